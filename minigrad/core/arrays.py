@@ -1,0 +1,57 @@
+"""What counts as numbers, and the checks made on them as they come in."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, DTypeLike
+
+    from minigrad.core.tensor import Tensor
+
+Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
+Operand: TypeAlias = "Tensor | ArrayLike"
+# What a rule computes with: an array in the first-order pass, a tensor in higher ones.
+Value: TypeAlias = Any
+
+
+def copy_in(data: object, dtype: DTypeLike | None = None) -> Value:
+    """A private copy of `data` as real numbers, so that later writes to it change no graph."""
+    if isinstance(data, np.ndarray) and hasattr(data, "mask"):
+        raise TypeError("a masked array would lose its mask: pass a.filled(0), and use np.where")
+    array = np.array(data, order="C")
+    if array.dtype.kind == "O" and data is not None:  # such as a table of floats and booleans
+        try:
+            array = array.astype(np.float64)
+        except (TypeError, ValueError) as error:
+            raise TypeError(f"a tensor holds real numbers only: {error}") from None
+    if array.dtype.kind == "c" or (dtype is not None and np.dtype(dtype).kind == "c"):
+        raise TypeError("complex numbers are not supported: keep .real and .imag as two tensors")
+    if array.dtype.kind not in "fiub":
+        raise TypeError(f"a tensor holds real numbers only, and got {data!r:.60}")
+    if dtype is not None:
+        array = array.astype(dtype, copy=False)
+    return array if array.ndim else array[()]  # NumPy's scalars compute faster than 0-d arrays
+
+
+def refuse_column_with_vector(values: Sequence[Value]) -> None:
+    """Stop the one broadcast that is nearly always a mistake: (m, 1) with (m,)."""
+    shapes: list[tuple[int, ...]] = [getattr(value, "shape", ()) for value in values]
+    for shape in shapes:
+        if len(shape) == 1 and (m := shape[0]) > 1 and (m, 1) in shapes and (m, m) not in shapes:
+            raise ValueError(
+                f"cannot combine shapes ({m}, 1) and ({m},): NumPy would pair every row with every "
+                f"other and give ({m}, {m}). For one value per row use y.reshape(-1, 1); "
+                "for all pairs use y[None, :]."
+            )
+
+
+def read_only(value: Value) -> Value:
+    """A view of an array that refuses writes. Numbers and tensors cannot be written anyway."""
+    if isinstance(value, np.ndarray):
+        value = value.view()
+        value.flags.writeable = False
+    return value

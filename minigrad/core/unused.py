@@ -1,0 +1,113 @@
+"""The careful backward pass, in which an unused element contributes exactly zero.
+
+In `where(x > 0, sqrt(x), 0)` the branch not taken gets a gradient of 0, and its own derivative
+may be infinite: 0 × ∞ is NaN. Calling every such product 0 would invent gradients, as for
+`cbrt(x)**3` at 0. So this pass follows which elements the result was really built from.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from minigrad.core.arrays import Value
+from minigrad.core.backward import DEFERRED, add_shares, conform
+from minigrad.core.tensor import Tensor
+
+if TYPE_CHECKING:
+    from minigrad.core.op import Op
+
+
+class CarefulPull:
+    """A `pull` for one run of `backprop`. With `record`, the rules are given tensors."""
+
+    def __init__(self, root: Tensor, seed: Value, record: bool = False) -> None:
+        self.record = record
+        # For each node, a count that is zero at its unused elements. None: all are used.
+        self.uses: dict[Tensor, Value] = {root: None if isinstance(seed, Tensor) else seed != 0}
+
+    def __call__(self, node: Tensor, g: Value) -> list[tuple[Tensor, Value]]:
+        return [(parent, share) for _, parent, share in self.by_position(node, g, node)]
+
+    def by_position(self, node: Tensor, g: Value, step: Tensor) -> list[tuple[int, Tensor, Value]]:
+        """Each tracked input's position and share, by the operation that `step` recorded."""
+        op, options = step.op, step.options
+        assert op is not None
+        used = _used(self.uses.pop(node))
+        tracked = [i for i, x in enumerate(step.inputs) if isinstance(x, Tensor) and x._tracked]
+        out, inputs = step._value, list(step.saved)
+        if self.record:
+            out = node
+            for i in tracked:
+                inputs[i] = step.inputs[i]
+        if used is not None and not (op.elementwise or op.selects):
+            # A rule such as matmul's adds elements up itself, so clean them beforehand.
+            out = _finite_where_unused(out, used)
+            for i, x in enumerate(step.saved):
+                if op.rules[i] and not np.isfinite(x).all():
+                    reach = conform(_reach(op, i, step, used).astype(float), np.asarray(x, float))
+                    inputs[i] = _finite_where_unused(inputs[i], reach != 0)
+
+        shares = []
+        for i in tracked:
+            if rule := op.rules[i]:
+                parent = step.inputs[i]
+                share = rule(g, out, *inputs, **options)
+                reach = _reach(op, i, step, used) if used is not None or op.selects else None
+                if reach is not None and type(reach) not in DEFERRED:
+                    if not reach.all():
+                        share = np.where(reach, share, 0)
+                    reach = conform(reach.astype(parent.dtype), parent._value)
+                if share.shape != parent.shape or share.dtype != parent.dtype:
+                    share = conform(share, parent._value)
+                self._count(parent, reach)
+                shares.append((i, parent, share))
+        return shares
+
+    def _count(self, parent: Tensor, reach: Value) -> None:
+        if parent in self.uses:
+            earlier = self.uses[parent]
+            reach = None if earlier is None or reach is None else add_shares(earlier, reach)
+        self.uses[parent] = reach
+
+
+def _used(count: Value) -> Value:
+    """The mask of used elements, or None if all are."""
+    if count is None:
+        return None
+    used = (count.total() if type(count) in DEFERRED else count) != 0
+    return None if used.all() else used
+
+
+def _reach(op: Op, position: int, step: Tensor, used: Value) -> Value:
+    """Which elements of one input's share come from used elements of the result."""
+    rule: Any = op.rules[position]
+    out, options = step._value, step.options
+    if op.selects:
+        weights = np.ones_like(out) if used is None else used.astype(out.dtype)
+        picked = rule(weights, out, *step.saved, **options)
+        if type(picked) in DEFERRED:
+            return picked
+        if op.elementwise:  # relu(NaN) is NaN: that input was used
+            return (picked != 0) | (np.isnan(out) & np.isnan(step.saved[position]) & (weights != 0))
+        return picked != 0
+    if op.elementwise:
+        return used
+    # Send NaN down from the used elements, past harmless values, and see where it lands.
+    dye = np.where(used, np.nan, 0).astype(out.dtype)
+    harmless = [_harmless(x) if op.rules[i] else x for i, x in enumerate(step.saved)]
+    try:
+        dyed = rule(dye, _harmless(out), *harmless, **options)
+    except np.linalg.LinAlgError:
+        return np.ones(np.shape(step.saved[position]), bool)
+    return np.isnan(dyed.total() if type(dyed) in DEFERRED else dyed)
+
+
+def _harmless(x: Value) -> Value:
+    return np.where(np.isfinite(x) & (x != 0), x, 1)
+
+
+def _finite_where_unused(x: Value, used: Value) -> Value:
+    keep = used | np.isfinite(x._value if isinstance(x, Tensor) else x)
+    return x if keep.all() else np.where(keep, x, 1)

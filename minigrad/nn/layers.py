@@ -1,0 +1,128 @@
+"""The layers that models are stacked from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from minigrad import ops
+from minigrad.core import Operand, Tensor
+from minigrad.nn.module import Module, Parameter
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+Seed: TypeAlias = "int | np.random.Generator | None"
+
+
+def require_sizes(**sizes: Any) -> None:
+    """Refuse any size that is not a whole number from 1 up."""
+    for name, size in sizes.items():
+        if isinstance(size, bool) or not isinstance(size, int | np.integer) or size < 1:
+            raise ValueError(f"{name} must be a whole number, 1 or more, not {size!r}")
+
+
+class Linear(Module):
+    """`x @ weight + bias`. `weight` is (n_in, n_out) and He-normal; `bias` starts at zero."""
+
+    def __init__(
+        self,
+        n_in: int,
+        n_out: int,
+        bias: bool = True,
+        rng: Seed = None,
+        dtype: DTypeLike = np.float64,
+    ) -> None:
+        require_sizes(n_in=n_in, n_out=n_out)
+        weight = np.random.default_rng(rng).standard_normal((n_in, n_out)) * np.sqrt(2 / n_in)
+        self.weight = Parameter(weight, dtype=dtype)
+        self.bias = Parameter(np.zeros(n_out), dtype=dtype) if bias else None
+
+    def forward(self, x: Operand) -> Tensor:
+        """Map rows of n_in numbers to rows of n_out."""
+        product = ops.matmul(x, self.weight)
+        return product if self.bias is None else product + self.bias
+
+
+class Sequential(Module):
+    """Applies its layers in turn. They are named "0", "1", and so on."""
+
+    def __init__(self, *layers: Any) -> None:
+        for position, layer in enumerate(layers):
+            if isinstance(layer, type) or not callable(layer):
+                raise TypeError(
+                    f"layer {position} is {layer!r:.60}: write Sequential(Linear(2, 3), ReLU())"
+                )
+            setattr(self, str(position), layer)
+        self._length = len(layers)
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __iter__(self) -> Iterator[Any]:
+        return (getattr(self, str(position)) for position in range(self._length))
+
+    def __getitem__(self, position: int | slice) -> Any:
+        chosen = list(self)[position]
+        return Sequential(*chosen) if isinstance(position, slice) else chosen
+
+    def forward(self, x: Any) -> Any:
+        """Pass `x` through every layer."""
+        for layer in self:
+            x = layer(x)
+        return x
+
+
+class ReLU(Module):
+    """max(x, 0)."""
+
+    def forward(self, x: Operand) -> Tensor:
+        """Apply it to each element."""
+        return ops.relu(x)
+
+
+class Sigmoid(Module):
+    """1 / (1 + e⁻ˣ)."""
+
+    def forward(self, x: Operand) -> Tensor:
+        """Apply it to each element."""
+        return ops.sigmoid(x)
+
+
+class Tanh(Module):
+    """The hyperbolic tangent."""
+
+    def forward(self, x: Operand) -> Tensor:
+        """Apply it to each element."""
+        return ops.tanh(x)
+
+
+class Softmax(Module):
+    """eˣ / Σeˣ along `axis`."""
+
+    def __init__(self, axis: int = -1) -> None:
+        self.axis = axis
+
+    def forward(self, x: Operand) -> Tensor:
+        """Turn each row of logits into probabilities."""
+        return ops.softmax(x, self.axis)
+
+
+class Dropout(Module):
+    """In training, zeroes each element with probability `p` and scales the rest by 1 / (1 − p)."""
+
+    def __init__(self, p: float = 0.5, rng: Seed = None) -> None:
+        if not 0 <= p < 1:
+            raise ValueError(f"p is the chance of dropping an element: 0 ≤ p < 1, not {p}")
+        self.p = float(p)
+        self.rng = np.random.default_rng(rng)
+
+    def forward(self, x: Operand) -> Tensor:
+        """Drop elements afresh; in evaluation mode, return `x`."""
+        x = x if isinstance(x, Tensor) else Tensor(x)
+        if not self.training or self.p == 0:
+            return x
+        kept = Tensor.holding(self.rng.random(x.shape) >= self.p).named("kept")
+        return x * kept / (1 - self.p)

@@ -1,0 +1,153 @@
+"""Arithmetic, and the functions that act on each element alone."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from minigrad.core import Operand, Tensor, Value
+from minigrad.core.dispatch import implements, values_of
+from minigrad.ops.declare import pointwise
+
+# Arithmetic. Python's operators are much faster than ufuncs on scalars, and as fast on arrays.
+
+identity = pointwise("identity", lambda x: x, lambda g, out, x: g, text="1")
+positive = pointwise("positive", operator.pos, lambda g, out, x: g, text="1")
+negative = pointwise("negative", operator.neg, lambda g, out, x: -g, text="-1")
+subtract = pointwise(
+    "subtract", operator.sub, lambda g, out, a, b: g, lambda g, out, a, b: -g, text=("1", "-1")
+)
+multiply = pointwise(
+    "multiply",
+    operator.mul,
+    lambda g, out, a, b: g * b,
+    lambda g, out, a, b: g * a,
+    text=("b", "a"),
+)
+divide = pointwise(
+    "divide",
+    operator.truediv,
+    lambda g, out, a, b: g / b,
+    lambda g, out, a, b: -g * out / b,
+    text=("1 / b", "-out / b"),
+)
+
+
+def _base_rule(g: Value, out: Value, a: Value, b: Value) -> Value:
+    # a**0 is constant, even at a = 0, where a**-1 is infinite.
+    if isinstance(b, int | float):
+        return g * b * (a if b == 2 else a ** (b - 1)) if b else g * 0
+    return g * b * np.where((a == 0) & (b == 0), 1, a) ** (b - 1.0)
+
+
+def _exponent_rule(g: Value, out: Value, a: Value, b: Value) -> Value:
+    return g * out * np.log(np.where(a == 0, 1, a))  # 0**b is constant too
+
+
+power = pointwise(
+    "power", operator.pow, _base_rule, _exponent_rule, text=("b * a ** (b - 1)", "out * log(a)")
+)
+square = pointwise("square", np.square, lambda g, out, x: g * 2 * x, text="2 * x")
+sqrt = pointwise("sqrt", np.sqrt, lambda g, out, x: g / (2 * out), text="1 / (2 * out)")
+cbrt = pointwise("cbrt", np.cbrt, lambda g, out, x: g / (3 * out**2), text="1 / (3 * out ** 2)")
+reciprocal = pointwise(
+    "reciprocal", np.reciprocal, lambda g, out, x: -g * out * out, text="-out ** 2"
+)
+absolute = pointwise("absolute", np.absolute, lambda g, out, x: g * np.sign(x), text="sign(x)")
+
+# Exponentials and waves
+
+
+@np.errstate(over="ignore")  # it may be on its way into 1 / (1 + exp(-z)), which is exact
+def _exp(x: Value) -> Value:
+    return np.exp(x)
+
+
+def log_one_plus_exp(x: Value) -> Value:
+    """log(1 + eˣ) with no overflow, and no digits lost for negative x."""
+    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+
+
+exp = pointwise("exp", _exp, lambda g, out, x: g * out, text="out")
+expm1 = pointwise("expm1", np.expm1, lambda g, out, x: g * np.exp(x), text="exp(x)")
+log1p = pointwise("log1p", np.log1p, lambda g, out, x: g / (1 + x), text="1 / (1 + x)")
+tanh = pointwise("tanh", np.tanh, lambda g, out, x: g * (1 - out * out), text="1 - out ** 2")
+softplus = pointwise(  # σ(x) = 1 − exp(−softplus(x))
+    "softplus", log_one_plus_exp, lambda g, out, x: g * -np.expm1(-out), text="sigmoid(x)"
+)
+logaddexp = pointwise(
+    "logaddexp",
+    np.logaddexp,
+    lambda g, out, a, b: g * np.exp(a - out),
+    lambda g, out, a, b: g * np.exp(b - out),
+    text=("exp(a - out)", "exp(b - out)"),
+)
+sin = pointwise("sin", np.sin, lambda g, out, x: g * np.cos(x), text="cos(x)")
+cos = pointwise("cos", np.cos, lambda g, out, x: -g * np.sin(x), text="-sin(x)")
+
+# Choosing. A tie is shared equally.
+
+
+def _if_larger(g: Value, a: Value, b: Value) -> Value:
+    return g * (a > b) + g * (a == b) / 2
+
+
+maximum = pointwise(
+    "maximum",
+    np.maximum,
+    lambda g, out, a, b: _if_larger(g, a, b),
+    lambda g, out, a, b: _if_larger(g, b, a),
+    text=("a > b", "b > a"),
+    selects=True,
+)
+minimum = pointwise(
+    "minimum",
+    np.minimum,
+    lambda g, out, a, b: _if_larger(g, b, a),
+    lambda g, out, a, b: _if_larger(g, a, b),
+    text=("a < b", "b < a"),
+    selects=True,
+)
+where = pointwise(
+    "where",
+    np.where,
+    None,
+    lambda g, out, condition, a, b: np.where(condition, g, 0),
+    lambda g, out, condition, a, b: np.where(condition, 0, g),
+    text=(None, "condition", "~condition"),
+    selects=True,
+)
+clip = pointwise(
+    "clip",
+    lambda x, low, high: np.minimum(np.maximum(x, low), high),
+    lambda g, out, x, low, high: g * ((low <= x) & (x <= high)),
+    lambda g, out, x, low, high: g * ((x < low) & (low <= high)),
+    lambda g, out, x, low, high: g * ((x > high) | (low > high)),
+    text=("(low <= x) & (x <= high)", "(x < low) & (low <= high)", "(x > high) | (low > high)"),
+    selects=True,
+)
+cast = pointwise("cast", lambda x, dtype: x.astype(dtype), lambda g, out, x, dtype: g, text="1")
+
+
+@implements(np.where)
+def _where(condition: Operand, *branches: Operand) -> Any:
+    if not branches:
+        return np.nonzero(values_of(condition))
+    return where(condition.detach() if isinstance(condition, Tensor) else condition, *branches)
+
+
+@implements(np.clip)
+def _clip(
+    a: Value, a_min: Value = None, a_max: Value = None, *, min: Value = None, max: Value = None
+) -> Tensor:
+    low, high = min if a_min is None else a_min, max if a_max is None else a_max
+    return clip(a, -np.inf if low is None else low, np.inf if high is None else high)
+
+
+@implements(np.astype)
+def _astype(x: Tensor, dtype: Any, copy: bool = True) -> Tensor:
+    if np.dtype(dtype).kind == "f":
+        return cast(x, dtype=dtype)
+    if np.dtype(dtype).kind in "iub":  # whole numbers have no gradient
+        return Tensor.holding(x._value.astype(dtype))
+    raise TypeError(f"a tensor holds real numbers only, not {np.dtype(dtype)}")

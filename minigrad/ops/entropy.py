@@ -1,0 +1,83 @@
+"""Cross-entropy as single operations: one on probabilities, and an exact one on their logits."""
+
+import numpy as np
+
+from minigrad.core import Op, Tensor, Value
+from minigrad.ops.normalising import log_softmax_op
+from minigrad.ops.stable import logits_of, shortcut
+
+
+def _unless_both_zero(weight: Value, p: Value) -> Value:
+    """`p`, but 1 where its weight is zero as well: 0 · log 0 is 0."""
+    return np.where((weight == 0) & (p == 0), 1, p)
+
+
+@np.errstate(divide="ignore")
+def _weighted_log(weight: Value, p: Value) -> Value:
+    return np.add.reduce(weight * np.log(_unless_both_zero(weight, p)), None)
+
+
+binary = Op(
+    "binary_cross_entropy",
+    lambda p, y: -(_weighted_log(y, p) + _weighted_log(1 - y, 1 - p)) / p.size,
+    lambda g, out, p, y: (
+        ((1 - y) / _unless_both_zero(1 - y, 1 - p) - y / _unless_both_zero(y, p)) * (g / p.size)
+    ),
+    lambda g, out, p, y: (np.log(1 - p) - np.log(p)) * (g / p.size),
+    text=(
+        lambda p, y: f"(p - y) / (p * (1 - p)) / {p.size}",
+        lambda p, y: f"log((1 - p) / p) / {p.size}",
+    ),
+)
+categorical = Op(
+    "categorical_cross_entropy",
+    lambda p, y: -_weighted_log(y, p) / len(p),
+    lambda g, out, p, y: y / _unless_both_zero(y, p) * (-g / len(p)),
+    lambda g, out, p, y: np.log(p) * (-g / len(p)),
+    text=(lambda p, y: f"-y / p / {len(p)}", lambda p, y: f"-log(p) / {len(p)}"),
+)
+
+
+def _binary_from_logits(z: Value, y: Value, p: Value) -> Value:
+    # −[y log σ(z) + (1−y) log(1−σ(z))] = max(z, 0) − yz + log(1 + exp(−|z|))
+    positive = np.maximum(z, 0.0)
+    gap = z - positive
+    return np.add.reduce(positive - y * z + np.log1p(np.exp(gap - positive)), None) / z.size
+
+
+def _categorical_from_logits(z: Value, y: Value, p: Value) -> Value:
+    logs = np.where(y == 0, 0, log_softmax_op.forward(z, axis=-1))
+    return -np.add.reduce(y * logs, None) / len(z)
+
+
+# These take the probabilities `p` as well, only to save their rules from computing them again.
+binary_from_logits = Op(
+    "binary_cross_entropy_from_logits",
+    _binary_from_logits,
+    lambda g, out, z, y, p: (p - y) * (g / z.size),
+    lambda g, out, z, y, p: z * (-g / z.size),
+    None,
+    text=(lambda z, y, p: f"(p - y) / {z.size}", lambda z, y, p: f"-z / {z.size}", None),
+)
+categorical_from_logits = Op(
+    "categorical_cross_entropy_from_logits",
+    _categorical_from_logits,
+    lambda g, out, z, y, p: (p * np.add.reduce(y, -1, keepdims=True) - y) * (g / len(z)),
+    lambda g, out, z, y, p: log_softmax_op.evaluate(z, axis=-1) * (-g / len(z)),
+    None,
+)
+
+
+@shortcut(binary)
+def _exact_binary(p: Tensor, y: Value) -> Tensor | None:
+    z = logits_of(p, "sigmoid")
+    return None if z is None else binary_from_logits.apply((z, y, p), {})
+
+
+@shortcut(categorical)
+def _exact_categorical(p: Tensor, y: Value) -> Tensor | None:
+    if p.form is None:
+        return None
+    if p.form.kind == "softmax" and p.form.options["axis"] in (1, -1):
+        return categorical_from_logits(p.form.logits, y, p)
+    return -(y * np.where(y == 0, 0, p.log())).sum() / len(p)  # type: ignore[no-any-return]

@@ -1,0 +1,93 @@
+"""Indexing, and its partner that adds pieces back where they came from."""
+
+from __future__ import annotations
+
+import math
+from operator import getitem
+from types import EllipsisType
+from typing import Any
+
+import numpy as np
+
+from minigrad.core import Op, Tensor, Value
+from minigrad.core.backward import Deferred
+from minigrad.core.dispatch import implements
+
+_BASIC = (int, slice, EllipsisType, type(None), np.integer)
+
+
+def _add_at(total: Value, index: tuple[Any, ...], piece: Value) -> Value:
+    if all(isinstance(part, _BASIC) or part.dtype == bool for part in index):
+        total[index] += piece
+    else:
+        np.add.at(total, index, piece)  # an element picked twice gets both pieces
+    return total
+
+
+scatter = Op(
+    "scatter",
+    lambda x, index, shape: _add_at(np.zeros(shape, x.dtype), index, x),
+    lambda g, out, x, index, shape: g[index],
+)
+
+
+class Pieces(Deferred):
+    """The gradient of an indexed tensor. Indexing it n times costs n pieces and one full array."""
+
+    base = None
+
+    def __init__(self, whole: Value, pieces: list[tuple[tuple[Any, ...], Value]]) -> None:
+        self.whole, self.shape, self.dtype, self.pieces = whole, whole.shape, whole.dtype, pieces
+        self.dense: Value = None
+
+    def copy(self) -> Pieces:
+        """The same pieces, in a list of their own."""
+        return Pieces(self.whole, self.pieces.copy())
+
+    def __add__(self, other: Value) -> Pieces:
+        if not isinstance(other, Pieces):
+            self.dense = other if self.dense is None else self.dense + other
+            return self
+        longer, shorter = (self, other) if len(self.pieces) > len(other.pieces) else (other, self)
+        longer.pieces += shorter.pieces
+        return longer if shorter.dense is None else longer + shorter.dense
+
+    def total(self) -> Value:
+        """The pieces in their places, with zeros between."""
+        if all(isinstance(piece, np.ndarray | np.generic) for _, piece in self.pieces):
+            total: Value = np.zeros(self.shape, self.dtype)
+            for index, piece in self.pieces:
+                _add_at(total, index, piece)
+        elif len(self.pieces) == 1:
+            [(index, piece)] = self.pieces
+            total = scatter.evaluate(piece, index=index, shape=self.shape)
+        else:
+            places = np.arange(math.prod(self.shape)).reshape(self.shape)
+            flat = np.concatenate([places[index].ravel() for index, _ in self.pieces])
+            joined = np.concatenate([piece.ravel() for _, piece in self.pieces])
+            total = scatter.evaluate(joined, index=(flat,), shape=places.size).reshape(self.shape)
+        return total if self.dense is None else total + self.dense
+
+
+pick = Op(
+    "index",
+    lambda x, index: x[index],
+    lambda g, out, x, index: Pieces(x, [(index, g)]),
+    selects=True,
+)
+
+
+def _own(part: Any) -> Any:
+    """One part of an index, safe from later writes."""
+    if isinstance(part, _BASIC):
+        return part
+    if isinstance(part, Tensor):
+        return part._snapshot()
+    array = np.array(part)
+    return array if array.size or array.dtype == bool else array.astype(np.intp)
+
+
+@implements(getitem)
+def _getitem(x: Tensor, index: Any) -> Tensor:
+    parts = index if isinstance(index, tuple) else (index,)
+    return pick.apply((x,), {"index": tuple(map(_own, parts))})

@@ -1,0 +1,175 @@
+"""Textbook formulas, computed exactly.
+
+σ(40) rounds to 1, so log(1 − σ(40)) as written is −∞, though its value is −40. The result of a
+sigmoid, a softmax or an exponential therefore carries a `Form`, which remembers its logits. An
+operation that meets a form either passes it on (`describe`) or computes its own result straight
+from the logits (`shortcut`). The step as written stays in `Tensor.written`, for pictures.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+
+from minigrad.core import Op, Tensor, Value
+from minigrad.core.recording import RECORDING, recording
+from minigrad.ops import elementwise as ew
+from minigrad.ops.basic import add, log, sigmoid
+from minigrad.ops.indexing import pick
+from minigrad.ops.normalising import log_softmax, logsumexp, softmax, softmax_op
+from minigrad.ops.reductions import Axis, total
+from minigrad.ops.shapes import broadcast, reshape, transpose
+
+Kind = Literal["sigmoid", "softmax", "exp", "1+exp", "sum exp"]
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Form:
+    """Says that a tensor is `kind` of `logits`, with the `options` of a softmax or a sum."""
+
+    __slots__ = ("_log", "kind", "logits", "options")
+
+    def __init__(self, kind: Kind, logits: Tensor, **options: Any) -> None:
+        self.kind, self.logits, self.options = kind, logits, options
+        self._log: Tensor | None = None
+
+    def log(self) -> Tensor:
+        """The tensor's logarithm, as a new tensor."""
+        return _LOGARITHMS[self.kind](self.logits, **self.options)
+
+    def moved(self, move: Op, options: dict[str, Any]) -> Form:
+        """The form of the tensor after a reshape, an index or the like."""
+        if not self.options:
+            return Form(self.kind, move(self.logits, **options))
+        if self._log is None:  # kept, so that indexing in a loop computes it once
+            with recording(True):
+                self._log = self.log()
+        return Form("exp", move(self._log, **options))
+
+
+_LOGARITHMS: dict[Kind, Callable[..., Tensor]] = {
+    "sigmoid": lambda z: -ew.softplus(-z),
+    "softmax": log_softmax,
+    "exp": ew.identity,
+    "1+exp": ew.softplus,
+    "sum exp": logsumexp,
+}
+
+
+def logits_of(x: Value, kind: Kind) -> Tensor | None:
+    """z, if `x` is known to be `kind` of z."""
+    form = x.form if isinstance(x, Tensor) else None
+    return form.logits if form is not None and form.kind == kind else None
+
+
+def shortcut(op: Op) -> Callable[[F], F]:
+    """Let the decorated function stand in for `op` whenever it returns a tensor."""
+
+    def attach(function: F) -> F:
+        op.shortcut = function
+        return function
+
+    return attach
+
+
+def _is(number: int, x: Value) -> bool:
+    return isinstance(x, int | float | np.number) and bool(x == number)
+
+
+def _same(a: Tensor, b: Tensor) -> bool:
+    """Whether two logits are one quantity, with the same gradient as well as the same value."""
+    origin_a, origin_b = (z.inputs[0] if z.op is ew.identity else z for z in (a, b))
+    if (a._tracked or b._tracked) and origin_a is not origin_b:
+        return False
+    return a._value is b._value or np.array_equal(a._value, b._value)
+
+
+# Where forms begin
+
+
+def _start(op: Op, kind: Kind) -> None:
+    def describe(z: Value, **options: Any) -> Form:
+        # A leaf may be updated later, and forms must not chain: both get a node of their own.
+        settled = isinstance(z, Tensor) and z.op is not None and z.form is None and RECORDING.get()
+        return Form(
+            kind, z if settled else ew.identity(z * 1.0 if type(z) is int else z), **options
+        )
+
+    op.starts_form, op.describe = True, describe
+
+
+_start(sigmoid, "sigmoid")
+_start(softmax_op, "softmax")
+_start(ew.exp, "exp")
+
+# How they are passed on
+
+
+def _keep_through(move: Op) -> None:
+    move.describe = lambda x, **options: x.form.moved(move, options)
+
+
+for _move in (reshape, transpose, broadcast, pick, ew.cast):
+    _keep_through(_move)
+
+
+def _describe_add(a: Value, b: Value) -> Form | None:
+    z = logits_of(b, "exp") if _is(1, a) else logits_of(a, "exp") if _is(1, b) else None
+    return None if z is None else Form("1+exp", z)
+
+
+def _describe_sum(x: Tensor, axis: Axis, keepdims: bool) -> Form | None:
+    z = logits_of(x, "exp")
+    return None if z is None or not z.size else Form("sum exp", z, axis=axis, keepdims=keepdims)
+
+
+def _describe_where(condition: Value, a: Value, b: Value) -> Form | None:
+    za, zb = logits_of(a, "sigmoid"), logits_of(b, "sigmoid")
+    return None if za is None or zb is None else Form("sigmoid", ew.where(condition, za, zb))
+
+
+add.describe, total.describe, ew.where.describe = _describe_add, _describe_sum, _describe_where
+
+# Where they pay off
+
+
+@shortcut(log)
+def _log(x: Tensor) -> Tensor:
+    return x.form.log()  # type: ignore[no-any-return]
+
+
+@shortcut(ew.log1p)
+def _log1p(x: Tensor) -> Tensor | None:
+    z = logits_of(x, "exp")
+    return None if z is None else ew.softplus(z)
+
+
+@shortcut(ew.subtract)
+def _complement(a: Value, b: Value) -> Tensor | None:
+    z = logits_of(b, "sigmoid") if _is(1, a) else None
+    return None if z is None else sigmoid(-z)
+
+
+@shortcut(ew.reciprocal)
+def _reciprocal(x: Value) -> Tensor | None:
+    z = logits_of(x, "1+exp")
+    return None if z is None else sigmoid(-z)
+
+
+@shortcut(ew.power)
+def _inverse_power(a: Value, b: Value) -> Tensor | None:
+    return _reciprocal(a) if _is(-1, b) else None
+
+
+@shortcut(ew.divide)
+def _ratio(a: Value, b: Value) -> Tensor | None:
+    if _is(1, a):
+        return _reciprocal(b)
+    z, below = logits_of(a, "exp"), getattr(b, "form", None)
+    if z is None or below is None or not _same(z, below.logits):
+        return None
+    if below.kind == "sum exp" and (below.options["keepdims"] or b.ndim == 0):
+        return softmax(z, below.options["axis"])
+    return sigmoid(z) if below.kind == "1+exp" else None

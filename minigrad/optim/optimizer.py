@@ -1,0 +1,166 @@
+"""What all optimizers share: their parameters, their state, and the check before a step."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from itertools import accumulate, pairwise
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from minigrad.core import Array, Tensor, Value
+
+State: TypeAlias = dict[str, Value]
+
+# Below this many elements a NumPy call costs more than its arithmetic, so parameters share calls.
+_SMALL = 16_384
+
+
+class Bundle:
+    """Parameters of one dtype and step count, updated together as one flat vector."""
+
+    def __init__(self, params: list[Tensor], states: list[State], step: int) -> None:
+        self.params, self.step = params, step
+        edges = pairwise(accumulate((p.size for p in params), initial=0))
+        self.places = [(p, slice(*edge), p.shape) for p, edge in zip(params, edges, strict=True)]
+        self.state = {key: _flat([state[key] for state in states]) for key in states[0]}
+
+    def unpacked(self) -> Iterable[tuple[Tensor, tuple[int, State]]]:
+        """Each parameter with its step count and its own part of the state."""
+        for p, place, shape in self.places:
+            yield p, (self.step, {key: v[place].reshape(shape) for key, v in self.state.items()})
+
+
+def _flat(arrays: list[Any]) -> Value:
+    return arrays[0].reshape(-1) if len(arrays) == 1 else np.concatenate(arrays, axis=None)
+
+
+class Optimizer:
+    """The base of the optimizers. A subclass sets its settings, calls this, and writes `update`."""
+
+    lr: float
+
+    def __init__(self, params: Iterable[Tensor]) -> None:
+        if isinstance(params, Tensor) or not isinstance(params, Iterable):
+            raise TypeError("an optimizer takes a list of tensors: [w], or model.parameters()")
+        given = list(params)
+        for p in given:
+            if not isinstance(p, Tensor) or p.op is not None:
+                raise TypeError(f"an optimizer updates leaf tensors only, and got {p!r:.80}")
+        if not any(p.requires_grad for p in given):
+            raise ValueError("there is nothing to optimize: no parameter has requires_grad=True")
+        for name, setting in self.settings().items():
+            if isinstance(setting, int | float | np.number) and not 0 <= setting < math.inf:
+                raise ValueError(f"{name} must be a finite number, 0 or more, not {setting}")
+        self.params = list(dict.fromkeys(given))
+        self._names = [getattr(p, "path", None) for p in self.params]
+        self._resting: dict[Tensor, tuple[int, State]] = {}  # the state of those in no bundle
+        self._bundles: list[Bundle] = []
+        self._active: list[bool] = []
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # A NumPy float64, as from a schedule, would promote float32 weights.
+        super().__setattr__(name, value.item() if isinstance(value, np.generic) else value)
+
+    def update(self, w: Value, g: Value, state: State, step: Value) -> tuple[Value, State]:
+        """New weights and state, elementwise, changing nothing. Step 1 has an empty `state`."""
+        raise NotImplementedError
+
+    def settings(self) -> dict[str, Any]:
+        """The learning rate and the other hyperparameters, by name."""
+        return {k: v for k, v in vars(self).items() if not k.startswith("_") and k != "params"}
+
+    def zero_grad(self) -> None:
+        """Set every parameter's `.grad` to None."""
+        for p in self.params:
+            p._grad = None
+
+    def step(self) -> None:
+        """Update each parameter that has a gradient. If any is not finite, nothing changes."""
+        active = [p._grad is not None and p._tracked for p in self.params]
+        if active != self._active:
+            self._bundle(active)
+        gradients = []
+        for bundle in self._bundles:
+            g = _flat([p._grad for p in bundle.params])
+            if not math.isfinite(np.vdot(g, g)):  # quick, but a large finite gradient trips it too
+                self._require_finite_gradients()
+            gradients.append(g)
+        for bundle, g in zip(self._bundles, gradients, strict=True):
+            w = _flat([p._value for p in bundle.params])
+            new, bundle.state = self.update(w, g, bundle.state, bundle.step + 1)
+            bundle.step += 1
+            new = new.astype(w.dtype, copy=False)
+            for p, place, shape in bundle.places:
+                p._bind(new[place].reshape(shape))
+
+    def _require_finite_gradients(self) -> None:
+        for i, p in enumerate(self.params):
+            if p._tracked and p._grad is not None and not np.isfinite(p._grad).all():
+                name = p.name or self._names[i] or f"parameter {i}"
+                kind = "a NaN" if np.isnan(p._grad).any() else "an infinity"
+                raise FloatingPointError(
+                    f"the gradient of {name} (shape {p.shape}) holds {kind}, so no weight was "
+                    "changed. Look for a NaN in the data, or lower the learning rate."
+                )
+
+    def _bundle(self, active: list[bool]) -> None:
+        self.set_states(self.states())
+        groups: dict[Any, list[Tensor]] = {}
+        for p, is_active in zip(self.params, active, strict=True):
+            if is_active:
+                step, state = self._resting[p]
+                key = (p.dtype, step, tuple(state), p.order if p.size > _SMALL else None)
+                groups.setdefault(key, []).append(p)
+        self._bundles = [
+            Bundle(params, [self._resting.pop(p)[1] for p in params], step)
+            for (_, step, _, _), params in groups.items()
+        ]
+        self._active = active
+
+    def states(self) -> list[tuple[int, State]]:
+        """Each parameter's step count and state. The arrays are shared: do not write to them."""
+        known = self._resting | {p: s for bundle in self._bundles for p, s in bundle.unpacked()}
+        return [known.get(p, (0, {})) for p in self.params]
+
+    def set_states(self, states: list[tuple[int, State]]) -> None:
+        """Take over step counts and states like those that `states` gives."""
+        self._resting = dict(zip(self.params, states, strict=True))
+        self._bundles, self._active = [], []
+
+    def state_dict(self) -> dict[str, Array]:
+        """A copy of the settings, and of each parameter's state under "0.step", "0.mean", …"""
+        saved = {name: np.array(value) for name, value in self.settings().items()}
+        for i, (step, state) in enumerate(self.states()):
+            saved |= {f"{i}.{key}": np.array(v) for key, v in {"step": step, **state}.items()}
+        return saved
+
+    def load_state_dict(self, saved: Mapping[str, Any]) -> None:
+        """Continue from a `state_dict`. If it does not fit, nothing changes."""
+        kind = type(self).__name__
+        settings = {k: np.asarray(v).tolist() for k, v in saved.items() if "." not in k}
+        if settings.keys() != self.settings().keys():
+            raise ValueError(f"the state is not one of {kind}: its settings are {sorted(settings)}")
+        parts: dict[str, State] = {}
+        for name in saved:
+            if "." in name:
+                position, key = name.split(".", 1)
+                parts.setdefault(position, {})[key] = saved[name]
+        if {i for i in parts if "step" in parts[i]} != set(map(str, range(len(self.params)))):
+            raise ValueError(
+                f"the state has {len(parts)} parameters, this {kind} {len(self.params)}"
+            )
+        states = []
+        for i, p in enumerate(self.params):
+            step = int(parts[str(i)].pop("step"))
+            states.append(
+                (step, {k: p._like_me(v, f"'{i}.{k}'") for k, v in parts[str(i)].items()})
+            )
+        for name, value in settings.items():
+            setattr(self, name, tuple(value) if isinstance(value, list) else value)
+        self.set_states(states)
+
+    def __repr__(self) -> str:
+        settings = ", ".join(f"{name}={value}" for name, value in self.settings().items())
+        return f"{type(self).__name__}({settings})"

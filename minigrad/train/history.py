@@ -1,0 +1,35 @@
+"""What `fit` returns."""
+
+from __future__ import annotations
+
+
+class History:
+    """The scores after each epoch, on all rows and in evaluation mode.
+
+    `loss` includes the L2 penalty. `accuracy` is empty for a model that does not classify.
+    `validation` is a `History` of the validation rows, if any were given.
+    `compiled` says whether the steps ran as machine code.
+    """
+
+    def __init__(self, validation: History | None = None) -> None:
+        self.loss: list[float] = []
+        self.accuracy: list[float] = []
+        self.validation = validation
+        self.compiled = False
+
+    def record(self, loss: float, accuracy: float | None = None) -> None:
+        """Add one epoch's scores."""
+        self.loss.append(float(loss))
+        if accuracy is not None:
+            self.accuracy.append(float(accuracy))
+
+    def latest(self) -> str:
+        """The last epoch's scores, as a line of text."""
+        parts = [f"loss {x:.4f}" for x in self.loss[-1:]]
+        parts += [f"accuracy {x:.2%}" for x in self.accuracy[-1:]]
+        if self.validation is not None and self.validation.loss:
+            parts.append(f"validation {self.validation.latest()}")
+        return ", ".join(parts)
+
+    def __repr__(self) -> str:
+        return f"History({len(self.loss)} epochs, {self.latest()})"

@@ -1,0 +1,93 @@
+"""The training loop."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from minigrad import nn, optim
+from minigrad.core import Array, Operand
+from minigrad.core.recording import recording
+from minigrad.nn.layers import require_sizes
+from minigrad.nn.module import in_mode
+from minigrad.train.history import History
+from minigrad.train.objective import Loss, Objective
+from minigrad.train.progress import ProgressBar
+from minigrad.train.rows import Rows
+
+if TYPE_CHECKING:
+    from minigrad.nn.layers import Seed
+
+
+@recording(True)
+def fit(
+    model: nn.Module,
+    X: Operand,
+    y: Operand,
+    optimizer: optim.Optimizer | None = None,
+    *,
+    loss: Loss | None = None,
+    epochs: int = 200,
+    batch_size: int | None = 32,
+    l2: float = 0.0,
+    validation: tuple[Operand, Operand] | None = None,
+    rng: Seed = None,
+    progress: bool | None = None,
+    compile: bool | None = None,
+) -> History:
+    """Train `model` in place on the rows of `X` and `y`, and return the scores of each epoch.
+
+    optimizer: Adam with its defaults, if None.
+    loss: a function of `(model(X), y)`. If None, the cross-entropy that suits the model's last
+        sigmoid or softmax.
+    batch_size: rows a step, reshuffled each epoch by `rng`. None takes all rows at once.
+    l2: adds l2 / (2m) · Σw² over the parameters not named `bias`, for m training rows.
+    validation: `(X, y)`, scored after each epoch and never trained on.
+    progress: whether to show a bar. If None, long runs in a terminal or a notebook do.
+    compile: whether to run the steps as machine code. If None, long jobs on minigrad's own
+        modules do, when Numba is installed.
+    """
+    if not isinstance(model, nn.Module):
+        raise TypeError(f"fit trains an instance of nn.Module, and got {model!r:.80}")
+    require_sizes(epochs=epochs, batch_size=1 if batch_size is None else batch_size)
+    if not 0 <= l2 < math.inf:
+        raise ValueError(f"l2 must be a finite number, 0 or more, not {l2}")
+    parameters = model.parameters()
+    optimizer = optim.Adam(parameters) if optimizer is None else optimizer
+    if not isinstance(optimizer, optim.Optimizer):
+        raise TypeError(
+            f"pass an optimizer such as optim.Adam(model.parameters()), not {optimizer!r}"
+        )
+    if set(optimizer.params).isdisjoint(parameters):
+        raise ValueError("the optimizer holds none of this model's parameters, so it cannot learn")
+
+    dtype = np.result_type(*(p.dtype for p in parameters))
+    rows = Rows.checked(X, y, dtype)
+    objective = Objective(model, loss, float(l2), rows)
+    history = History()
+    scored = [(rows, history)]
+    if validation is not None:
+        if not isinstance(validation, tuple | list) or len(validation) != 2:
+            raise TypeError("validation is a pair of held-out features and targets: (X, y)")
+        held_out = Rows.checked(*validation, dtype, "validation ")
+        objective.evaluate(held_out)  # a fault in these rows shows now, before any weight moves
+        history.validation = History()
+        scored.append((held_out, history.validation))
+
+    count = len(rows.X)
+    size = count if batch_size is None else min(batch_size, count)
+    generator = np.random.default_rng(rng)
+    with in_mode(model, training=True), ProgressBar(epochs, history, progress) as bar:
+        for epoch in range(epochs):
+            order = generator.permutation(count) if size < count else None
+            for start in range(0, count, size):
+                batch: Array | slice = slice(None) if order is None else order[start : start + size]
+                optimizer.zero_grad()
+                objective.cost(*rows.take(batch)).backward()
+                optimizer.step()
+                bar.show(epoch + start / count)
+            for some_rows, their_history in scored:
+                their_history.record(*objective.evaluate(some_rows))
+    return history
