@@ -1,5 +1,8 @@
 """minigrad: a reverse-mode autograd on NumPy that you can read, see and check."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from minigrad import metrics, nn, optim
 from minigrad.core import Tensor, no_grad
 from minigrad.custom import Op
@@ -19,18 +22,49 @@ from minigrad.ops import (
 )
 from minigrad.train import History, fit
 
+if TYPE_CHECKING:
+    from minigrad.check import gradcheck
+    from minigrad.train.saving import load, save
+    from minigrad.viz import draw, explain
+
 __version__ = "0.1.0"
+
+# These load on first use, so that `import minigrad` costs little more than NumPy.
+_LAZY = {
+    "draw": "viz",
+    "explain": "viz",
+    "gradcheck": "check",
+    "load": "train.saving",
+    "save": "train.saving",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY:
+        return getattr(import_module(f"minigrad.{_LAZY[name]}"), name)
+    if name in ("check", "data", "viz"):
+        return import_module(f"minigrad.{name}")
+    raise AttributeError(f"minigrad has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__
+
 
 __all__ = [
     "History",
     "Op",
     "Tensor",
     "add",
+    "draw",
     "exp",
+    "explain",
     "fit",
     "grad",
+    "gradcheck",
     "hessian",
     "jacobian",
+    "load",
     "log",
     "log_softmax",
     "logsumexp",
@@ -40,6 +74,7 @@ __all__ = [
     "no_grad",
     "optim",
     "relu",
+    "save",
     "sigmoid",
     "softmax",
     "softplus",

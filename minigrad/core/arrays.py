@@ -20,6 +20,8 @@ Value: TypeAlias = Any
 
 def copy_in(data: object, dtype: DTypeLike | None = None) -> Value:
     """A private copy of `data` as real numbers, so that later writes to it change no graph."""
+    if type(data) is np.ndarray and dtype is None and data.ndim and data.dtype.kind == "f":
+        return data.copy()
     if isinstance(data, np.ndarray) and hasattr(data, "mask"):
         raise TypeError("a masked array would lose its mask: pass a.filled(0), and use np.where")
     array = np.array(data, order="C")

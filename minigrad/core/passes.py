@@ -17,7 +17,8 @@ def gradients(root: Tensor, seed: Value, floor: int = 0) -> dict[Tensor, Value]:
     """The leaves' gradients, as arrays. A NaN may come from an unused element, so look again."""
     found = backprop(root, seed, pull_back, floor)
     for g in found.values():
-        squares = np.vdot(g, g)  # the quickest way to learn that there is a NaN
+        flat = g.ravel()
+        squares = flat.dot(flat)  # the quickest way to learn that there is a NaN
         if squares != squares:
             found = backprop(root, seed, CarefulPull(root, seed), floor)
             return {leaf: g.copy() for leaf, g in found.items()}

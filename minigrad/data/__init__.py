@@ -1,1 +1,6 @@
-"""The built-in sample, and reading users' tables."""
+"""The built-in sample, and preparing rows for training."""
+
+from minigrad.data.sample import PENGUINS, penguins
+from minigrad.data.split import stratified_split
+
+__all__ = ["PENGUINS", "penguins", "stratified_split"]

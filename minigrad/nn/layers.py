@@ -10,6 +10,7 @@ import numpy as np
 from minigrad import ops
 from minigrad.core import Operand, Tensor
 from minigrad.nn.module import Module, Parameter
+from minigrad.ops.linalg import linear
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -42,8 +43,7 @@ class Linear(Module):
 
     def forward(self, x: Operand) -> Tensor:
         """Map rows of n_in numbers to rows of n_out."""
-        product = ops.matmul(x, self.weight)
-        return product if self.bias is None else product + self.bias
+        return linear(x, self.weight, self.bias)
 
 
 class Sequential(Module):

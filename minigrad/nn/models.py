@@ -12,13 +12,14 @@ from minigrad import ops
 from minigrad.core import Array, Operand, Tensor, Value, no_grad
 from minigrad.nn.layers import Linear, Seed, require_sizes
 from minigrad.nn.module import Module, Parameter, in_mode
+from minigrad.ops.linalg import linear
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
 
 def _probabilities(logits: Tensor) -> Tensor:
-    return ops.sigmoid(logits) if logits._value.shape[-1] == 1 else ops.softmax(logits)
+    return ops.sigmoid.apply((logits,), {}) if logits._value.shape[-1] == 1 else ops.softmax(logits)
 
 
 class Predictor(Module):
@@ -60,7 +61,7 @@ class LogisticRegression(Predictor):
 
     def forward(self, x: Operand) -> Tensor:
         """The probabilities for each row."""
-        return _probabilities(ops.matmul(x, self.weight) + self.bias)
+        return _probabilities(linear(x, self.weight, self.bias))
 
 
 class MLP(Predictor):
@@ -89,6 +90,6 @@ class MLP(Predictor):
         """The probabilities, or the linear outputs, for each row."""
         *hidden, last = self.layers
         for layer in hidden:
-            x = ops.relu(layer(x))
+            x = ops.relu.apply((layer(x),), {})
         logits: Tensor = last(x)
         return logits if self.output == "linear" else _probabilities(logits)

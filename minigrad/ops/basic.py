@@ -21,7 +21,7 @@ relu = pointwise(
 
 @np.errstate(over="ignore")  # exp(800) is inf, and 1 / inf is the right answer
 def _sigmoid(x: Value) -> Value:
-    return np.reciprocal(1.0 + np.exp(x * -1.0))
+    return np.reciprocal(np.exp(-1.0 * x) + 1.0)
 
 
 sigmoid = pointwise(
@@ -29,9 +29,15 @@ sigmoid = pointwise(
 )
 
 
-def _product(a: Value, b: Value) -> Value:
+def matrix_product(a: Value, b: Value) -> Value:
+    """a @ b, with an error that names the shapes."""
     try:
-        return np.matmul(a, b)
+        # On small matrices, `dot` takes half the time.
+        return (
+            a.dot(b)
+            if type(a) is type(b) is np.ndarray and b.ndim == a.ndim == 2
+            else np.matmul(a, b)
+        )
     except ValueError:
         raise ValueError(
             f"cannot multiply shapes {np.shape(a)} @ {np.shape(b)}: "
@@ -45,7 +51,7 @@ def _left_rule(g: Value, out: Value, a: Value, b: Value) -> Value:
         return g[..., None] * b[None] if a.ndim > 1 else g * b
     if a.ndim == 1:
         return (b @ g[..., None])[..., 0]
-    return np.dot(g, b.T) if g.ndim == 2 else g @ b.mT
+    return matrix_product(g, b.mT)
 
 
 def _right_rule(g: Value, out: Value, a: Value, b: Value) -> Value:
@@ -53,7 +59,7 @@ def _right_rule(g: Value, out: Value, a: Value, b: Value) -> Value:
         return a[:, None] * g[..., None, :] if b.ndim > 1 else g * a
     if b.ndim == 1:
         return (g[..., None, :] @ a)[..., 0, :]
-    return np.dot(a.T, g) if g.ndim == 2 else a.mT @ g
+    return matrix_product(a.mT, g)
 
 
 _LEFT_TEXT = {(2, 2): "g @ b.T", (2, 1): "outer(g, b)", (1, 2): "b @ g", (1, 1): "b"}
@@ -61,7 +67,7 @@ _RIGHT_TEXT = {(2, 2): "a.T @ g", (2, 1): "a.T @ g", (1, 2): "outer(a, g)", (1, 
 
 matmul = NUMPY[np.matmul] = Op(
     "matmul",
-    _product,
+    matrix_product,
     _left_rule,
     _right_rule,
     text=(

@@ -39,10 +39,9 @@ categorical = Op(
 
 
 def _binary_from_logits(z: Value, y: Value, p: Value) -> Value:
-    # −[y log σ(z) + (1−y) log(1−σ(z))] = max(z, 0) − yz + log(1 + exp(−|z|))
-    positive = np.maximum(z, 0.0)
-    gap = z - positive
-    return np.add.reduce(positive - y * z + np.log1p(np.exp(gap - positive)), None) / z.size
+    # −[y log σ(z) + (1−y) log(1−σ(z))] = log(exp(−yz) + exp(z − yz)), in which nothing cancels
+    yz = y * z
+    return np.add.reduce(np.logaddexp(-yz, z - yz), None) / z.size
 
 
 def _categorical_from_logits(z: Value, y: Value, p: Value) -> Value:

@@ -24,7 +24,24 @@ class Bundle:
         self.params, self.step = params, step
         edges = pairwise(accumulate((p.size for p in params), initial=0))
         self.places = [(p, slice(*edge), p.shape) for p, edge in zip(params, edges, strict=True)]
+        self.weights: Value = None  # the flat vector whose parts the parameters hold
+        self.parts: list[Value] = [None] * len(params)
         self.state = {key: _flat([state[key] for state in states]) for key in states[0]}
+
+    def advance(self, optimizer: Optimizer, g: Value) -> None:
+        """Take one step along the flat gradient `g`."""
+        w = self.weights
+        for p, part in zip(self.params, self.parts):  # noqa: B905 - `strict` is slow
+            if p._value is not part:  # someone has set it since the last step
+                w = _flat([p._value for p in self.params])
+                break
+        new, self.state = optimizer.update(w, g, self.state, self.step + 1)
+        self.step += 1
+        self.weights = new = new if new.dtype is w.dtype else new.astype(w.dtype)
+        self.parts = parts = []
+        for p, place, shape in self.places:
+            p._bind(part := new[place].reshape(shape))
+            parts.append(part)
 
     def unpacked(self) -> Iterable[tuple[Tensor, tuple[int, State]]]:
         """Each parameter with its step count and its own part of the state."""
@@ -86,14 +103,9 @@ class Optimizer:
             g = _flat([p._grad for p in bundle.params])
             if not math.isfinite(np.vdot(g, g)):  # quick, but a large finite gradient trips it too
                 self._require_finite_gradients()
-            gradients.append(g)
-        for bundle, g in zip(self._bundles, gradients, strict=True):
-            w = _flat([p._value for p in bundle.params])
-            new, bundle.state = self.update(w, g, bundle.state, bundle.step + 1)
-            bundle.step += 1
-            new = new.astype(w.dtype, copy=False)
-            for p, place, shape in bundle.places:
-                p._bind(new[place].reshape(shape))
+            gradients.append((bundle, g))
+        for bundle, g in gradients:
+            bundle.advance(self, g)
 
     def _require_finite_gradients(self) -> None:
         for i, p in enumerate(self.params):

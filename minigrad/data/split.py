@@ -1,0 +1,22 @@
+"""Holding rows out."""
+
+import numpy as np
+
+from minigrad.core import Array
+from minigrad.nn.layers import Seed
+
+
+def stratified_split(y: Array, test_size: float = 0.2, rng: Seed = None) -> tuple[Array, Array]:
+    """The row numbers to train on and to hold out, with each class split in the same proportion.
+
+    Every class keeps at least one training row.
+    """
+    if not 0 <= test_size < 1:
+        raise ValueError(f"the test size is a share of the rows, 0 ≤ size < 1, not {test_size}")
+    generator = np.random.default_rng(rng)
+    labels = np.asarray(y).reshape(len(y))
+    held_out = np.zeros(len(labels), bool)
+    for label in np.unique(labels):
+        rows = generator.permutation(np.flatnonzero(labels == label))
+        held_out[rows[: min(round(test_size * len(rows)), len(rows) - 1)]] = True
+    return np.flatnonzero(~held_out), np.flatnonzero(held_out)

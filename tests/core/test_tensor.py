@@ -1,0 +1,113 @@
+"""Shapes, types, and the doors out of a graph."""
+
+import math
+import operator
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import minigrad as mg
+from minigrad import Tensor
+from tests.helpers import close, leaf, run_python
+
+
+@pytest.mark.parametrize(
+    "combine", [operator.add, operator.mul, operator.eq, operator.lt, operator.pow, np.maximum]
+)
+@pytest.mark.parametrize("make", [Tensor, leaf])
+def test_a_column_does_not_broadcast_with_a_vector(combine, make):
+    column, vector = np.ones((3, 1)), np.ones(3)
+    for a, b in [(make(column), vector), (column, make(vector)), (make(vector), make(column))]:
+        with pytest.raises(ValueError, match=r"reshape\(-1, 1\).*\[None, :\]"):
+            combine(a, b)
+    assert combine(make(column), vector[None, :]).shape == (3, 3)
+    assert combine(make(column), np.ones(2)).shape == (3, 2)
+    assert combine(make(column[:1]), vector[:1]).shape == (1, 1)
+
+
+def test_predicted_labels_are_still_guarded():
+    with pytest.raises(ValueError, match="every row"):
+        _ = (leaf(np.ones((3, 1))) >= 0.5).astype(int) == np.ones(3)
+
+
+def test_dtypes():
+    w = leaf(np.ones(2, np.float32))
+    assert (w * 2.5 + 1).dtype == np.float32
+    (w * np.array([1.0, 2.0])).sum().backward()
+    assert w.grad.dtype == np.float32
+    assert leaf([1, 2]).dtype == np.float64
+    assert Tensor([1, 2]).dtype == np.int64
+    close(Tensor(pd.DataFrame({"a": [1.5], "b": [True]})), [[1.5, 1]])
+
+
+def test_arrays_on_the_left():
+    w = leaf([1, 2])
+    (np.array([3, 4]) @ w + (np.array([5, 6]) * w).sum() + (pd.Series([1, 1]) * w).sum()).backward()
+    close(w.grad, [9, 11])
+
+
+@pytest.mark.parametrize(
+    "cut",
+    [
+        math.exp,
+        float,
+        int,
+        np.asarray,
+        lambda t: np.array([t, t]),
+        lambda t: np.exp(t, out=np.empty(())),
+        lambda t: np.sum(t, out=np.empty(())),
+        lambda t: operator.iadd(np.zeros(()), t),
+        lambda t: np.ones(()).dot(t),
+        np.histogram,
+        np.spacing,
+    ],
+)
+def test_nothing_cuts_a_graph_silently(cut):
+    with pytest.raises(TypeError, match=r"cut the graph.*t\.item\(\)"):
+        cut(leaf(1.0) * 2)
+    cut(Tensor(2.0))
+
+
+def test_printing():
+    assert f"{leaf(1.0) / 3:.3f}" == "0.333"
+    assert repr(leaf([1, 2], name="w")) == "Tensor([1., 2.], name='w', requires_grad=True)"
+    assert repr(mg.log(mg.exp(leaf(1)))) == "Tensor(1., op=log)"
+
+
+@pytest.mark.parametrize(
+    ("act", "message"),
+    [
+        (lambda: (leaf([1, 2]) * 2).backward(), "scalar"),
+        (lambda: (leaf([1, 2]) * 2).backward([1]), "shape"),
+        (lambda: Tensor(1.0).backward(), "requires_grad"),
+        (lambda: Tensor([1j]), "complex"),
+        (lambda: leaf(1) * 1j, "complex"),
+        (lambda: Tensor(["a"]), "real numbers"),
+        (lambda: Tensor(None), "real numbers"),
+        (lambda: Tensor(np.ma.array([1.0], mask=[True])), "mask"),
+        (lambda: leaf([1], dtype=int), "floating-point"),
+        (lambda: (leaf(1) * 2).grad, "retain_grad"),
+        (lambda: leaf(np.ones((2, 3))) @ np.ones((2, 3)), r"\(2, 3\) @ \(2, 3\)"),
+        (lambda: operator.setitem(leaf([1]), 0, 2), "np.where"),
+        (lambda: operator.isub(leaf([1]), 2), "no_grad"),
+    ],
+)
+def test_errors_name_the_cause(act, message):
+    with pytest.raises((TypeError, ValueError, RuntimeError), match=message):
+        act()
+
+
+def test_backward_takes_weights():
+    x = leaf([1, 2])
+    (x * x).backward([1, 10])
+    close(x.grad, [2, 40])
+
+
+def test_importing_minigrad_loads_no_other_package():
+    script = (
+        "import sys, numpy; before = set(sys.modules); import minigrad;"
+        "new = {name.split('.')[0] for name in set(sys.modules) - before};"
+        "print(sorted(new - sys.stdlib_module_names))"
+    )
+    assert run_python("-c", script).stdout.strip() in ("['minigrad']", "['minigrad', 'numpy']")

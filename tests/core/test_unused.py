@@ -1,0 +1,83 @@
+"""Unused elements and singular points."""
+
+import numpy as np
+import pytest
+
+import minigrad as mg
+from tests.helpers import close
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # NumPy's own, as for sqrt(-1)
+
+GAPPY = np.array([[1.0, 2.0], [np.nan, np.inf]])
+root = mg.Op("root", np.sqrt, lambda g, out, x: g / (2 * out))
+
+
+@pytest.mark.parametrize(
+    ("f", "x", "gradient"),
+    [
+        (lambda x: np.where(x > 0, np.sqrt(x), 0).sum(), [-1, 0, 4], [0, 0, 0.25]),
+        (lambda x: np.where(x > 0, root(x), 0).sum(), [-1, 0, 4], [0, 0, 0.25]),
+        (lambda x: np.where(x > 0, 2 * np.sqrt(x) + x, x).sum(), [-1, 0, 4], [1, 1, 1.5]),
+        (
+            lambda z: np.where(z >= 0, 2 / (2 + 2 * np.exp(-z)), 1 - 1 / (np.exp(z) * 1 + 1)).sum(),
+            [-800, 0, 800],
+            [0, 0.25, 0],
+        ),
+        (lambda x: np.log(x)[1], [0, 2], [0, 0.5]),
+        (lambda x: np.log(x)[1] + np.log(x).T.reshape(1, 3)[0, 2], [0, 2, 4], [0, 0.5, 0.25]),
+        (lambda x: np.log(x).sum(axis=1)[1], [[0, 1], [2, 4]], [[0, 0], [0.5, 0.25]]),
+        (lambda x: np.log(x).max(), [0, 2], [0, 0.5]),
+        (lambda x: np.maximum(np.log(x), -5).sum(), [0, 2], [0, 0.5]),
+        (lambda x: np.clip(np.log(x), -5, 5).sum(), [0, 2], [0, 0.5]),
+        (lambda w: (GAPPY @ w)[0], [3, 4], [1, 2]),
+        (lambda w: (GAPPY * w)[0].sum(), 3, 3),
+        (lambda x: mg.softmax(np.log(x))[0, 0], [[1, 1], [0, 0]], [[0.25, -0.25], [0, 0]]),
+        (lambda x: np.sqrt(mg.relu(x)), -1, 0),
+        (np.linalg.norm, [0, 0], [0, 0]),
+        (np.std, [1, 1, 1], [0, 0, 0]),
+        (np.std, [0.1, 0.1, 0.1], [0, 0, 0]),
+        (lambda x: x**0.0, 0, 0),
+        (lambda x: (x ** np.array([0.0, 1.0, 2.0])).sum(), 0, 1),
+        (lambda x: 0.0**x, 2, 0),
+        (np.prod, [0, 2, 3], [6, 0, 0]),
+        (np.prod, [0, 0, 3], [0, 0, 0]),
+        (np.max, [3, 3, 1], [0.5, 0.5, 0]),
+        (lambda x: np.maximum(x, x), 2, 1),
+        (mg.relu, 0, 0),
+        (lambda x: mg.softmax(x)[0], [0, 0, -np.inf], [0.25, -0.25, 0]),
+        (lambda x: x[[0, 0, 1]].sum(), [1, 2, 3], [2, 1, 0]),
+    ],
+)
+def test_gradient(f, x, gradient):
+    close(mg.grad(f)(x), gradient)
+
+
+@pytest.mark.parametrize(
+    ("f", "x"),
+    [
+        (lambda x: np.cbrt(x) ** 3, 0),
+        (lambda x: np.sqrt(x) ** 2, 0),
+        (lambda x: np.where(x < 1, np.sqrt(x), 0), -1),
+        (lambda x: mg.relu(x) ** 2, np.nan),
+    ],
+)
+def test_no_gradient_is_invented(f, x):
+    assert np.isnan(mg.grad(f)(x))
+
+
+@pytest.mark.parametrize(
+    ("f", "x", "hessian"),
+    [
+        (lambda w: (3 * w - 6) ** 2, 2, 18),
+        (lambda x: np.where(x > 0, np.sqrt(x), 0).sum(), [-1, 0, 4], np.diag([0, 0, -1 / 32])),
+        (lambda x: np.where(x > 0, x**1.5, 0).sum(), [0, 4], np.diag([0, 3 / 8])),
+        (lambda x: np.where(x > 0, (np.sqrt(x) - 2) ** 2, 0).sum(), [0, 4], np.diag([0, 1 / 8])),
+        (np.prod, [0, 0, 3], [[0, 3, 0], [3, 0, 0], [0, 0, 0]]),
+    ],
+)
+def test_hessian(f, x, hessian):
+    close(mg.hessian(f)(x), hessian)
+
+
+def test_one_infinite_derivative_spoils_no_other_row_of_a_jacobian():
+    close(mg.jacobian(np.sqrt)([0, 4]), [[np.inf, 0], [0, 0.25]])

@@ -1,0 +1,126 @@
+"""Textbook formulas at large values. The expected values come from mpmath."""
+
+import mpmath
+import numpy as np
+import pytest
+
+import minigrad as mg
+from minigrad import Tensor, nn
+from tests.helpers import close, leaf
+
+SIGMOIDS = {
+    "built in": mg.sigmoid,
+    "textbook": lambda z: 1 / (1 + np.exp(-z)),
+    "swapped": lambda z: 1.0 / (np.exp(-z) + 1.0),
+    "power": lambda z: (1 + np.exp(-z)) ** -1,
+    "reciprocal": lambda z: np.reciprocal(1 + np.exp(-z)),
+    "ratio": lambda z: np.exp(z) / (1 + np.exp(z)),
+    "two branches": lambda z: np.where(z >= 0, 1 / (1 + np.exp(-z)), np.exp(z) / (1 + np.exp(z))),
+    "reshaped": lambda z: mg.sigmoid(z).reshape(1, 1).T.ravel(),
+    "indexed": lambda z: mg.sigmoid(z)[[0]],
+}
+LOSSES = {
+    "by hand": lambda p, y: -(y * np.log(p) + (1 - y) * np.log(1 - p)).sum(),
+    "built in": nn.binary_cross_entropy,
+}
+POINTS = [(40, 0), (40, 1), (800, 0), (-800, 1), (-800, 0), (0.3, 1), (0, 1), (-20, 0.25)]
+
+
+def exact_loss(z, y):
+    with mpmath.workdps(800):
+        p = 1 / (1 + mpmath.exp(-z))
+        return float(-y * mpmath.log(p) - (1 - y) * mpmath.log(1 - p)), float(p - y)
+
+
+@pytest.mark.parametrize("sigmoid", SIGMOIDS.values(), ids=SIGMOIDS)
+@pytest.mark.parametrize("loss", LOSSES.values(), ids=LOSSES)
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_cross_entropy_is_exact(sigmoid, loss, dtype):
+    tolerance = 8 * float(np.finfo(dtype).eps)
+    for logit, y in POINTS:
+        value, gradient = exact_loss(logit, y)
+        z = leaf([logit], dtype=dtype)
+        out = loss(sigmoid(z), y)
+        out.backward()
+        assert out.dtype == dtype
+        assert out.item() == pytest.approx(value, rel=tolerance, abs=0)
+        close(z.grad, [gradient], tolerance)
+        with mg.no_grad():
+            assert loss(sigmoid(z), y).item() == out.item()
+        assert loss(sigmoid(z).detach(), y).item() == out.item()
+
+
+@pytest.mark.parametrize("sigmoid", SIGMOIDS.values(), ids=SIGMOIDS)
+@pytest.mark.parametrize("loss", LOSSES.values(), ids=LOSSES)
+@pytest.mark.parametrize("y", [0, 1])
+def test_the_probability_has_its_gradient_when_asked(sigmoid, loss, y):
+    z = leaf([0.3])
+    p = sigmoid(z)
+    out = loss(p, y)
+    p.retain_grad()
+    out.backward()
+    close(p.grad, (p.data - y) / (p.data * (1 - p.data)))
+    close(z.grad, p.data - y)
+
+
+@pytest.mark.parametrize("loss", LOSSES.values(), ids=LOSSES)
+def test_retained_logits_keep_the_exact_gradient(loss):
+    z = (leaf([400.0]) * 2).retain_grad()
+    loss(mg.sigmoid(z).retain_grad(), 0).backward()
+    close(z.grad, [1])
+
+
+@pytest.mark.parametrize(
+    ("f", "x", "value", "gradient"),
+    [
+        (lambda x: -np.log(mg.softmax(x))[0], [0, 1000], 1000, [-1, 1]),
+        (lambda x: -np.log(mg.softmax(x)[0]), [0, 1000], 1000, [-1, 1]),
+        (lambda x: -np.log((np.exp(x) / np.exp(x).sum())[0]), [0, 1000], 1000, [-1, 1]),
+        (lambda x: nn.categorical_cross_entropy(mg.softmax(x), 0), [0, 1000], 1000, [-1, 1]),
+        (lambda x: nn.categorical_cross_entropy(x, [0], True), [[0, 1000]], 1000, [[-1, 1]]),
+        (lambda x: nn.categorical_cross_entropy(x, [0], True), [[0, -np.inf]], 0, [[0, 0]]),
+        (lambda x: np.log(1 + np.exp(x)), 800, 800, 1),
+        (lambda x: np.log1p(np.exp(x)), 800, 800, 1),
+        (lambda x: np.log(np.sum(np.exp(x))), [1000, 1000], 1000 + np.log(2), [0.5, 0.5]),
+        (lambda x: nn.binary_cross_entropy(x, 1, from_logits=True), 0, np.log(2), -0.5),
+    ],
+)
+def test_recognised_patterns(f, x, value, gradient):
+    found = mg.value_and_grad(f)(x)
+    close(found[0], value)
+    close(found[1], gradient)
+
+
+def test_a_tiny_softmax_loss_keeps_its_digits():
+    assert -mg.log_softmax([0, 50])[1].item() == pytest.approx(np.exp(-50), rel=1e-14, abs=0)
+
+
+def test_a_sigmoid_is_not_applied_twice():
+    with pytest.raises(ValueError, match="twice"):
+        nn.binary_cross_entropy(mg.sigmoid(leaf([1.0])), [1], from_logits=True)
+
+
+def test_remembered_logits_are_the_old_ones():
+    z = leaf([40.0])
+    p = mg.sigmoid(z)
+    z.data -= 39
+    close(np.log(1 - p), [-40])
+
+
+def test_logits_remembered_under_no_grad_carry_no_gradient():
+    z = leaf([1.0]) * 2
+    with mg.no_grad():
+        p = mg.sigmoid(z)
+    assert not np.log(p).requires_grad
+
+
+def test_equal_values_are_not_mistaken_for_one_variable():
+    da, db = mg.grad(lambda a, b: np.exp(a) / (1 + np.exp(b)), (0, 1))(0.0, 0.0)
+    close([da, db], [0.5, -0.25])
+
+
+def test_a_probability_made_a_leaf_forgets_its_logits():
+    p = mg.sigmoid(Tensor(0.0))
+    p.requires_grad = True
+    np.log(p).backward()
+    close(p.grad, 2)
