@@ -1,0 +1,68 @@
+"""What one cell says: nothing, a number in either convention, or a word however it is typed."""
+
+import re
+import unicodedata
+from typing import Literal, TypeAlias
+
+Cell: TypeAlias = float | str
+Mark: TypeAlias = Literal[".", ","]
+
+MISSING = frozenset({"", "na", "n/a", "nan", "null", "#n/a", "<na>"})
+# Among words these are values: "None" is a fine diagnosis, and "-" a fine test result.
+MISSING_AMONG_NUMBERS = MISSING | {"none", "?", "-", "--", "–", "—", "."}
+
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\ufeff"))
+_NUMBER = {
+    mark: re.compile(
+        rf"[-+]?(?=[{mark}]?\d)(\d*|[1-9]\d?\d?([{group} '’]\d\d\d)+)([{mark}]\d*)?(e[-+]?\d+)?"
+        r"|[-+]?inf(inity)?",
+        re.IGNORECASE | re.ASCII,
+    )
+    for mark, group in (".,", ",.")
+}
+_TYPED = {ord("−"): "-"} | {ord("０") + digit: str(digit) for digit in range(10)}
+_AS_PYTHON = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".", ". '’")}
+
+
+def spell(cell: object) -> str:
+    """A cell as text, with single spaces and nothing invisible. 3.0 is "3"."""
+    if isinstance(cell, float):
+        return str(cell).removesuffix(".0")
+    return " ".join(unicodedata.normalize("NFC", str(cell)).translate(_INVISIBLE).split())
+
+
+def key(cell: object) -> str:
+    """What "Yes", "YES" and " yes." have in common. Labels and categories are compared by it."""
+    text = unicodedata.normalize("NFKC", spell(cell)).casefold()
+    return text.rstrip(".") or text
+
+
+def number(text: str, mark: Mark) -> float | None:
+    """The number in `text`, whose decimal mark is `mark`; the other may separate thousands."""
+    text = text.translate(_TYPED)
+    return float(text.translate(_AS_PYTHON[mark])) if _NUMBER[mark].fullmatch(text) else None
+
+
+def as_number(cell: Cell) -> float | None:
+    """The cell's number in whichever convention fits, or None for a word."""
+    if isinstance(cell, float):
+        return cell
+    value = number(cell, ".")
+    return number(cell, ",") if value is None else value
+
+
+def quote(cell: object) -> str:
+    """A cell or a name as a message shows it: in quotes, on one line, and short."""
+    text = spell(cell)
+    return repr(text if len(text) <= 60 else text[:59] + "…")
+
+
+def listing(cells: list[str], most: int = 12) -> str:
+    """The first few of `cells`, quoted."""
+    rest = f" and {len(cells) - most:,} more" if len(cells) > most else ""
+    return ", ".join(map(quote, cells[:most])) + rest
+
+
+def count_of(count: int, noun: str) -> str:
+    """Such as "1 row" and "2 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,133 @@
+"""Columns: giving each its type and name, and finding one by a name typed another way."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from minigrad.data import limits
+from minigrad.data.cells import (
+    MISSING,
+    MISSING_AMONG_NUMBERS,
+    Cell,
+    Mark,
+    key,
+    listing,
+    number,
+    quote,
+    spell,
+)
+
+
+def position_name(place: int) -> str:
+    """The name of a column that has none, from its place counted from 0."""
+    return f"column {place + 1}"
+
+
+def tidy(cells: pd.DataFrame, names: Sequence[object], decimal: Mark = ".") -> pd.DataFrame:
+    """`cells` under `names`: float64 where a column holds only numbers, otherwise categorical.
+
+    A column with neither a name nor a value is left out.
+    """
+    limits.require_within(limits.COLUMNS, cells.shape[1], "columns", "keep fewer")
+    columns = {}
+    for place in range(max(cells.shape[1], len(names))):
+        name = spell(names[place]) if place < len(names) else ""
+        given = cells.iloc[:, place] if place < cells.shape[1] else pd.Series(np.nan, cells.index)
+        column = _typed(given, decimal)
+        if name in columns:
+            raise ValueError(f"two columns are named {quote(name)}: rename column {place + 1}")
+        if name or column.notna().any():
+            columns[name or position_name(place)] = column
+    return pd.DataFrame(columns, copy=False)
+
+
+def _typed(column: pd.Series, decimal: Mark) -> pd.Series:
+    if column.dtype.kind in "iuf":
+        return column if column.dtype == np.float64 else column.astype(np.float64)
+    codes, distinct = pd.factorize(column)
+    cells = _with_numbers([_cell(value) for value in distinct], decimal)
+    words = {cell.casefold() for cell in cells if isinstance(cell, str)}
+    has_numbers = any(isinstance(cell, float) for cell in cells)
+    missing = MISSING_AMONG_NUMBERS if has_numbers else MISSING
+    known = [np.nan if isinstance(c, str) and c.casefold() in missing else c for c in cells]
+    known.append(np.nan)  # where an empty cell's code, −1, points
+    if words <= missing:
+        return pd.Series(np.array(known, np.float64)[codes], column.index)
+    merged, categories = pd.factorize(np.array(known, object))
+    values = pd.Categorical.from_codes(merged[codes], pd.Index(categories, dtype=object))
+    return pd.Series(values, column.index)
+
+
+def _cell(value: object) -> Cell:
+    return float(value) if isinstance(value, Real) and not isinstance(value, bool) else spell(value)
+
+
+def _with_numbers(cells: list[Cell], decimal: Mark) -> list[Cell]:
+    """Read the numbers in the file's convention, unless more of this column fits the other."""
+
+    def read(mark: Mark) -> list[Cell]:
+        values = (number(cell, mark) if isinstance(cell, str) else cell for cell in cells)
+        return [cell if value is None else value for cell, value in zip(cells, values, strict=True)]
+
+    def words(reading: list[Cell]) -> int:
+        return sum(isinstance(cell, str) for cell in reading)
+
+    usual = read(decimal)
+    return min(usual, read("," if decimal == "." else "."), key=words) if words(usual) else usual
+
+
+class Names:
+    """Finds a column by its name, whatever its letter case, spaces and underscores."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = list(names)
+        self._alike: dict[str, list[str]] = {}
+        for name in self.names:
+            self._alike.setdefault(_name_key(name), []).append(name)
+
+    def get(self, wanted: str) -> str | None:
+        """The table's spelling of `wanted`, or None if it has no such column."""
+        found = self._alike.get(_name_key(wanted), [])
+        if spell(wanted) in found:
+            return spell(wanted)
+        if len(found) > 1:
+            raise ValueError(f"{quote(wanted)} could be any of {listing(found)}: type it exactly")
+        return found[0] if found else None
+
+    def find(self, wanted: str, option: str) -> str:
+        """The column that `option` names. Where there is no header, "3" is "column 3"."""
+        if found := self.get(wanted) or self.get(f"column {wanted}"):
+            return found
+        close = get_close_matches(_name_key(wanted), self._alike, n=1)
+        hint = f"Did you mean {quote(self._alike[close[0]][0])}? " if close else ""
+        raise ValueError(
+            f"{option} names the column {quote(wanted)}, and the header row has none such. "
+            f"{hint}The columns are {listing(self.names, 30)}."
+        )
+
+
+def _name_key(name: str) -> str:
+    return re.sub(r"[\s_]|(?<=\w)-(?=\w)|^# ", "", key(name))
+
+
+def spellings(column: pd.Series) -> tuple[np.ndarray, list[str], list[str]]:
+    """Each cell's place among the column's values (−1 if empty), those values, and any notes.
+
+    Numbers come first, then words in order. Words that differ only in how they are typed are one
+    value, under their commonest spelling.
+    """
+    codes, distinct = pd.factorize(column)
+    groups: dict[tuple[float, str], Counter[str]] = {}
+    ranks = [(np.inf, key(cell)) if isinstance(cell, str) else (cell, "") for cell in distinct]
+    for cell, rank, count in zip(distinct, ranks, np.bincount(codes + 1)[1:], strict=True):
+        groups.setdefault(rank, Counter())[spell(cell)] += count
+    places = {rank: place for place, rank in enumerate(sorted(groups))}
+    typed = [[text for text, _ in groups[rank].most_common()] for rank in places]
+    merged = [listing(texts) for texts in typed if len(texts) > 1]
+    notes = [f"In {quote(column.name)}, {texts} count as one value." for texts in merged[:3]]
+    return np.array([*map(places.get, ranks), -1], np.int32)[codes], [t[0] for t in typed], notes

@@ -1,0 +1,144 @@
+"""Where a table starts, whether it has a header, and how it writes numbers, from its first rows."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TypeAlias
+
+from minigrad.data import limits
+from minigrad.data.cells import MISSING_AMONG_NUMBERS, Cell, Mark, as_number, key, number, quote
+
+Row: TypeAlias = list[Cell]
+
+SAMPLE_ROWS = 1000
+_WITNESSES = 100  # the rows that a possible header is compared with
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`skipped` rows come before the data. A column that the header does not name has "" there."""
+
+    skipped: int
+    names: list[Cell]
+    decimal: Mark
+    notes: list[str]
+
+
+def find_layout(
+    rows: list[Row], header: bool | None, decimal: Mark | None, usual: Mark = "."
+) -> Layout:
+    """The layout of the first `rows`. `header` and `decimal` are found out where they are None.
+
+    `usual` is the decimal mark that files of this kind tend to have.
+    """
+    if not any(map(_filled, rows)):
+        raise ValueError("the table is empty")
+    limits.require_within(limits.COLUMNS, max(map(_reach, rows)), "columns", "keep fewer")
+    start = _first_row(rows)
+    first, below = rows[start], rows[start + 1 :]
+    notes = []
+    if any(map(_filled, rows[:start])):
+        notes.append(f"The table starts in row {start + 1}; the text above it is left out.")
+    if header is None and (header := _Evidence(first, below).is_header()) is None:
+        raise ValueError(
+            f"row {start + 1} ({', '.join(map(quote, first[:5]))}) could be the column names or "
+            "data: pass --header or --no-header"
+        )
+    if header:
+        names = first[: _reach(first)]
+    else:
+        names = [""] * usual_length(rows[start:])
+        notes.append("There is no header row, so the columns are 'column 1', 'column 2' and so on.")
+    skipped = start + header
+    return Layout(skipped, names, decimal or _decimal_mark(rows, skipped, usual), notes)
+
+
+def usual_length(rows: list[Row]) -> int:
+    """The commonest number of cells in a row that is not empty; the larger of two that tie."""
+    counts = Counter(len(row) for row in rows if any(cell != "" for cell in row))
+    return max(counts, key=lambda length: (counts[length], length), default=0)
+
+
+def _filled(row: Row) -> int:
+    return len(row) - row.count("")
+
+
+def _reach(row: Row) -> int:
+    return next((place for place in range(len(row), 0, -1) if row[place - 1] != ""), 0)
+
+
+def _first_row(rows: list[Row]) -> int:
+    """The first row after any title, export details, or group names above the header."""
+    fullest = max(range(len(rows)), key=lambda i: _filled(rows[i]))
+    evidence = _Evidence(rows[fullest], rows[fullest + 1 :])
+    if evidence.over_numbers and not evidence.numbers:
+        return fullest
+    most, length = _filled(rows[fullest]), usual_length(rows)
+
+    def belongs(row: Row) -> bool:
+        has_number = any(as_number(cell) is not None for cell in row)
+        return 2 * _filled(row) > most or (has_number and len(row) >= length)
+
+    return next(i for i, row in enumerate(rows) if belongs(row))
+
+
+class _Evidence:
+    """How each cell of a row compares with the column below it."""
+
+    def __init__(self, row: Row, below: list[Row]) -> None:
+        self.width = _filled(row)
+        self.numbers: list[float] = []
+        self.over_numbers = 0  # words above a column of numbers
+        self.repeated = 0  # words that come again below
+        self.unlike = 0  # words that do not, above a column of a few repeated words
+        for place, cell in enumerate(row):
+            if (value := as_number(cell)) is not None:
+                self.numbers.append(value)
+            elif key(cell) not in MISSING_AMONG_NUMBERS:
+                cells = [other[place] for other in below if place < len(other)]
+                self._compare(key(cell), [c for c in cells if c != ""][:_WITNESSES])
+
+    def _compare(self, word: str, cells: list[Cell]) -> None:
+        cells = [cell for cell in cells if key(cell) not in MISSING_AMONG_NUMBERS]
+        words = [key(cell) for cell in cells if as_number(cell) is None]
+        if 2 * len(words) < len(cells):
+            self.over_numbers += 1
+        elif word in words:
+            self.repeated += 1
+        elif 4 * len(set(words)) <= len(words) > 0:
+            self.unlike += 1
+
+    def is_header(self) -> bool | None:
+        """Whether the row names the columns, or None if it could be either."""
+        names, numbers = self.over_numbers + self.unlike, self.numbers
+        if not numbers:
+            if self.over_numbers or not self.repeated or names > self.repeated + 1:
+                return True
+            return False if self.repeated > names else None
+        if self.width > 2 and numbers == list(range(self.width)):  # as pandas writes an array
+            return True
+        is_series = len(numbers) > 2 and all(a < b for a, b in pairwise(numbers))  # of years, say
+        if self.over_numbers and (names > len(numbers) or is_series):
+            return True
+        return False if not self.over_numbers and self.repeated >= self.unlike else None
+
+
+def _decimal_mark(rows: list[Row], skipped: int, usual: Mark) -> Mark:
+    """The mark that 0.5 or 12,75 gives away. With nothing but the likes of 1,234 there is none."""
+    votes: Counter[Mark] = Counter()
+    doubtful = []
+    for place, row in enumerate(rows[skipped:], skipped + 1):
+        for cell in row:
+            if isinstance(cell, str) and ("," in cell or "." in cell):
+                with_point, with_comma = number(cell, "."), number(cell, ",")
+                if (with_point is None) != (with_comma is None):
+                    votes["," if with_point is None else "."] += 1
+                elif with_point is not None and (usual == "," or "," in cell):
+                    doubtful.append(
+                        f"{cell!r} in row {place} could be {with_point:g} or {with_comma:g}"
+                    )
+        if votes.total() > _WITNESSES:
+            break
+    if doubtful and not votes:
+        raise ValueError(f"{doubtful[0]}: name the decimal mark with --decimal . or --decimal ,")
+    return votes.most_common(1)[0][0] if votes else usual

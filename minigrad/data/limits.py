@@ -1,0 +1,18 @@
+"""How large a table may be. Each limit is checked before the work that it bounds."""
+
+FILE_BYTES = 2_000_000_000
+WORKBOOK_BYTES = 200_000_000  # once unzipped; openpyxl takes about a minute for that
+COLUMNS = 2_000
+CATEGORIES = 1_000  # in one column
+CLASSES = 100
+DEGREE = 20
+POLYNOMIAL_TERMS = 2_000
+INPUTS = 10_000  # to the model, after one-hot and polynomial terms
+CELLS = 250_000_000  # rows × columns, and rows × inputs: 2 GB as float64
+WEIGHTS = 10_000_000
+
+
+def require_within(limit: int, count: int, what: str, fix: str) -> None:
+    """Refuse a `count` of `what` that is past its `limit`, and say the `fix`."""
+    if count > limit:
+        raise ValueError(f"{count:,} {what} is past the limit of {limit:,}: {fix}")

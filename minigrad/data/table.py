@@ -1,0 +1,77 @@
+"""Reading a table as people and spreadsheets save it."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from minigrad.data import limits
+from minigrad.data.cells import Mark, count_of, key, quote
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    header: bool | None = None,
+    decimal: Mark | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> pd.DataFrame:
+    """The table in a CSV, TSV or .xlsx file. Each option is found out where it is None.
+
+    A column of numbers is float64, any other is categorical, and an empty cell is NaN. The index
+    is each row's number as a spreadsheet shows it. `.attrs["notes"]` says what was left out or
+    assumed. A file that could be read in two ways raises a ValueError that names the option.
+    """
+    from minigrad.data.columns import tidy
+
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"the decimal mark is '.' or ',', not {decimal!r}")
+    source = Path(path)
+    if not source.is_file():
+        raise FileNotFoundError(f"there is no file {source}")
+    with source.open("rb") as file:
+        signature = file.read(4)
+    try:
+        limits.require_within(limits.FILE_BYTES, source.stat().st_size, "bytes", "use a sample")
+        if signature == b"\xd0\xcf\x11\xe0":
+            raise ValueError("it is an old .xls workbook, or has a password: save it as .xlsx")
+        if signature == b"PK\x03\x04":
+            from minigrad.data.workbook import read_workbook
+
+            cells, layout = read_workbook(source, header, decimal, sheet)
+        else:
+            from minigrad.data.delimited import read_delimited
+
+            cells, layout = read_delimited(source, header, decimal, encoding)
+        if not len(cells):
+            raise ValueError("the table has no rows below its header")
+        notes = layout.notes
+        if gaps := cells.index[-1] - cells.index[0] + 1 - len(cells):
+            notes.append(f"Passed over {count_of(gaps, 'empty row')} inside the table.")
+        if word := _summary_word(cells):
+            notes.append(f"Row {cells.index[-1]} is a summary ({quote(word)}), and is left out.")
+            cells = cells.iloc[:-1]
+        table = tidy(cells, layout.names, layout.decimal).rename_axis("row")
+    except ValueError as error:
+        raise ValueError(f"cannot read {source}: {error}") from None
+    table.attrs["notes"] = notes
+    return table
+
+
+def _summary_word(cells: pd.DataFrame) -> str | None:
+    """The word that starts the last row, if it is such as "Total" and no value of its column."""
+    filled = [(place, cell) for place, cell in cells.iloc[-1].dropna().items() if cell != ""]
+    if not filled or key(filled[0][1]).rstrip(":") not in _SUMMARIES:
+        return None
+    (place, word), *rest = filled
+    # "Average" may be a grade. A summary leaves its other text columns empty.
+    has_text = any(isinstance(cell, str) and any(map(str.isalpha, cell)) for _, cell in rest)
+    is_value = key(word) in map(key, cells[place].iloc[:-1].unique())
+    return None if has_text or is_value or len(cells) < 3 else str(word)

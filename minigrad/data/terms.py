@@ -1,0 +1,36 @@
+"""Polynomial features, which let a linear model bend its decision boundary."""
+
+import math
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from minigrad.core import Array
+from minigrad.data import limits
+from minigrad.nn.layers import require_sizes
+
+
+def polynomial_terms(features: int, degree: int) -> list[tuple[int, ...]]:
+    """The factors of each product of 1 to `degree` features: (0,), (1,), (0, 0), (0, 1), …"""
+    require_sizes(degree=degree)
+    limits.require_within(limits.DEGREE, degree, "as a degree", "use a lower one")
+    limits.require_within(
+        limits.POLYNOMIAL_TERMS,
+        math.comb(features + degree, degree) - 1,
+        f"polynomial terms, from {features} columns at degree {degree},",
+        "lower the degree, or drop columns",
+    )
+    sizes = range(1, degree + 1)
+    return [term for n in sizes for term in combinations_with_replacement(range(features), n)]
+
+
+def polynomial(X: Array, degree: int) -> Array:
+    """Every product of 1 to `degree` columns of `X`: for two and degree 2, a, b, a², ab, b²."""
+    X = np.asarray(X, float)
+    if X.ndim != 2:
+        raise ValueError(f"X must have rows and columns, and has shape {X.shape}")
+    places = {term: place for place, term in enumerate(polynomial_terms(X.shape[1], degree))}
+    products = np.empty((len(places), len(X)))
+    for term, place in places.items():
+        products[place] = X[:, term[-1]] * (products[places[term[:-1]]] if term[:-1] else 1)
+    return products.T

@@ -1,0 +1,70 @@
+"""Reading a sheet of an .xlsx workbook."""
+
+import warnings
+import zipfile
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import openpyxl
+import pandas as pd
+
+from minigrad.data import limits
+from minigrad.data.cells import Cell, Mark, key, listing, quote, spell
+from minigrad.data.layout import SAMPLE_ROWS, Layout, Row, find_layout
+
+
+def read_workbook(
+    path: Path, header: bool | None, decimal: Mark | None, sheet: str | None
+) -> tuple[pd.DataFrame, Layout]:
+    """The cells below the header, indexed by row number, and the layout of the sheet."""
+    try:
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # about styles
+            size = sum(part.file_size for part in zipfile.ZipFile(file).infolist())
+            limits.require_within(limits.WORKBOOK_BYTES, size, "bytes, unzipped,", "save it as CSV")
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            chosen, others = _choose(book.worksheets, sheet)
+            rows = list(_rows(chosen))
+    except ValueError:
+        raise
+    except Exception as error:  # a damaged archive fails in zipfile, zlib, XML or openpyxl
+        raise ValueError(f"it is damaged, or not an .xlsx workbook ({error})") from None
+    width = max(map(len, rows), default=0)
+    sample = [row + [""] * (width - len(row)) for row in rows[:SAMPLE_ROWS]]
+    layout = find_layout(sample, header, decimal)
+    if others:
+        layout.notes.append(f"Read the sheet {quote(chosen.title)}; --sheet takes {others} too.")
+    kept = {i: row for i, row in enumerate(rows, 1) if i > layout.skipped and row}
+    limits.require_within(limits.CELLS, len(kept) * width, "cells", "use a sample of the rows")
+    return pd.DataFrame(list(kept.values()), index=list(kept), dtype=object), layout
+
+
+def _choose(sheets: list[Any], wanted: str | None) -> tuple[Any, str]:
+    """The sheet to read, and the names of the others that hold a table."""
+    if wanted is not None:
+        for sheet in sheets:
+            if key(sheet.title) == key(wanted):
+                return sheet, ""
+        titles = listing([sheet.title for sheet in sheets])
+        raise ValueError(f"there is no sheet {quote(wanted)}: pass one of {titles}")
+    tables = [sheet for sheet in sheets if sheet.sheet_state == "visible" and _has_table(sheet)]
+    return (tables or sheets)[0], listing([sheet.title for sheet in tables[1:]])
+
+
+def _has_table(sheet: Any) -> bool:
+    return sum(len(row) - row.count("") > 1 for row in islice(_rows(sheet), 100)) > 1
+
+
+def _rows(sheet: Any) -> Iterator[Row]:
+    sheet.reset_dimensions()  # the size that a sheet declares is often wrong
+    for values in sheet.iter_rows(values_only=True):
+        row = [_cell(value) for value in values]
+        while row and row[-1] == "":
+            row.pop()
+        limits.require_within(limits.COLUMNS, len(row), "columns", "keep fewer")
+        yield row
+
+
+def _cell(value: Any) -> Cell:
+    return float(value) if type(value) in (int, float) else "" if value is None else spell(value)
