@@ -1,0 +1,128 @@
+"""The claimed gradient of one argument beside a reference, at every point."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from minigrad.check.differences import SHARP
+from minigrad.check.exact import uncertainties
+from minigrad.check.probes import Probes, sample
+from minigrad.check.problem import Point, Problem
+from minigrad.check.tape import Tape
+from minigrad.core import Array
+
+_RESOLVED = 1e-3  # a reference that is less sure than this confirms nothing
+_ALIKE = 1e-11  # two gradients this close need no error estimate
+NO_ELEMENTS = np.arange(0)
+
+
+@dataclass
+class Comparison:
+    """A row for each point; a column for each of `elements`, then for each random direction."""
+
+    elements: Array
+    claimed: Array
+    reference: Array
+    error: Array
+    kinked: Array
+
+    @property
+    def sizes(self) -> Array:
+        """How large each column gets. Where a gradient passes through zero it has no digits."""
+        sure = np.abs(self.reference) - self.error
+        return np.where(sure > 0, sure, 0).max(axis=0)  # type: ignore[no-any-return]
+
+    @property
+    def gaps(self) -> Array:
+        """The differences that error cannot account for, as fractions of their columns' sizes."""
+        excess = np.nan_to_num(np.abs(self.claimed - self.reference), nan=np.inf) - self.error
+        scale = np.maximum(self.sizes, excess)
+        gaps = np.where(np.isfinite(self.claimed), excess / scale, np.inf)
+        return np.where(np.isfinite(self.error) & ~(excess <= 0), gaps, 0)
+
+    def resolved(self, largest: float) -> Array:
+        """Where the reference is sharp, or is nothing beside the `largest` gradient of all."""
+        return self.error <= np.maximum(_RESOLVED * self.sizes, SHARP * largest)  # type: ignore[no-any-return]
+
+    def worst(self) -> tuple[int, int]:
+        """The row and column of the largest gap."""
+        row, column = np.unravel_index(self.gaps.argmax(), self.error.shape)
+        return int(row), int(column)
+
+
+def by_differences(
+    problem: Problem,
+    points: list[Point],
+    index: int,
+    claims: list[Array],
+    elements: Array,
+    directions: int,
+) -> Comparison:
+    """Compare `claims`, a gradient for each point, with finite differences."""
+    probes = [Probes(problem, p, index, elements, directions, i) for i, p in enumerate(points)]
+    claimed = np.array([at.project(claim) for at, claim in zip(probes, claims, strict=True)])
+    shape = claimed.shape
+    table = Comparison(elements, claimed, np.zeros(shape), np.zeros(shape), np.zeros(shape, bool))
+    for row, (at, claim) in enumerate(zip(probes, claims, strict=True)):
+        for k in range(len(at)):
+            # Along a random direction the slope is near zero only by chance.
+            usual = 0 if k < len(elements) else np.linalg.norm(claim.ravel() * at.sizes)
+            slope = at.slope(k, size=float(usual) if np.isfinite(usual) else 0)
+            table.reference[row, k], table.error[row, k], table.kinked[row, k] = slope
+
+    retried = np.zeros(shape, bool)
+
+    def retry(row: int, k: int) -> None:
+        slope = probes[row].slope(k, thorough=True)
+        table.reference[row, k], table.error[row, k], table.kinked[row, k] = slope
+        retried[row, k] = True
+
+    vague = ~table.resolved(table.sizes.max()) & ~table.kinked
+    for k in np.flatnonzero(vague[0])[:16]:
+        retry(0, int(k))
+    # A quick slope may understate its error, so only a thorough one can convict.
+    while table.gaps.any() and not retried[table.worst()]:
+        retry(*table.worst())
+    if problem.coarse:
+        table.error += 8 * np.finfo(np.float32).eps * table.sizes.max()
+    return table
+
+
+def differences_alone(
+    problem: Problem, points: list[Point], index: int, claims: list[Array]
+) -> Comparison:
+    """Compare every element, or in a large argument some of them and random directions."""
+    size = points[0][index].size
+    if size <= 256:
+        return by_differences(problem, points, index, claims, np.arange(size), 0)
+    return by_differences(problem, points, index, claims, sample(size, 12), 2)
+
+
+def with_engine(
+    problem: Problem, points: list[Point], tapes: list[Tape], claims: dict[int, list[Array]]
+) -> dict[int, Comparison]:
+    """Compare every element of the arguments in `claims` with the engine's gradient."""
+    tables = {}
+    for index, claim in claims.items():
+        claimed = np.array([gradient.ravel() for gradient in claim])
+        exact = np.array([tape.gradients[index].ravel() for tape in tapes])
+        error, kinked = _ALIKE * np.abs(exact), np.zeros(exact.shape, bool)
+        tables[index] = Comparison(np.arange(exact.shape[1]), claimed, exact, error, kinked)
+    for row, (point, tape) in enumerate(zip(points, tapes, strict=True)):
+        close = (np.abs(t.claimed[row] - t.reference[row]) <= t.error[row] for t in tables.values())
+        if row == 0 or not all(map(np.all, close)):
+            found = uncertainties(problem, point, tape)
+            for index, table in tables.items():
+                table.error[row], table.kinked[row] = map(np.ravel, found[index])
+    return tables
+
+
+def engine_is_refuted(
+    problem: Problem, points: list[Point], tapes: list[Tape], index: int, table: Comparison
+) -> bool:
+    """Whether finite differences contradict the engine, as after a `.detach()` or a wrong `Op`."""
+    exact = [tape.gradients[index] for tape in tapes]
+    disputed = np.array([table.worst()[1]]) if table.gaps.any() else NO_ELEMENTS
+    return bool(by_differences(problem, points, index, exact, disputed, 1).gaps.any())

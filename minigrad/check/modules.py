@@ -1,0 +1,44 @@
+"""A module, seen as a plain function of its parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any
+
+from minigrad import nn
+from minigrad.check.problem import Function, Problem, private
+from minigrad.core import Tensor
+from minigrad.ops.stable import logits_of
+
+
+def module_problem(model: nn.Module, args: Sequence[Any], loss: Function | None) -> Problem:
+    """The loss of a copy of `model` on `args`, which are `(X, y)`, or `(X,)` for no loss."""
+    if len(args) not in ((2,) if loss else (1, 2)):
+        raise TypeError("write gradcheck(model, X, y), or gradcheck(model, X) for its output alone")
+    twin = deepcopy(model)
+    own = dict(twin.named_parameters())
+    if not own:
+        raise ValueError(f"this {type(model).__name__} has no parameters to check")
+    for parameter in own.values():
+        parameter.requires_grad = False
+
+    def cost(values: dict[str, Tensor], X: Any, y: Any = None) -> Any:
+        if any(value.requires_grad for value in values.values()):
+            # A graph keeps its leaves, so each gets a model that is built round them.
+            module = deepcopy(twin, {id(own[name]): value for name, value in values.items()})
+        else:
+            module = twin
+            for name, value in values.items():
+                own[name]._bind(value._value)
+        out = module(X)
+        return out if y is None else (loss or _default_loss(out))(out, y)
+
+    data = [x if isinstance(x, Tensor | tuple | dict) else private(Tensor(x)) for x in args]
+    return Problem(cost, [own, *data], [0], None)
+
+
+def _default_loss(out: Tensor) -> Function:
+    if logits_of(out, "sigmoid") is not None:
+        return nn.binary_cross_entropy
+    return nn.mse if logits_of(out, "softmax") is None else nn.categorical_cross_entropy

@@ -1,0 +1,154 @@
+"""What `gradcheck` returns."""
+
+from __future__ import annotations
+
+import html
+import textwrap
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from minigrad.core import Tensor
+
+Verdict: TypeAlias = Literal["pass", "fail", "inconclusive"]
+Kind: TypeAlias = Literal[
+    "sign", "scale", "shape", "missing", "extra", "rule", "samples", "unknown"
+]
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """One explanation of a wrong gradient.
+
+    `argument` is the name of the argument. `where` points at the place and withholds the answer,
+    for a hint. `node` is the tensor at fault, if there is one.
+    """
+
+    kind: Kind
+    argument: str
+    explanation: str
+    where: str
+    node: Tensor | None = field(default=None, repr=False, compare=False)
+
+
+class Element(NamedTuple):
+    """One compared slope: the `claimed` one against `expected ± error`. Point 0 is the given."""
+
+    label: str
+    point: int
+    claimed: float
+    expected: float
+    error: float
+
+
+@dataclass(frozen=True)
+class ArgumentReport:
+    """The verdict on one argument, how it was reached, and the `worst` elements if it failed."""
+
+    name: str
+    shape: tuple[int, ...]
+    verdict: Verdict
+    detail: str
+    worst: tuple[Element, ...] = ()
+
+
+class Curve(NamedTuple):
+    """How far the claimed slope is from the central difference at each of `steps`."""
+
+    label: str
+    steps: list[float]
+    differences: list[float]
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """A `verdict` with its `reason`, and the `mistakes`, likeliest first. True only on a pass."""
+
+    verdict: Verdict
+    reason: str
+    arguments: list[ArgumentReport] = field(default_factory=list)
+    mistakes: list[Mistake] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    _root: Tensor | None = field(default=None, compare=False)
+    _curves: Callable[[], list[Curve]] = field(default=list, compare=False)
+
+    def __bool__(self) -> bool:
+        return self.verdict == "pass"
+
+    def assert_passed(self) -> None:
+        """Raise an AssertionError that holds the whole report, unless the verdict is a pass."""
+        __tracebackhide__ = True  # pytest then shows the caller's line
+        if not self:
+            raise AssertionError(str(self))
+
+    def __repr__(self) -> str:
+        arguments = [[a.name, str(a.shape), a.verdict, a.detail] for a in self.arguments]
+        worst = [
+            [
+                e.label,
+                f"nearby {e.point}" if e.point else "given",
+                f"{e.claimed:.9g}",
+                f"{e.expected:.9g}",
+                f"{e.error:.0e}",
+            ]
+            for argument in self.arguments
+            for e in argument.worst
+        ]
+        blocks = [
+            [_wrapped(f"Gradient check: {self.verdict.upper()}. {self.reason}")],
+            _columns(arguments),
+            _columns([["worst", "point", "yours", "expected", "+/-"], *worst] if worst else []),
+            self._explanations(),
+            [_wrapped(f"Note: {note}") for note in self.notes],
+        ]
+        return "\n\n".join("\n".join(block) for block in blocks if block)
+
+    def _explanations(self) -> list[str]:
+        lines, explained = [], set()
+        for mistake in self.mistakes:
+            lead = "Also possible " if mistake.argument in explained else ""
+            lines.append(_wrapped(f"{lead}[{mistake.kind}] {mistake.explanation}"))
+            explained.add(mistake.argument)
+        return lines
+
+    def _repr_html_(self) -> str:
+        colour = {"pass": "#2e8540", "fail": "#d1342b", "inconclusive": "#c98a00"}[self.verdict]
+        style = f"border-left: 4px solid {colour}; padding-left: 1em"
+        return f'<pre style="{style}">{html.escape(str(self))}</pre>'
+
+    def draw(self, **options: Any) -> Any:
+        """A picture of f's graph with each faulty node marked. `options` go to `mg.draw`."""
+        if self._root is None:
+            raise ValueError("there is no graph to draw: f was not run on tensors")
+        from minigrad.viz import draw
+
+        marks = {m.node: f"{m.kind} mistake" for m in self.mistakes[::-1] if m.node is not None}
+        return draw(self._root, highlight=marks, **options)
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Plot error against step size: a right gradient makes a V, and a wrong one a floor."""
+        curves = self._curves()
+        if not curves:
+            raise ValueError(f"there are no slopes to plot. {self.reason}")
+        import matplotlib.pyplot as plt
+
+        ax = ax or plt.subplots(layout="constrained")[1]
+        lines = [ax.loglog(c.steps, c.differences, marker=".")[0] for c in curves]
+        for text in ax.legend(lines, [curve.label for curve in curves]).get_texts():
+            text.set_parse_math(False)
+        ax.set(xlabel="step", ylabel="|your gradient − finite difference|")
+        ax.set_title(f"Gradient check: {self.verdict}")
+        ax.grid(alpha=0.3)
+        return ax
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, 88, subsequent_indent="  ", break_on_hyphens=False)
+
+
+def _columns(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -1,0 +1,99 @@
+"""All that is measured before a verdict: the claims, the graphs and the comparisons."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from minigrad.check import comparison
+from minigrad.check.comparison import NO_ELEMENTS, Comparison
+from minigrad.check.probes import Probes
+from minigrad.check.problem import Point, Problem
+from minigrad.check.report import Curve
+from minigrad.check.tape import Tape
+from minigrad.core import Array
+
+_FEW = 32  # the engine's own gradient is compared element by element up to this many in all
+
+
+class Survey:
+    """The claimed gradient of `problem` at `points`, against the best reference to be had.
+
+    `tables` has a comparison for each argument whose gradient has the right shape. `tapes` is
+    empty if f does not run on tensors, and `exact` says whether they served as the reference.
+    """
+
+    def __init__(self, problem: Problem, points: list[Point]) -> None:
+        self.problem, self.points = problem, points
+        self.obstacle = ""  # why the engine's gradient is not the reference
+        self.tapes = self._trace()
+        self.claims = (
+            [problem.claimed(point) for point in points]
+            if problem.grad
+            else [tape.gradients for tape in self.tapes]
+        )
+        fitting = {
+            i: self.claims_for(i)
+            for i, x in enumerate(problem.start)
+            if all(claim[i].shape == x.shape for claim in self.claims)
+        }
+        self.tables = self._against_engine(fitting) if problem.grad and self.tapes else {}
+        self.exact = bool(problem.grad) and not self.obstacle
+        if not self.exact:
+            self.tables = {i: self._against_differences(i, claim) for i, claim in fitting.items()}
+
+    def claims_for(self, index: int) -> list[Array]:
+        """One argument's claimed gradient at each point."""
+        return [claim[index] for claim in self.claims]
+
+    def _trace(self) -> list[Tape]:
+        try:
+            tapes = [self.problem.trace(point) for point in self.points]
+            for tape in tapes:
+                _ = tape.gradients  # a user's rule may raise
+        except Exception as error:
+            if self.problem.grad is None:
+                error.add_note("Without grad=, gradcheck needs an f that runs on tensors.")
+                raise
+            cause = str(error).split(". ")[0].rstrip(".")
+            self.obstacle = f"f does not run on tensors ({cause})"
+            return []
+        return tapes
+
+    def _against_engine(self, claims: dict[int, list[Array]]) -> dict[int, Comparison]:
+        run = self.problem, self.points, self.tapes
+        tables = comparison.with_engine(*run, claims)
+        if any(comparison.engine_is_refuted(*run, i, table) for i, table in tables.items()):
+            self.obstacle = "f's graph does not give its slopes (a .detach(), or a wrong Op?)"
+        return tables
+
+    def _against_differences(self, index: int, claims: list[Array]) -> Comparison:
+        run = self.problem, self.points, index, claims
+        if self.problem.grad is None and sum(x.size for x in self.problem.start) > _FEW:
+            # A wrong element shows along any random direction; only then is it worth finding.
+            table = comparison.by_differences(*run, NO_ELEMENTS, 1)
+            if not table.gaps.any():
+                return table
+        return comparison.differences_alone(*run)
+
+    def label(self, index: int, column: int) -> str:
+        """The name of one column of an argument's table, such as "w[2, 0]"."""
+        name, elements = self.problem.names[index], self.tables[index].elements
+        if column >= len(elements):
+            return f"{name} along a direction"
+        place = np.unravel_index(elements[column], self.problem.start[index].shape)
+        return f"{name}[{', '.join(map(str, place))}]" if place else name
+
+    @np.errstate(all="ignore")
+    def curves(self) -> list[Curve]:
+        """For each argument's worst element, the claim's distance from finite differences."""
+        curves = []
+        for index, table in self.tables.items():
+            row, column = table.worst() if table.gaps.any() else (0, int(table.sizes.argmax()))
+            directions = table.error.shape[1] - len(table.elements)
+            probes = Probes(self.problem, self.points[row], index, table.elements, directions, row)
+            line, length = probes.line(column)
+            ladder = line.ladder()
+            distances = [abs(s.slope / length - table.claimed[row, column]) for s in ladder]
+            steps = [stencil.step * length for stencil in ladder]
+            curves.append(Curve(self.label(index, column), steps, [d or np.nan for d in distances]))
+        return curves

@@ -1,0 +1,131 @@
+"""One run of f on tensors: its exact gradient, and its backward pass to replay with changes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from minigrad.core import Array, Op, Tensor, Value
+from minigrad.core.backward import DEFERRED, backprop, conform
+from minigrad.core.passes import as_written, gradients
+
+
+class Edge(NamedTuple):
+    """Input number `position` of `step`, which is step `number` of its tape."""
+
+    number: int
+    position: int
+    step: Tensor
+
+    @property
+    def op(self) -> Op:
+        """The step's operation."""
+        assert self.step.op is not None
+        return self.step.op
+
+    @property
+    def parent(self) -> Tensor:
+        """The input."""
+        return self.step.inputs[self.position]  # type: ignore[no-any-return]
+
+    def share(self, g: Value, out: Value = None, saved: Any = None) -> Value:
+        """What the rule hands to the input, if need be from another result or other inputs."""
+        rule: Any = self.op.rules[self.position]
+        out = self.step._value if out is None else out
+        share = rule(g, out, *(saved or self.step.saved), **self.step.options)
+        if type(share) in DEFERRED:
+            return share.total()
+        # The branch that np.where did not take may have an infinite derivative.
+        return np.where(g == 0, 0, share) if self.op.elementwise and not np.all(g) else share
+
+
+# Takes an edge and the gradient of its step; gives the share for the edge's input.
+Rule: TypeAlias = Callable[[Edge, Value], Value]
+
+
+class Tape:
+    """The graph under `root`, whose elements are added up with the weights `seed`.
+
+    `named` holds f's arguments. With `fused`, a sigmoid or a softmax that was spelled out in
+    exponentials counts as one step, as it does for someone who differentiates by hand.
+    """
+
+    def __init__(
+        self,
+        root: Tensor,
+        seed: Value,
+        leaves: list[Tensor],
+        named: Mapping[str, Any],
+        fused: bool = True,
+    ) -> None:
+        self.root, self.leaves, self.named, self.fused = root, leaves, named, fused
+        self.seed = np.full(root.shape, seed, np.float64)[()]
+
+    def spelled_out(self) -> Tape:
+        """The same run with nothing fused."""
+        return Tape(self.root, self.seed, self.leaves, self.named, fused=False)
+
+    def step_of(self, node: Tensor) -> Tensor:
+        """The tensor that holds the operation and the inputs of `node` on this tape."""
+        step = as_written(node)
+        squashes = node.op is not None and node.op.name in ("sigmoid", "softmax")
+        is_complement = step.op is not None and step.op.name == "subtract"
+        return node if self.fused and squashes and not is_complement else step
+
+    @cached_property
+    def gradients(self) -> list[Array]:
+        """The engine's gradient of each leaf."""
+        return self._of_leaves(gradients(self.root, self.seed))
+
+    def _of_leaves(self, found: Mapping[Tensor, Value]) -> list[Array]:
+        return [np.asarray(found.get(leaf, np.zeros(leaf.shape))) for leaf in self.leaves]
+
+    @cached_property
+    def edges(self) -> dict[Tensor, list[Edge]]:
+        """The edges to each computed node's tracked inputs, from the root down."""
+        edges: dict[Tensor, list[Edge]] = {}
+
+        def visit(node: Tensor, g: Value) -> list[tuple[Tensor, Value]]:
+            step = self.step_of(node)
+            every = (Edge(len(edges), i, step) for i in range(len(step.inputs)))
+            edges[node] = [
+                edge
+                for edge in every
+                if getattr(edge.parent, "_tracked", False) and edge.op.rules[edge.position]
+            ]
+            return [(edge.parent, 0) for edge in edges[node]]
+
+        backprop(self.root, 0, visit)
+        return edges
+
+    @cached_property
+    def nodes(self) -> list[Tensor]:
+        """The computed nodes, by their edges' numbers."""
+        return list(self.edges)
+
+    def replay(self, rule: Rule = Edge.share, within: set[Tensor] | None = None) -> list[Array]:
+        """The leaves' gradients if `rule` makes every share, for the tensors `within` alone."""
+
+        def pull(node: Tensor, g: Value) -> list[tuple[Tensor, Value]]:
+            return [
+                (edge.parent, _shaped(rule(edge, g), edge.parent._value))
+                for edge in self.edges[node]
+                if within is None or edge.parent in within
+            ]
+
+        return self._of_leaves(backprop(self.root, self.seed, pull))
+
+    def downstream(self, leaf: Tensor) -> set[Tensor]:
+        """`leaf` and every node that depends on it."""
+        reached = {leaf}
+        for node in reversed(self.nodes):
+            if any(edge.parent in reached for edge in self.edges[node]):
+                reached.add(node)
+        return reached
+
+
+def _shaped(share: Value, value: Value) -> Value:
+    return share if share.shape == value.shape else conform(share, value)

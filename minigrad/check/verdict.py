@@ -1,0 +1,205 @@
+"""`gradcheck`: measure, explain what differs, and give one of three verdicts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from minigrad.check.comparison import Comparison
+from minigrad.check.diagnosis import diagnose
+from minigrad.check.modules import module_problem
+from minigrad.check.points import is_random, nearby_points
+from minigrad.check.problem import Function, Point, Problem
+from minigrad.check.report import ArgumentReport, Element, Mistake, Report, Verdict
+from minigrad.check.survey import Survey
+from minigrad.core import Op
+from minigrad.functional import _positions
+from minigrad.nn import Module
+
+# A guard such as log(p + 1e-9) moves a gradient a little. A gap that no mistake explains is
+# forgiven up to the first of these, and is a failure from the second.
+_FORGIVEN, _CONDEMNED = 1e-6, 1e-5
+
+_RANDOM = (
+    "{} is random, or keeps state: the same arguments gave different results. Fix the seed or the "
+    "dropout mask inside it, or call model.eval()."
+)
+
+
+@np.errstate(all="ignore")
+def gradcheck(
+    f: Function | Module,
+    *args: Any,
+    grad: Function | None = None,
+    argnums: int | Sequence[int] | None = None,
+    loss: Function | None = None,
+    nearby: int = 3,
+) -> Report:
+    """Check `grad(*args)`, a hand-written gradient of `f(*args)`, and name its mistake.
+
+    `argnums` says which arguments: the first by default, and for an `Op` all that have a rule.
+    For a tuple, `grad` returns a tuple. An argument may be a dict or a list of arrays.
+    Without `grad`, minigrad's own gradient is checked against finite differences.
+    `gradcheck(model, X, y)` checks every parameter, under `loss` or the one that suits the model.
+    The gradient is also checked at `nearby` other points.
+    """
+    if nearby < 0:
+        raise ValueError(f"nearby counts the extra points to check, and cannot be {nearby}")
+    problem = _pose(f, args, grad, argnums, loss)
+    problem.prepare()
+    if not np.isfinite(value := problem.value(problem.start)):
+        return Report("inconclusive", f"f is not finite at the given point: it is {value}.")
+    points = [problem.start, *nearby_points(problem, nearby)]
+    if is_random(problem, points, repeats=2):
+        return Report("inconclusive", _RANDOM.format("f"))
+    survey = Survey(problem, points)
+    if grad is not None and not _repeats(problem.claimed(points[-1]), survey.claims[-1]):
+        return Report("inconclusive", _RANDOM.format("grad"))
+    report = _judge(survey)
+    # Two calls can draw the same small mask, so look harder before blaming the gradient.
+    if not report and is_random(problem, points[-2:], repeats=16):
+        return Report("inconclusive", _RANDOM.format("f"))
+    return report
+
+
+def _pose(
+    f: Function | Module,
+    args: Sequence[Any],
+    grad: Function | None,
+    argnums: Any,
+    loss: Function | None,
+) -> Problem:
+    if isinstance(f, Module):
+        if grad is not None or argnums is not None:
+            raise TypeError("grad= and argnums= go with a function: a module is checked whole")
+        return module_problem(f, args, loss)
+    if loss is not None:
+        raise TypeError("loss= goes with a module: a function is its own loss")
+    for name, function in (("f", f), ("grad", f if grad is None else grad)):
+        if not callable(function):
+            raise TypeError(f"{name} must be a function, not {type(function).__name__}")
+    if argnums is None:
+        is_op = isinstance(f, Op) and grad is None
+        argnums = [i for i, rule in enumerate(f.rules) if rule] if is_op else 0  # type: ignore[attr-defined]
+    positions = _positions(argnums, len(args))
+    if len(set(positions)) < len(positions):
+        raise ValueError(f"argnums names an argument twice: {argnums}")
+    return Problem(f, args, positions, grad)
+
+
+def _repeats(again: Point, first: Point) -> bool:
+    return all(
+        a.shape == b.shape
+        and np.allclose(
+            a, b, rtol=1e-9, atol=1e-12 * np.abs(np.nan_to_num(b)).sum(), equal_nan=True
+        )
+        for a, b in zip(again, first, strict=True)
+    )
+
+
+def _judge(survey: Survey) -> Report:
+    largest = max((table.sizes.max() for table in survey.tables.values()), default=0.0)
+    arguments, reasons, explanations = [], [], []
+    for index, name in enumerate(survey.problem.names):
+        shape, table = survey.problem.start[index].shape, survey.tables.get(index)
+        mistakes = diagnose(survey, index) if table is None or table.gaps.any() else []
+        if table is None:
+            given = next(c.shape for c in survey.claims_for(index) if c.shape != shape)
+            arguments.append(ArgumentReport(name, shape, "fail", f"the gradient has shape {given}"))
+            reasons.append(f"The gradient for {name} has shape {given}, not {shape}.")
+        else:
+            explained = any(mistake.kind != "unknown" for mistake in mistakes)
+            verdict, reason = _weigh(table, name, explained, largest)
+            worst = _worst(survey, index) if verdict == "fail" else ()
+            arguments.append(ArgumentReport(name, shape, verdict, _detail(table, shape), worst))
+            reasons.append(reason)
+        if arguments[-1].verdict == "fail":
+            explanations.append(mistakes)
+
+    verdicts = [argument.verdict for argument in arguments]
+    verdict = min(verdicts, key=("fail", "inconclusive", "pass").index)
+    said = [r for r, v in zip(reasons, verdicts, strict=True) if r and v == verdict]
+    if verdict == "pass":
+        said.insert(0, _agreement(survey))
+    root = survey.tapes[0].root if survey.tapes else None
+    mistakes, notes = _likeliest_first(explanations), _notes(survey)
+    return Report(verdict, " ".join(said[:3]), arguments, mistakes, notes, root, survey.curves)
+
+
+def _weigh(table: Comparison, name: str, explained: bool, largest: float) -> tuple[Verdict, str]:
+    """The verdict on one argument, with a sentence if there is anything to say."""
+    gaps, resolved = table.gaps, table.resolved(largest)
+    gap, subject = gaps.max(), f"The gradient for {name}"
+    if gap > _CONDEMNED or explained:
+        what = "not finite" if gap == np.inf else "wrong"
+        place = "" if gaps[0].any() else " at nearby points, though not at the given one"
+        return "fail", f"{subject} is {what}{place}."
+    if gap > _FORGIVEN:
+        return "inconclusive", f"{subject} is off by {gap:.0e} of its size, for no clear cause."
+    if not np.isfinite(table.error[0]).all():
+        return "inconclusive", f"The slope in {name} is not finite, or f's domain ends here."
+    at_kink = table.kinked[0] & ~resolved[0]
+    if not (resolved[0] | (at_kink & resolved.any(axis=0))).all():
+        if at_kink.any():
+            return "inconclusive", f"f has a kink in {name} here, so there is no one slope."
+        return "inconclusive", (
+            f"Rounding hides the slope in {name}: f is on a plateau here, or is computed too "
+            "coarsely. Check at a less extreme point."
+        )
+    if at_kink.any():
+        return "pass", f"f has a kink in {name} at the given point, so the others decided."
+    return "pass", f"{subject} is off by {gap:.0e}, as from an epsilon in f." if gap else ""
+
+
+def _detail(table: Comparison, shape: tuple[int, ...]) -> str:
+    size, elements = int(np.prod(shape)), len(table.elements)
+    directions = table.error.size - len(table.error) * elements
+    if elements == size:
+        wrong = int(table.gaps.any(axis=0).sum())
+        scope = f"{wrong} of {size} differ" if wrong else f"{size} of {size} agree"
+    else:
+        scope = f"{directions} random directions" + f", {elements} sampled elements" * bool(
+            elements
+        )
+    sharp = table.error < table.sizes
+    relative = np.abs(table.claimed - table.reference)[sharp] / (sharp * table.sizes)[sharp]
+    return f"{scope}; relative difference {relative.max():.1e}" if relative.size else scope
+
+
+def _worst(survey: Survey, index: int) -> tuple[Element, ...]:
+    """The elements that are furthest off, at the first point where any is."""
+    table = survey.tables[index]
+    gaps = table.gaps
+    row = int(gaps.any(axis=1).argmax())
+    off = np.where(gaps[row] > 0, np.abs(table.claimed[row] - table.reference[row]), 0)
+    columns = np.argsort(-np.nan_to_num(off, nan=np.inf), kind="stable")[:3]
+    values = table.claimed[row], table.reference[row], table.error[row]
+    return tuple(
+        Element(survey.label(index, k), row, *(float(v[k]) for v in values))
+        for k in columns
+        if gaps[row, k]
+    )
+
+
+def _likeliest_first(explanations: list[list[Mistake]]) -> list[Mistake]:
+    """Each argument's best explanation, then the ties, and last the unexplained."""
+    ranked = [(m.kind == "unknown", i, m) for each in explanations for i, m in enumerate(each)]
+    return [mistake for *_, mistake in sorted(ranked, key=lambda entry: entry[:2])]
+
+
+def _agreement(survey: Survey) -> str:
+    reference = "the exact one" if survey.exact else "finite differences"
+    others = len(survey.points) - 1
+    places = f"the given point and {others} nearby" if others else "the given point"
+    return f"The gradient agrees with {reference} at {places}."
+
+
+def _notes(survey: Survey) -> list[str]:
+    notes = survey.problem.notes.copy()
+    if survey.obstacle:
+        notes.append(f"{survey.obstacle}, so finite differences alone were the reference.")
+    if any(len(t.elements) < survey.problem.start[i].size for i, t in survey.tables.items()):
+        notes.append("To save time, some arguments were checked along random directions.")
+    return notes
