@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 
 class History:
     """The scores after each epoch, on all rows and in evaluation mode.
@@ -30,6 +35,12 @@ class History:
         if self.validation is not None and self.validation.loss:
             parts.append(f"validation {self.validation.latest()}")
         return ", ".join(parts)
+
+    def plot(self, ax: Axes | None = None, *, metric: Literal["loss", "accuracy"] = "loss") -> Axes:
+        """Draw the curve by epoch, with the validation rows' dashed, and return the axes."""
+        from minigrad.viz import plot_history
+
+        return plot_history(self, ax, metric=metric)
 
     def __repr__(self) -> str:
         return f"History({len(self.loss)} epochs, {self.latest()})"

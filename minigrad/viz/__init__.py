@@ -1,0 +1,19 @@
+"""Pictures of a graph, the backward pass step by step, and plots of training.
+
+Graphviz and Matplotlib load when a picture or a plot is first made.
+"""
+
+from minigrad.viz.boundary import plot_decision_boundary
+from minigrad.viz.picture import Picture, draw
+from minigrad.viz.plots import plot_confusion_matrix, plot_history, plot_roc
+from minigrad.viz.text import explain
+
+__all__ = [
+    "Picture",
+    "draw",
+    "explain",
+    "plot_confusion_matrix",
+    "plot_decision_boundary",
+    "plot_history",
+    "plot_roc",
+]

@@ -1,0 +1,91 @@
+"""`draw`, and the picture that it returns."""
+
+import html
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from minigrad.core import Tensor
+from minigrad.files import write_atomically
+from minigrad.viz.dot import render, to_dot
+from minigrad.viz.page import to_page
+from minigrad.viz.view import Collapse, View
+
+_DIRECTIONS = ("LR", "TB", "RL", "BT")
+
+
+class Page:
+    """The step-by-step page, as a notebook shows it."""
+
+    def __init__(self, document: str, height: int) -> None:
+        self.document, self.height = document, int(height)
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles and keys apart from the notebook's.
+        return (
+            f'<iframe title="Backpropagation, step by step" sandbox="allow-scripts allow-forms" '
+            f'style="width: 100%; height: {self.height}px; border: 0" '
+            f'srcdoc="{html.escape(self.document)}"></iframe>'
+        )
+
+
+class Picture:
+    """A drawing of a graph. It shows itself in a notebook; `source` is its DOT text."""
+
+    def __init__(self, view: View, direction: str | None, plain: bool) -> None:
+        self._view = view
+        self.source = to_dot(view, direction, plain)
+
+    def svg(self) -> str:
+        """The picture as an `<svg>` element, which is also a whole SVG file."""
+        document = render(self.source, "svg").decode()
+        return document[document.index("<svg") :]
+
+    def html(self) -> str:
+        """A page that steps through the forward and the backward pass. It needs no other file."""
+        return to_page(self._view, self.svg())
+
+    def page(self, height: int = 720) -> Page:
+        """That page, to show in a notebook."""
+        return Page(self.html(), height)
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write `.svg`, `.png`, `.pdf`, `.dot`, or `.html` for the page, and return the path."""
+        kind = Path(path).suffix.lower().removeprefix(".")
+        if kind in ("png", "pdf"):
+            return write_atomically(path, render(self.source, kind))
+        texts = {"svg": self.svg, "html": self.html, "dot": lambda: self.source}
+        if kind not in texts:
+            raise ValueError(f"cannot save {path}: end the name in .svg, .png, .pdf, .dot or .html")
+        return write_atomically(path, texts[kind]())
+
+    def _repr_svg_(self) -> str:
+        return self.svg()
+
+    def __repr__(self) -> str:
+        return f'<Picture of {len(self._view.items)} nodes: .save("graph.svg") writes it>'
+
+
+def draw(
+    tensor: Tensor,
+    *,
+    plain: bool = False,
+    direction: Literal["LR", "TB", "RL", "BT"] | None = None,
+    collapse: Collapse = False,
+    highlight: Mapping[Tensor, str] | None = None,
+    max_nodes: int = 60,
+    names: Mapping[str, Any] | None = None,
+) -> Picture:
+    """A picture of the graph behind `tensor`, with values and gradients. No `.grad` changes.
+
+    plain: the structure alone, with no numbers and no derivatives.
+    direction: "LR" is left to right and "TB" top to bottom. If None, deep graphs run downward.
+    collapse: the modules to draw as one node each, by path, class or instance. True is all.
+    highlight: tensors to mark, each with a note.
+    max_nodes: a larger graph shows its two ends and its marked nodes, and sums up the rest.
+    names: what to call unnamed tensors and arrays, as `{"X": X}`. If None, the caller's variables.
+    """
+    if direction is not None and direction not in _DIRECTIONS:
+        raise ValueError(f"direction is one of {', '.join(_DIRECTIONS)}, not {direction!r}")
+    return Picture(View(tensor, names, collapse, max_nodes, highlight), direction, plain)

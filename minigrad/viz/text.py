@@ -1,0 +1,54 @@
+"""`explain`: the backward pass as text."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from minigrad.core import Tensor
+from minigrad.viz.numbers import in_a_line
+from minigrad.viz.remarks import inactive_share
+from minigrad.viz.steps import backward_steps
+from minigrad.viz.view import Collapse, View
+
+
+class Explanation(str):
+    """Text that shows its lines, unquoted, at a prompt or in a notebook."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def explain(
+    tensor: Tensor,
+    *,
+    collapse: Collapse = False,
+    max_nodes: int = 200,
+    names: Mapping[str, Any] | None = None,
+) -> str:
+    """The values behind `tensor`, then its backward pass, one chain-rule step a line.
+
+    No `.grad` changes. The options are those of `draw`.
+    """
+    view = View(tensor, names, collapse, max_nodes)
+    lines = ["Forward", *_forward(view)]
+    if view.root.grad is not None:
+        lines += ["Backward", *_backward(view)]
+    return Explanation("\n".join(filter(None, [*lines, view.caveat()])))
+
+
+def _forward(view: View) -> Iterator[str]:
+    for item in view.items:
+        sides = filter(None, (item.node.name, item.formula(), in_a_line(item.node.value)))
+        remarks = filter(None, (inactive_share(item.node), *view.alerts_on(item)))
+        yield "  " + " = ".join(sides) + "".join(f"  ({remark})" for remark in remarks)
+
+
+def _backward(view: View) -> Iterator[str]:
+    yield f"  {view.gradient_of(view.root)} = {in_a_line(view.root.grad)}"
+    for step in backward_steps(view):
+        sign = "=" if step.earlier is None and step.is_last else "+="
+        line = f"  {view.gradient_of(step.target)} {sign} {step.formula} = {in_a_line(step.share)}"
+        if step.earlier is not None:
+            line += f", making {in_a_line(step.total)}"
+        elif in_a_line(step.total) != in_a_line(step.share):
+            line += f", exactly {in_a_line(step.total)}"
+        yield f"{line}. {step.note}" if step.note else line

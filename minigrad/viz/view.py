@@ -1,0 +1,176 @@
+"""Which nodes are shown, and which are folded into one: a module, or a long run of operations."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, TypeAlias
+
+from minigrad.core import Tensor
+from minigrad.nn.layers import require_sizes
+from minigrad.nn.module import Module
+from minigrad.viz import formulas, remarks
+from minigrad.viz.graph import Box, Edge, Node, trace
+from minigrad.viz.names import callers_variables, named
+
+Collapse: TypeAlias = "bool | str | Module | type[Module] | Collection[str | Module | type[Module]]"
+
+MAX_NODES = 1_000
+_KEPT_AT_EACH_END = 6
+
+
+@dataclass(eq=False)
+class Item:
+    """What is drawn as one node. Of several `members`, it shows the numbers of the last."""
+
+    members: list[Node]
+    box: Box | None
+    module: Box | None = None  # the collapsed module that it stands for
+    id: str = ""
+
+    @property
+    def node(self) -> Node:
+        """The member whose numbers it shows."""
+        return self.members[-1]
+
+    @property
+    def is_folded(self) -> bool:
+        """Whether it hides other nodes."""
+        return len(self.members) > 1
+
+    def formula(self, brief: bool = False) -> str:
+        """How it was computed, or "" for a leaf."""
+        if not self.is_folded:
+            return "" if self.node.op is None else formulas.forward(self.node, brief)
+        if self.module is not None:
+            return self.module.title
+        operations = sum(node.op is not None for node in self.members)
+        return f"… {operations:,} operations" if operations else f"… {len(self.members):,} leaves"
+
+    def contents(self) -> list[str]:
+        """A few lines on what is folded into it."""
+        counts = Counter(node.op.name for node in self.members if node.op is not None)
+        lines = [f"{name} × {count:,}" for name, count in counts.most_common(3)]
+        lines += ["and others"] * (len(counts) > 3)
+        weights = sum(node.value.size for node in self.members if node.is_parameter)
+        return lines + [f"{weights:,} parameters"] * (weights > 0)
+
+
+class View:
+    """A graph as it is shown: its items in order of computation, and the remarks on them."""
+
+    def __init__(
+        self,
+        tensor: Tensor,
+        names: Mapping[str, Any] | None,
+        collapse: Collapse,
+        max_nodes: int,
+        highlight: Mapping[Tensor, str] | None = None,
+    ) -> None:
+        require_sizes(max_nodes=max_nodes)
+        if not 3 <= max_nodes <= MAX_NODES:
+            raise ValueError(f"max_nodes must be from 3 to {MAX_NODES:,}, not {max_nodes:,}")
+        nodes = named(trace(tensor), callers_variables() if names is None else names)
+        self.root = nodes[-1]
+        self.cancellation = remarks.cancellation(nodes)
+        self.alerts = {node: [text] for node, text in remarks.first_faults(nodes).items()}
+        notes = {id(marked): str(note) for marked, note in (highlight or {}).items()}
+        for node in nodes if notes else ():
+            if id(node.origin) in notes:
+                self.alerts.setdefault(node, []).append(notes[id(node.origin)])
+        self.items = _shortened(_collapsed(nodes, collapse), self.alerts, max_nodes)
+        self.item_of = {node: item for item in self.items for node in item.members}
+        for place, item in enumerate(self.items):
+            item.id = f"n{place}"
+
+    def arrows(self, item: Item) -> dict[str, list[tuple[Node, Edge]]]:
+        """The arrows into `item` by id, each with the edges that it stands for and their users."""
+        found: dict[str, list[tuple[Node, Edge]]] = {}
+        for node in reversed(item.members):
+            for edge in node.edges:
+                if (source := self.item_of[edge.source]) is not item:
+                    position = "" if item.is_folded else f"-{edge.position}"
+                    found.setdefault(f"{source.id}-{item.id}{position}", []).append((node, edge))
+        return found
+
+    def alerts_on(self, item: Item) -> list[str]:
+        """The faults and highlights of `item`, and of what it hides."""
+        return [
+            text if node is item.node else f"{node.name}: {text}"
+            for node, texts in self.alerts.items()
+            if self.item_of[node] is item
+            for text in texts
+        ]
+
+    def gradient_of(self, node: Node) -> str:
+        """The symbol for the gradient of `node`."""
+        return f"∂{self.root.name}/∂{node.name}"
+
+    def caveat(self) -> str:
+        """What a reader must know about a result that is not a tracked scalar, or ""."""
+        if self.root.grad is None:
+            return (
+                "No graph: this was made under no_grad, or from nothing that requires a gradient."
+            )
+        if self.root.value.size != 1:
+            return f"{self.root.name} is not a scalar, so the gradients are those of its sum."
+        return ""
+
+
+def enclosing(box: Box | None) -> Iterator[Box]:
+    """`box` and those around it, innermost first."""
+    while box is not None:
+        yield box
+        box = box.parent
+
+
+def _collapsed(nodes: list[Node], collapse: Collapse) -> list[Item]:
+    if collapse is False:
+        return [Item([node], node.box) for node in nodes]
+    boxes = {box for node in nodes for box in enclosing(node.box)}
+    closed = _chosen(boxes, collapse)
+    groups: dict[Box | Node, list[Node]] = {}
+    for node in nodes:
+        key = [node, *(box for box in enclosing(node.box) if box in closed)][-1]
+        groups[key] = groups.pop(key, [])  # a module takes the place of its last node
+        groups[key].append(node)
+    return [
+        Item(members, key.parent, key) if isinstance(key, Box) else Item(members, key.box)
+        for key, members in groups.items()
+    ]
+
+
+def _chosen(boxes: set[Box], collapse: Collapse) -> set[Box]:
+    if collapse is True:
+        return boxes
+    chosen: set[Box] = set()
+    for wanted in [collapse] if isinstance(collapse, str | Module | type) else collapse or ():
+        found = {box for box in boxes if wanted in _aliases(box)}
+        if not found:
+            titles = ", ".join(sorted({box.title for box in boxes})) or "none"
+            raise ValueError(f"cannot collapse {wanted!r}: this graph's modules are {titles:.300}")
+        chosen |= found
+    return chosen
+
+
+def _aliases(box: Box) -> tuple[Any, ...]:
+    return box.module, box.path, type(box.module).__name__, *type(box.module).__mro__
+
+
+def _shortened(items: list[Item], marked: Collection[Node], max_nodes: int) -> list[Item]:
+    """If there are too many items: both ends and the marked ones, with the runs between folded."""
+    if len(items) <= max_nodes:
+        return items
+    end = min(_KEPT_AT_EACH_END, (max_nodes - 1) // 2)
+    with_mark = [item for item in items[end:-end] if item.node in marked]
+    kept = {*items[:end], *items[-end:], *with_mark[: (max_nodes - 2 * end - 1) // 2]}
+    shown: list[Item] = []
+    for is_kept, group in groupby(items, kept.__contains__):
+        run = list(group)
+        if is_kept or len(run) == 1:
+            shown += run
+        else:
+            shown.append(Item([node for item in run for node in item.members], None))
+    return shown
