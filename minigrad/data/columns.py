@@ -53,7 +53,7 @@ def _typed(column: pd.Series, decimal: Mark) -> pd.Series:
     cells = _with_numbers([_cell(value) for value in distinct], decimal)
     words = {cell.casefold() for cell in cells if isinstance(cell, str)}
     has_numbers = any(isinstance(cell, float) for cell in cells)
-    missing = MISSING_AMONG_NUMBERS if has_numbers else MISSING
+    missing = MISSING_AMONG_NUMBERS if has_numbers and words <= MISSING_AMONG_NUMBERS else MISSING
     known = [np.nan if isinstance(c, str) and c.casefold() in missing else c for c in cells]
     known.append(np.nan)  # where an empty cell's code, −1, points
     if words <= missing:

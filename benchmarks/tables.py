@@ -1,0 +1,111 @@
+"""`minigrad train` on a large CSV beside pandas with SGDClassifier, as whole processes.
+
+Both read the file, hold out a fifth, standardise, train and score; minigrad also writes its model
+and report. The peer trains until its loss is within 0.001 of minigrad's. Neither is pinned to a
+core, since reading in threads is part of the product. It needs Linux or macOS, for `wait4`.
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from timing import print_header, print_row
+
+COLUMNS = 20
+TOLERANCE = 0.001
+
+WRITE = """
+import sys, numpy as np
+path, rows, columns = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
+rng = np.random.default_rng(0)
+mixing = np.eye(columns) + 0.2 * rng.standard_normal((columns, columns))
+w = 0.4 * rng.standard_normal(columns)
+X = rng.standard_normal((rows, columns)) @ mixing
+y = rng.random(rows) < 1 / (1 + np.exp(-X @ w))
+header = ",".join([f"x{i}" for i in range(columns)] + ["y"])
+np.savetxt(path, np.c_[X, y], ["%.6f"] * columns + ["%d"], ",", header=header, comments="")
+"""
+
+PEER = """
+import json, sys, numpy as np, pandas as pd
+from sklearn.linear_model import SGDClassifier
+from sklearn.preprocessing import StandardScaler
+path, split, goal, settings = sys.argv[1], sys.argv[2], float(sys.argv[3]), json.loads(sys.argv[4])
+table = pd.read_csv(path)
+y = table.pop("y").to_numpy()
+X, kept = table.to_numpy(), np.load(split)
+scaler = StandardScaler(copy=False)
+X_train, y_train = scaler.fit_transform(X[kept]), y[kept]
+model = SGDClassifier(loss="log_loss", random_state=0, **settings)
+for epoch in range(1, 21):
+    z = model.partial_fit(X_train, y_train, classes=[0, 1]).decision_function(X_train)
+    loss = np.mean(np.logaddexp(0, z) - y_train * z)
+    if loss <= goal:
+        break
+model.score(scaler.transform(X[~kept]), y[~kept])
+print(json.dumps({"epochs": epoch, "train": {"loss": loss}}))
+"""
+
+SPLIT = """
+import sys, numpy as np, pandas as pd
+from minigrad.data import stratified_split
+y = pd.read_csv(sys.argv[1], usecols=["y"])["y"].to_numpy()
+np.save(sys.argv[2], np.isin(np.arange(len(y)), stratified_split(y, 0.2, 0)[0]))
+"""
+
+PEERS = {
+    "SGDClassifier, defaults": {},
+    "SGDClassifier, tuned": {"average": True, "learning_rate": "constant", "eta0": 0.002},
+}
+
+
+def measure(*arguments):
+    """The seconds, the peak megabytes and the output of one Python process."""
+    start = time.perf_counter()
+    command = [sys.executable, *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"a process failed with status {status}")
+    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    return time.perf_counter() - start, megabytes, json.loads(output or "{}")
+
+
+def compare(folder, rows, peers, repeats):
+    table, split = folder / "table.csv", folder / "split.npy"
+    measure("-c", WRITE, table, rows, COLUMNS)
+    measure("-c", SPLIT, table, split)
+    runs = {name: [] for name in ("minigrad train", *peers)}
+    for _ in range(repeats):
+        ours = measure("-m", "minigrad", "train", table, "--target=y", "--json", "--out", folder)
+        runs["minigrad train"].append(ours)
+        goal = ours[2]["train"]["loss"] + TOLERANCE
+        for name, settings in peers.items():
+            runs[name].append(measure("-c", PEER, table, split, goal, json.dumps(settings)))
+    for name, results in runs.items():
+        seconds, megabytes, outputs = zip(*results, strict=True)
+        share = max(megabytes) / (rows * COLUMNS * 8 / 1e6)
+        loss, epochs = f"{outputs[0]['train']['loss']:.5f}", outputs[0]["epochs"]
+        loss += " (not reached)" * (outputs[0]["train"]["loss"] > goal)
+        print_row(
+            f"{rows:,}", name, statistics.median(seconds), max(megabytes), share, loss, epochs
+        )
+
+
+def main():
+    quick = "--quick" in sys.argv
+    print_header("Rows", "Program", "Seconds", "Peak MB", "× the table", "Loss", "Epochs")
+    with tempfile.TemporaryDirectory() as folder:
+        for rows in () if quick else (250_000, 500_000):
+            compare(Path(folder), rows, {}, repeats=1)
+        compare(Path(folder), 2_000 if quick else 1_000_000, PEERS, repeats=1 if quick else 3)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,128 @@
+"""`minigrad train` and `minigrad predict`: thin callers of `minigrad.tabular`."""
+
+import json
+import re
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+File = Annotated[Path, Argument(metavar="FILE", help="A CSV, TSV or .xlsx table.")]
+Threshold = Annotated[
+    float | None, Option(help="For two classes: call the positive one from this probability up.")
+]
+Header = Annotated[
+    bool | None,
+    Option("--header/--no-header", help="Whether a row names the columns.", show_default=False),
+]
+Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="The text's, such as cp1250.")]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet to read.")]
+
+
+def _columns(help: str) -> Any:
+    return Option(metavar="COLUMN", help=f"{help} May be repeated.")
+
+
+def register(app: typer.Typer) -> None:
+    """Add the commands."""
+    app.command()(train)
+    app.command()(predict)
+
+
+def train(
+    file: File,
+    target: Annotated[str, Option(metavar="COLUMN", help="The column to predict.")],
+    model: Annotated[str, Option(metavar="logistic|mlp", help="The kind of model.")] = "logistic",
+    hidden: Annotated[
+        str | None, Option(metavar="SIZES", help="An MLP's layers, such as 32,16.  [default: 64]")
+    ] = None,
+    optimizer: Annotated[str, Option(metavar="NAME", help="adam, adamw, rmsprop or sgd.")] = "adam",
+    lr: Annotated[
+        float | None, Option("--lr", "--learning-rate", help="A fixed rate. By default it falls.")
+    ] = None,
+    epochs: Annotated[int | None, Option(help="By default, enough to converge.")] = None,
+    batch_size: Annotated[int | None, Option(help="By default, to suit the rows.")] = None,
+    l2: Annotated[float, Option(help="λ in the penalty λ/(2m)·Σw².")] = 1.0,
+    degree: Annotated[int, Option(help="Add polynomial terms up to this degree.")] = 1,
+    threshold: Threshold = None,
+    positive: Annotated[
+        str | None, Option(metavar="CLASS", help="Of two classes. By default the last, sorted.")
+    ] = None,
+    test_size: Annotated[float, Option(help="The share of the rows to hold out.")] = 0.2,
+    seed: Annotated[int, Option(min=0, help="For the split, the weights and the batches.")] = 0,
+    drop: Annotated[list[str] | None, _columns("Leave it out.")] = None,
+    categorical: Annotated[list[str] | None, _columns("Use its values as categories.")] = None,
+    numeric: Annotated[list[str] | None, _columns("Use it as numbers, not as an ID.")] = None,
+    header: Header = None,
+    decimal: Decimal = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    out: Annotated[
+        Path, Option(metavar="DIR", file_okay=False, help="For the model and the report.")
+    ] = Path("minigrad-model"),
+    as_json: Annotated[bool, Option("--json", help="Print the scores as JSON.")] = False,
+) -> None:
+    """Train a classifier on a table, and write model.safetensors and report.html."""
+    from minigrad import tabular
+
+    run = tabular.train(
+        file,
+        target,
+        model=model.lower(),
+        hidden=None if hidden is None else _sizes(hidden),
+        optimizer=optimizer.lower(),
+        lr=lr,
+        epochs=epochs,
+        batch_size=batch_size,
+        l2=l2,
+        degree=degree,
+        threshold=threshold,
+        positive=positive,
+        test_size=test_size,
+        drop=drop or (),
+        categorical=categorical or (),
+        numeric=numeric or (),
+        rng=seed,
+        header=header,
+        decimal=decimal,
+        encoding=encoding,
+        sheet=sheet,
+    )
+    model_path, report_path = run.save(out)
+    if as_json:
+        _tell(run.notes)
+        print(json.dumps(run.summary(), indent=2))
+    else:
+        print(*run.notes, run, f"\nWrote {model_path} and {report_path}", sep="\n")
+
+
+def predict(
+    model: Annotated[Path, Argument(metavar="MODEL", help="From minigrad train, or its folder.")],
+    file: File,
+    threshold: Threshold = None,
+    header: Header = None,
+    decimal: Decimal = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+) -> None:
+    """Print a prediction and a probability for each row of a table, as CSV."""
+    from minigrad import tabular
+
+    reading = {"header": header, "decimal": decimal, "encoding": encoding, "sheet": sheet}
+    predictions = tabular.predict(model, file, threshold=threshold, **reading)
+    _tell(predictions.attrs["notes"])
+    sys.stdout.write(tabular.predictions_csv(predictions))
+
+
+def _sizes(text: str) -> list[int]:
+    if not re.fullmatch(r"\d+([, ]+\d+)*", text):
+        raise ValueError(f"--hidden takes layer sizes, such as 64 or 32,16, not {text!r}")
+    return [int(size) for size in re.findall(r"\d+", text)]
+
+
+def _tell(notes: list[str]) -> None:
+    for note in notes:
+        print(note, file=sys.stderr)

@@ -1,0 +1,178 @@
+"""Saving to safetensors files, which hold numbers and JSON and so cannot run code.
+
+The arrays are ordinary safetensors entries. One metadata entry, "minigrad", holds the format
+version, the tree that the arrays hang in, and a SHA-256 of both.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from minigrad import nn, optim
+from minigrad.core import Array, Tensor
+from minigrad.files import write_atomically
+
+FORMAT_VERSION = 1
+_DTYPES = {np.dtype(code) for code in "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8".split()}  # noqa: SIM905
+
+
+def save(state_dict: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
+    """Write arrays by name, replacing any earlier file in one step.
+
+    Beside arrays and tensors it takes numbers, text, None, and lists and dicts of all these.
+    """
+    if not isinstance(state_dict, Mapping):
+        raise TypeError(
+            f"write save(model.state_dict(), path): it takes a dict, not {state_dict!r:.60}"
+        )
+    arrays: dict[str, Array] = {}
+    tree = _flatten(state_dict, (), arrays)
+    entry = {"version": FORMAT_VERSION, "tree": tree, "sha256": _digest(tree, arrays)}
+    write_atomically(path, safetensors.numpy.save(arrays, {"minigrad": json.dumps(entry)}))
+
+
+def load(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """What `save` wrote. A damaged, foreign or newer file raises a ValueError that says which."""
+    if not Path(path).is_file():
+        raise FileNotFoundError(f"there is no file {path}")
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            if "minigrad" not in (metadata := file.metadata() or {}):
+                raise ValueError(
+                    f"{path} was not saved by minigrad: read it with safetensors.numpy.load_file"
+                )
+            entry = json.loads(metadata["minigrad"])
+            if entry["version"] > FORMAT_VERSION:
+                raise ValueError(
+                    f"{path} is in format {entry['version']}, from a newer minigrad, and this one "
+                    f"reads up to format {FORMAT_VERSION}: upgrade it"
+                )
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        if entry["sha256"] != _digest(entry["tree"], arrays):
+            raise ValueError(f"{path} is damaged: its contents do not match their checksum")
+        return dict(_rebuild(entry["tree"], arrays))
+    except (safetensors.SafetensorError, json.JSONDecodeError, KeyError, TypeError) as error:
+        raise ValueError(f"{path} is damaged, or is not a minigrad file ({error})") from None
+
+
+def _flatten(value: Any, path: tuple[str, ...], arrays: dict[str, Array]) -> Any:
+    """The tree of `value` as JSON. Its arrays go into `arrays`, named by their paths."""
+    name = "/".join(path)
+    if isinstance(value, Mapping):
+        if strays := [key for key in value if not isinstance(key, str)]:
+            raise TypeError(f"cannot save the key {strays[0]!r}: names must be text")
+        return {"dict": {key: _flatten(x, (*path, key), arrays) for key, x in value.items()}}
+    if isinstance(value, list | tuple):
+        return [_flatten(x, (*path, str(i)), arrays) for i, x in enumerate(value)]
+    if isinstance(value, Tensor | np.ndarray):
+        array = value.numpy() if isinstance(value, Tensor) else value
+        if array.dtype not in _DTYPES:
+            raise TypeError(f"cannot save {name!r}: it holds {array.dtype}, not plain numbers")
+        if name in arrays or name == "__metadata__":
+            raise ValueError(f"cannot save an array as {name!r}: that name is taken")
+        arrays[name] = np.asarray(array, order="C")  # safetensors ignores strides
+        return {"array": name}
+    plain = value.item() if isinstance(value, np.generic) else value
+    if plain is None or isinstance(plain, str | int | float):
+        return plain
+    raise TypeError(
+        f"cannot save {name!r}, a {type(value).__name__}: save its state_dict(), "
+        "or use save_checkpoint for a whole run"
+    )
+
+
+def _rebuild(tree: Any, arrays: dict[str, Array]) -> Any:
+    if isinstance(tree, list):
+        return [_rebuild(branch, arrays) for branch in tree]
+    if not isinstance(tree, dict):
+        return tree
+    if "array" in tree:
+        return arrays[tree["array"]]
+    return {key: _rebuild(branch, arrays) for key, branch in tree["dict"].items()}
+
+
+def _digest(tree: Any, arrays: dict[str, Array]) -> str:
+    digest = hashlib.sha256(json.dumps(tree).encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(json.dumps([name, array.dtype.name, array.shape]).encode())
+        digest.update(array.tobytes())
+    return digest.hexdigest()
+
+
+def save_checkpoint(
+    path: str | os.PathLike[str],
+    model: nn.Module,
+    optimizer: optim.Optimizer,
+    rng: np.random.Generator | None = None,
+    **extras: Any,
+) -> None:
+    """Save all that a run needs to go on as if unbroken, with any `extras`, such as `epoch=10`.
+
+    That is the weights, the optimizer's state, `rng` (the generator that shuffles the rows), and
+    the model's own generators, such as dropout's.
+    """
+    generators = {name: g.bit_generator.state for name, g in _generators(model, rng).items()}
+    checkpoint = {
+        "model": model.state_dict(),
+        "optimizer": optimizer.state_dict(),
+        "optimizer_kind": type(optimizer).__name__,
+        "generators": generators,
+        "extras": extras,
+    }
+    save(checkpoint, path)
+
+
+def load_checkpoint(
+    path: str | os.PathLike[str],
+    model: nn.Module,
+    optimizer: optim.Optimizer,
+    rng: np.random.Generator | None = None,
+) -> dict[str, Any]:
+    """Put a checkpoint back into the objects given, and return its extras.
+
+    If it does not fit them, nothing changes.
+    """
+    saved, generators = load(path), _generators(model, rng)
+    if saved.keys() != {"model", "optimizer", "optimizer_kind", "generators", "extras"}:
+        raise ValueError(f"{path} is not a checkpoint: mg.load reads it")
+    if saved["optimizer_kind"] != type(optimizer).__name__:
+        raise ValueError(
+            f"{path} was saved with {saved['optimizer_kind']}, not {type(optimizer).__name__}"
+        )
+    if saved["generators"].keys() != generators.keys():
+        raise ValueError(
+            f"{path} holds the generators {sorted(saved['generators'])}, and this run has "
+            f"{sorted(generators)}: build the same model, and pass rng to both calls or neither"
+        )
+    for name, generator in generators.items():
+        deepcopy(generator).bit_generator.state = saved["generators"][name]  # a trial run
+    weights = model.state_dict()
+    model.load_state_dict(saved["model"])
+    try:
+        optimizer.load_state_dict(saved["optimizer"])
+    except ValueError:
+        model.load_state_dict(weights)
+        raise
+    for name, generator in generators.items():
+        generator.bit_generator.state = saved["generators"][name]
+    return dict(saved["extras"])
+
+
+def _generators(model: nn.Module, rng: object) -> dict[str, np.random.Generator]:
+    if not (rng is None or isinstance(rng, np.random.Generator)):
+        raise TypeError(
+            f"rng={rng!r} would start afresh in each call of fit: make one generator with "
+            "np.random.default_rng(seed), and pass it to fit and here"
+        )
+    members = [(f"model.{path}", member) for path, member in model.members()] + [("rng", rng)]
+    return {name: x for name, x in members if isinstance(x, np.random.Generator)}
