@@ -1,0 +1,8 @@
+"""The exercise track: `check` for notebooks, and the parts that an exercise is written with."""
+
+from minigrad.exercises.checks import Gradient, Holds, Values
+from minigrad.exercises.course import Mistake
+from minigrad.exercises.notebook import check, hint, lesson
+from minigrad.exercises.results import Result
+
+__all__ = ["Gradient", "Holds", "Mistake", "Result", "Values", "check", "hint", "lesson"]

@@ -1,0 +1,79 @@
+"""Calling a student's function, in the process where it lives, and reporting what it did."""
+
+import linecache
+import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+
+from minigrad.core.tensor import next_order
+from minigrad.exercises.checks import Arguments, Values
+from minigrad.exercises.results import UNWRITTEN, Rejected
+from minigrad.exercises.source import LIBRARIES
+
+BY_HAND = "This exercise asks for your own derivation, in plain NumPy."
+
+_FAULTS: dict[type[BaseException], tuple[str, str]] = {
+    NotImplementedError: (UNWRITTEN, "Replace `raise NotImplementedError` with your answer."),
+    MemoryError: ("memory", "It asked for more memory than an answer may use."),
+    SystemExit: ("exit", "It tried to end the program. An answer returns its result."),
+    EOFError: ("input", "It waited for input(). An answer gets all it needs as arguments."),
+}
+
+
+def call(check: Values, names: Mapping[str, Any], arguments: Arguments, file: str | None) -> Any:
+    """What the function that `check` is about returns, looked up in the student's `names`."""
+    if not callable(names.get(check.name)):
+        raise Rejected("missing function", f"Nothing callable is named {check.name}.")
+    given = deepcopy(arguments)
+    tensors_before = next_order()
+    with faults_explained(file), np.errstate(all="ignore"):
+        result = check.call(names[check.name], *given)
+    # Every tensor takes a number, so this sees minigrad at work however it was imported.
+    if next_order() > tensors_before + 1 and LIBRARIES not in check.allow:
+        raise Rejected("shortcut", f"It computes with minigrad's tensors. {BY_HAND}")
+    for name, before, after in zip(check.parameters, arguments, given, strict=False):
+        if not _is_same(before, after):
+            raise Rejected(
+                "changed argument",
+                f"It changed its argument {name}, which belongs to the caller. `a -= b` and "
+                "`a[i] = b` write into an array; `a = a - b` and `a = a.copy()` make a new one.",
+            )
+    return result
+
+
+def _is_same(before: Any, after: Any) -> bool:
+    if isinstance(before, dict):
+        return list(before) == list(after) and _is_same([*before.values()], [*after.values()])
+    if isinstance(before, list | tuple):
+        return len(before) == len(after) and all(map(_is_same, before, after))
+    if isinstance(before, np.ndarray):
+        return np.array_equal(before, after, equal_nan=before.dtype.kind == "f")
+    return not isinstance(before, int | float) or repr(before) == repr(after)
+
+
+@contextmanager
+def faults_explained(file: str | None) -> Iterator[None]:
+    """Turn an exception into a rejection that shows the student's own lines in `file`."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise
+    except SyntaxError as error:
+        caret = " " * ((error.offset or 1) - 1) + "^"
+        shown = f"    {error.text.rstrip()}\n    {caret}" if error.text else ""
+        line = f" line {error.lineno}" if error.lineno else " the file"
+        raise Rejected("syntax", f"Python cannot read{line}: {error.msg}", "", shown) from None
+    except BaseException as error:
+        known = [fault for kind, fault in _FAULTS.items() if isinstance(error, kind)]
+        kind, why = known[0] if known else ("exception", f"{type(error).__name__}: {error!s:.400}")
+        steps = [(frame.f_code, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+        lines = [
+            f"line {line}, in {code.co_name}: {linecache.getline(file, line).strip():.200}"
+            for code, line in steps
+            if code.co_filename == file
+        ]
+        raise Rejected(kind, why, evidence="\n".join(list(dict.fromkeys(lines))[-3:])) from None

@@ -1,0 +1,224 @@
+"""A process for one answer, so that nothing it does can cost or alter another.
+
+It limits time, memory and output. It guards against accidents, and is no security sandbox.
+"""
+
+import faulthandler
+import json
+import linecache
+import multiprocessing
+import os
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import astuple, dataclass
+from multiprocessing.connection import wait
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from minigrad.exercises.calls import call, faults_explained
+from minigrad.exercises.checks import Values
+from minigrad.exercises.course import Exercise
+from minigrad.exercises.results import Rejected, printable
+
+# A fork has NumPy loaded already, and takes milliseconds. macOS's system libraries do not survive
+# one once they have been used, so there an idle server forks. Windows starts Python afresh.
+START_METHOD = {"linux": "fork", "darwin": "forkserver"}.get(sys.platform, "spawn")
+
+_STARTING = 60.0  # seconds for Python to start, which are not the student's
+_GLANCE = 0.05  # seconds between looks at the size of the output
+_LARGEST_RESULT = 10_000_000  # bytes
+_LINES_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What one answer may use, over all its calls. Memory is limited on Linux."""
+
+    seconds: float = 5.0
+    memory: int = 2**30
+    output: int = 2**20
+
+    def __post_init__(self) -> None:
+        if not 0 < self.seconds <= 3600:
+            raise ValueError(f"the time limit is between 0 and 3600 seconds, not {self.seconds}")
+
+
+def processes() -> Any:
+    """The `multiprocessing` context to start processes with."""
+    if START_METHOD == "forkserver":
+        multiprocessing.set_forkserver_preload([__name__, "minigrad.cli", "charset_normalizer"])
+    return multiprocessing.get_context(START_METHOD)
+
+
+class Child:
+    """The parent's end: the student's functions, as remote calls."""
+
+    def __init__(self, exercise: Exercise, limits: Limits, scratch: Path) -> None:
+        self._exercise, self._limits, self._output = exercise, limits, scratch / "output.txt"
+        self._seconds_left = _STARTING
+        self._output.touch()
+        context = processes()
+        self._pipe, theirs = context.Pipe()
+        arguments = theirs, exercise, limits, self._output
+        self._process = context.Process(target=_serve, args=arguments)
+        self._process.start()
+        theirs.close()
+
+    def load(self, source: str, path: Path) -> None:
+        """Run the student's file."""
+        self._receive()
+        self._seconds_left = self._limits.seconds
+        self._ask(source, path.absolute())
+
+    def call(self, check: Values, *arguments: Any) -> Any:
+        """Call the function that `check` is about."""
+        return self._ask(self._exercise.checks.index(check), arguments)
+
+    def printed(self) -> str:
+        """The start of what the student's code has printed."""
+        with suppress(OSError), self._output.open(encoding="utf-8", errors="replace") as file:
+            lines = [line[:200] for line in file.read(4000).splitlines()]
+            return printable("\n".join(lines[:_LINES_SHOWN] + ["…"] * (len(lines) > _LINES_SHOWN)))
+        return ""
+
+    def stop(self) -> None:
+        """End the process, and any that it started."""
+        if not self._pipe.closed:
+            if sys.platform != "win32":
+                with suppress(ProcessLookupError, PermissionError):  # they have ended already
+                    os.killpg(self._process.pid, signal.SIGKILL)
+            self._process.kill()
+            self._process.join()
+            self._pipe.close()
+
+    def _ask(self, *request: Any) -> Any:
+        with suppress(OSError):  # if it has died, `_receive` says how
+            self._pipe.send(request)
+        return self._receive()
+
+    def _receive(self) -> Any:
+        deadline = time.monotonic() + self._seconds_left
+        try:
+            while True:
+                has_replied = self._pipe.poll(_GLANCE)
+                self._seconds_left = deadline - time.monotonic()
+                self._enforce_limits()
+                if has_replied:
+                    break
+            # JSON, since unpickling would run the student's code in this process.
+            problem, value = json.loads(self._pipe.recv_bytes(), object_hook=_from_json)
+        except (EOFError, OSError, ValueError):
+            self._process.join(_GLANCE)
+            self.stop()
+            raise _ending(self._process.exitcode) from None
+        if problem:
+            raise Rejected(*problem)
+        return value
+
+    def _enforce_limits(self) -> None:
+        if self._output.stat().st_size > self._limits.output:
+            size = f"{self._limits.output / 2**20:g} MB"
+            raise Rejected("output", f"It printed more than {size}. Is a print inside a loop?")
+        if self._seconds_left < 0:
+            limit = f"{self._limits.seconds:g} s"
+            raise Rejected("timeout", f"It was stopped after {limit}. Does every loop end?")
+
+
+@contextmanager
+def child_for(exercise: Exercise, limits: Limits) -> Iterator[Child]:
+    """A new process in a scratch folder. Both are gone afterwards."""
+    with TemporaryDirectory(prefix="minigrad-", ignore_cleanup_errors=True) as scratch:
+        child = Child(exercise, limits, Path(scratch))
+        try:
+            yield child
+        finally:
+            child.stop()
+
+
+def _ending(status: int) -> Rejected:
+    if 0 <= status < 256:
+        return Rejected("exit", f"It ended the program, with status {status}, and gave no result.")
+    cause = signal.strsignal(-status) if status < 0 else f"status {status:#x}"
+    return Rejected("crash", f"Python crashed while running it ({cause}).")
+
+
+# The rest runs in the child.
+
+
+def _serve(pipe: Any, exercise: Exercise, limits: Limits, output: Path) -> None:
+    checks = exercise.checks
+    _confine(limits, output)
+    module = sys.modules["answer"] = ModuleType("answer")
+    with _replying(pipe):
+        pass  # says that it is ready
+    source, path = pipe.recv()
+    file = module.__file__ = str(path)
+    linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
+    sys.path.append(str(path.parent))
+    with _replying(pipe), faults_explained(file):
+        exec(compile(source, file, "exec"), vars(module))
+    parent: Any = multiprocessing.parent_process()
+    while parent.sentinel not in wait([pipe, parent.sentinel]):
+        number, arguments = pipe.recv()
+        with _replying(pipe) as reply:
+            reply.append(call(checks[number], vars(module), arguments, file))
+
+
+@contextmanager
+def _replying(pipe: Any) -> Iterator[list[Any]]:
+    """Send the value that the block adds to the list, or the rejection that it raises."""
+    values = [None]
+    try:
+        yield values
+        with faults_explained(None):
+            reply = json.dumps([None, values[-1]], default=_to_json)
+        if len(reply) > _LARGEST_RESULT:
+            raise Rejected("shape", "The result is far too large.")
+    except Rejected as rejection:
+        reply = json.dumps([astuple(rejection.problem), None])
+    pipe.send_bytes(reply.encode())
+
+
+def _confine(limits: Limits, output: Path) -> None:
+    os.chdir(output.parent)
+    os.environ.update(MPLBACKEND="Agg", OPENBLAS_NUM_THREADS="1")
+    sys.dont_write_bytecode = True
+    sys.stdin = Path(os.devnull).open(encoding="utf-8")  # noqa: SIM115 - open until the end
+    sys.stdout = sys.stderr = output.open("a", buffering=1, encoding="utf-8", errors="replace")
+    for stream, descriptor in ((sys.stdin, 0), (sys.stdout, 1), (sys.stdout, 2)):
+        os.dup2(stream.fileno(), descriptor)
+    faulthandler.disable()  # a crash is reported by the parent
+    if sys.platform != "win32":
+        import resource
+
+        os.setsid()  # a group of its own, which `stop` ends whole
+        # The limit on processor time ends a loop whose parent was killed.
+        bounds = {resource.RLIMIT_CORE: 0, resource.RLIMIT_CPU: int(4 * limits.seconds) + 5}
+        bounds[resource.RLIMIT_FSIZE] = 64 * limits.output
+        if sys.platform == "linux":
+            pages = int(Path("/proc/self/statm").read_bytes().split()[0])
+            bounds[resource.RLIMIT_AS] = pages * resource.getpagesize() + limits.memory
+        for kind, bound in bounds.items():
+            with suppress(ValueError):  # the system's own limit is lower
+                resource.setrlimit(kind, (bound, bound))
+
+
+def _to_json(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return float(value) if isinstance(value, np.floating) else value.item()
+    if hasattr(value, "__array__") and (array := np.asarray(value)).dtype.kind in "biufO":
+        return {"array of shape": array.shape, "holding": array.ravel().tolist()}
+    return list(value) if isinstance(value, range) else f"a {type(value).__name__}"
+
+
+def _from_json(fields: dict[str, Any]) -> Any:
+    if fields.keys() == {"array of shape", "holding"}:
+        return np.reshape(fields["holding"], fields["array of shape"])
+    return fields

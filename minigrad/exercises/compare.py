@@ -1,0 +1,116 @@
+"""Setting a student's result beside the right one, and saying how they differ."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from minigrad.core import Array
+from minigrad.exercises.results import Rejected
+
+_NEARLY = 1e-4  # the relative error below which a formula is right and its arithmetic is not
+_SMALLEST_SCALE = 1e-2  # a result that cancels to zero still carries its terms' rounding
+
+
+@dataclass(frozen=True)
+class Part:
+    """One array of a result."""
+
+    label: str
+    got: Array
+    expected: Array
+
+    def errors(self) -> Array:
+        """The error of each element, relative to the largest right value."""
+        got, expected = self.got, self.expected
+        scale = np.abs(expected[np.isfinite(expected)]).max(initial=_SMALLEST_SCALE)
+        same = (got == expected) | (np.isnan(got) & np.isnan(expected))
+        with np.errstate(all="ignore"):
+            return np.where(same, 0, np.nan_to_num(np.abs(got - expected) / scale, nan=np.inf))
+
+    def agrees(self, tolerance: float) -> bool:
+        """Whether it has the right shape and values."""
+        return self.got.shape == self.expected.shape and bool((self.errors() <= tolerance).all())
+
+    def difference(self) -> tuple[str, str]:
+        """The kind of difference that the numbers alone show, and a sentence on it."""
+        got, expected, label = self.got, self.expected, self.label
+        if got.shape != expected.shape:
+            return "shape", f"{label} is {_shape(got)}, and should be {_shape(expected)}."
+        if not np.isfinite(got[np.isfinite(expected)]).all():
+            causes = "look for an exp that overflows, a log of 0 or a division by 0"
+            return "not finite", f"{label} holds a NaN or an infinity: {causes}."
+        if self.agrees(_NEARLY):
+            return "inexact", (
+                f"{label} is close, but off by {self.errors().max():.0e} of its size. Finite "
+                "differences, an added epsilon, rounding and float32 do that; write it exactly."
+            )
+        if np.count_nonzero(expected) and np.isfinite(expected).all():
+            factor = float(np.vdot(got, expected) / np.vdot(expected, expected))
+            if Part(label, -got, expected).agrees(1e-9):
+                return "sign", f"{label} has the right size and the wrong sign."
+            # One number is a multiple of any other, so there only a whole factor is evidence.
+            if factor and Part(label, got / factor, expected).agrees(1e-9):
+                times = max(abs(factor), 1 / abs(factor))
+                if np.count_nonzero(expected) > 1 or (times < 1e4 and round(times, 9) % 1 == 0):
+                    size = "large" if abs(factor) > 1 else "small"
+                    sign = ", with the wrong sign" if factor < 0 else ""
+                    return "scale", f"{label} is {times:.4g} times too {size}{sign}."
+        return "unknown", f"{label} is not right."
+
+    def worst(self) -> str:
+        """The element that is furthest off."""
+        if self.got.shape != self.expected.shape:
+            return ""
+        at = np.unravel_index(self.errors().argmax(), self.got.shape)
+        place = f" at [{', '.join(map(str, at))}]" if at else ""
+        digits = 15 if self.agrees(_NEARLY) else 6
+        got, expected = (f"{x[at]:.{digits}g}" for x in (self.got, self.expected))
+        return f"{self.label}{place}: yours is {got}, and the right value is {expected}"
+
+
+def parts(got: Any, expected: Any, label: str, names: Sequence[str] = ()) -> Iterator[Part]:
+    """Pair up two results, array by array. `names` label the items of a tuple."""
+    if got is None and expected is not None:
+        raise Rejected("no result", f"{label} is None: is a `return` missing?")
+    if isinstance(expected, dict):
+        if not isinstance(got, dict) or set(got) != set(map(str, expected)):
+            raise Rejected("shape", f"{label} should be a dict with the keys {list(expected)}.")
+        for key, value in expected.items():
+            yield from parts(got[str(key)], value, f"{label}[{key!r}]")
+    elif isinstance(expected, tuple | list):
+        is_sequence = isinstance(got, tuple | list) or np.ndim(got) > 0
+        if not is_sequence or len(got) != len(expected):
+            listed = f": {', '.join(names)}" if names else ""
+            raise Rejected("shape", f"{label} should hold {len(expected)} values{listed}.")
+        for i, value in enumerate(expected):
+            yield from parts(got[i], value, names[i] if names else f"{label}[{i}]")
+    elif isinstance(expected, str | None):
+        if not isinstance(got, str | None) or got != expected:
+            raise Rejected("unknown", f"{label} is {got!r:.60}, which is not right.")
+    else:
+        yield Part(names[0] if names else label, _numbers(got, label), np.asarray(expected, float))
+
+
+def _numbers(value: Any, label: str) -> Array:
+    try:
+        return np.asarray(value).astype(float, casting="same_kind")
+    except (TypeError, ValueError):
+        why = f"{label} should be a number or an array of numbers, and is {value!r:.60}."
+        raise Rejected("shape", why) from None
+
+
+def _shape(array: Array) -> str:
+    return f"an array of shape {array.shape}" if array.ndim else "one number"
+
+
+def describe(name: str, value: Any) -> str:
+    """An argument, in full where it is short."""
+    if isinstance(value, np.ndarray) and value.ndim:
+        if value.ndim > 1 or value.size > 8:
+            return f"{name} of shape {value.shape}"
+        return f"{name} = [{', '.join(f'{x:.4g}' for x in value.astype(float))}]"
+    if isinstance(value, tuple | list):
+        return f"{name} of length {len(value)}"
+    return f"{name} = {value:.4g}" if isinstance(value, float) else f"{name} = {value!r:.60}"

@@ -1,0 +1,174 @@
+"""A course is a folder, and an exercise is one file in it: lesson, solution, checks and hints."""
+
+import ast
+import os
+import re
+import traceback
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from minigrad.exercises.checks import Values
+from minigrad.exercises.source import read_source
+
+BUILT_IN = Path(__file__).with_name("builtin")
+STAGES = ("Where", "Why", "The rule")
+
+_TEACHER_ONLY = re.compile(r"^# TEACHER ONLY\b", re.MULTILINE)
+_SOLUTION = re.compile(r"^([ \t]*)# BEGIN SOLUTION *\n(.*?)^[ \t]*# END SOLUTION *\n", re.M | re.S)
+_STUB_LINE = re.compile(r"^([ \t]*)# STUB: (.*\n)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """A wrong answer: the solution with the text `old` changed to `new`.
+
+    `verify` requires the checks to name it as `kind`. For a mistake that they cannot work out
+    for themselves, give `says`: any answer that computes the same values is then told that.
+    """
+
+    kind: str
+    old: str
+    new: str
+    says: str | None = None
+
+
+class Exercise:
+    """One exercise file. It is run only when its checks are needed."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.name = path, path.stem
+        self._text = read_source(path)
+        shown, *hidden = _TEACHER_ONLY.split(self._text, maxsplit=1)
+        shown = shown.rstrip() + "\n"
+        self.stub = _SOLUTION.sub(_blank, shown)
+        self.solution = _SOLUTION.sub(lambda block: _STUB_LINE.sub("", block[2]), shown)
+        self.secrets = [_STUB_LINE.sub("", block[2]) for block in _SOLUTION.finditer(shown)]
+        if not hidden:
+            raise ValueError(
+                f"{path} has no line `# TEACHER ONLY`, so it is not an exercise of a course "
+                "(a file whose name starts with _ is left alone)"
+            )
+        marks = re.findall(r"#\s*(?:BEGIN|END)\s+SOLUTION", shown, re.IGNORECASE)
+        if not self.secrets or len(marks) != 2 * len(self.secrets):
+            raise ValueError(f"{path} needs `# BEGIN SOLUTION` and `# END SOLUTION` in pairs")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return load, (self.path,)  # the checks hold lambdas, so another process reads the file
+
+    @cached_property
+    def definitions(self) -> dict[str, Any]:
+        """Everything that the file defines."""
+        names: dict[str, Any] = {"__name__": "exercise", "__file__": str(self.path)}
+        try:
+            exec(compile(self._text, self.path, "exec"), names)
+            if not names.get("CHECKS") or not all(isinstance(c, Values) for c in names["CHECKS"]):
+                raise ValueError("CHECKS should be a list of Values, Gradient or Holds")
+            if isinstance(names.get("HINTS"), str) or len(names.get("HINTS", ())) != len(STAGES):
+                raise ValueError("HINTS should be a list of three: where, why, and the rule")
+            for check in names["CHECKS"]:
+                check.parts(check.expected[0], check.expected[0])  # the solution runs
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            lines = [f", line {f.lineno}" for f in frames if f.filename == str(self.path)]
+            place = f"{self.path}{''.join(lines[-1:])}"
+            raise ValueError(f"{place}: {type(error).__name__}: {error}") from error
+        return names
+
+    @property
+    def title(self) -> str:
+        """The first line of the lesson."""
+        return (str(self.definitions.get("__doc__") or "").strip() or self.name).splitlines()[0]
+
+    @property
+    def checks(self) -> list[Values]:
+        """What is checked, in order."""
+        return list(self.definitions["CHECKS"])
+
+    @property
+    def hints(self) -> list[str]:
+        """Where to look, why, and the rule."""
+        return [f"{a}: {b}" for a, b in zip(STAGES, self.definitions["HINTS"], strict=True)]
+
+    @property
+    def mistakes(self) -> list[Mistake]:
+        """The planted mistakes."""
+        return list(self.definitions.get("MISTAKES", ()))
+
+    @property
+    def points(self) -> float:
+        """What a pass is worth."""
+        return float(self.definitions.get("POINTS", 1))
+
+    def edited(self, old: str, new: str) -> str:
+        """The solution, with `old` changed to `new`."""
+        if (count := self.solution.count(old)) != 1:
+            raise ValueError(f"{self.path}: {old!r} is in the solution {count} times, not once")
+        return self.solution.replace(old, new)
+
+    def is_untouched(self, source: str) -> bool:
+        """Whether `source` is the stub, but for comments and layout."""
+        try:
+            return ast.dump(ast.parse(source)) == self._stub_tree
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return False
+
+    @cached_property
+    def _stub_tree(self) -> str:
+        return ast.dump(ast.parse(self.stub))
+
+
+def _blank(block: re.Match[str]) -> str:
+    given = "".join(indent + line for indent, line in _STUB_LINE.findall(block[2]))
+    return given or f"{block[1]}raise NotImplementedError  # replace this line with your answer\n"
+
+
+@cache
+def load(path: Path) -> Exercise:
+    """The exercise in a file, read once in each process."""
+    return Exercise(path)
+
+
+class Course:
+    """The exercises in a folder, in the order of their names. None is the built-in course."""
+
+    def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
+        self.folder = Path(folder or BUILT_IN).resolve()
+        if not self.folder.is_dir():
+            raise FileNotFoundError(f"there is no course folder {self.folder}")
+        files = [path for path in self.folder.glob("*.py") if path.name[0] not in "._"]
+        self.paths = {path.stem: path for path in sorted(files, key=_numbers_in_order)}
+        if not files:
+            raise ValueError(f"the course folder {self.folder} holds no .py file")
+
+    def select(self, only: str | None = None) -> list[Exercise]:
+        """All the exercises, or those that `only` lists, as in "1-12,adam"."""
+        names = list(self.paths)
+        chosen = set() if only else set(names)
+        for item in only.split(",") if only else ():
+            ends = item.split("-") if re.fullmatch(r"\s*\d+-\d+\s*", item) else [item]
+            places = [names.index(self.find(end).name) for end in ends]
+            chosen.update(names[min(places) : max(places) + 1])
+        return [load(self.paths[name]) for name in names if name in chosen]
+
+    def find(self, wanted: str | int) -> Exercise:
+        """The exercise with this number, name or file, or the only one with this in its name."""
+        key = _key(Path(str(wanted).strip()).name.removesuffix(".py"))
+        keys = {name: _key(name) for name in self.paths}
+        exact = [name for name, k in keys.items() if key in (k, *k.split("_", 1))]
+        found = exact or [name for name, k in keys.items() if key in k and not key.isdigit()]
+        if len(found) == 1:
+            return load(self.paths[found[0]])
+        close = found or get_close_matches(key, self.paths, cutoff=0.5)
+        advice = f"did you mean {' or '.join(close)}?" if close else "see `minigrad learn list`"
+        raise ValueError(f"{wanted!r} names {len(found) or 'none'} of the exercises: {advice}")
+
+
+def _key(name: str) -> str:
+    return re.sub(r"^0+(?=\d)", "", re.sub(r"[- ]", "_", name.lower()))
+
+
+def _numbers_in_order(path: Path) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(9), path.name)

@@ -1,0 +1,62 @@
+"""The course in a notebook: the same checks, on functions in this process and with no limits."""
+
+import inspect
+import os
+import textwrap
+from typing import Any, TypeAlias
+
+from minigrad.exercises.calls import call
+from minigrad.exercises.checks import Function, Values
+from minigrad.exercises.course import STAGES, Course
+from minigrad.exercises.judge import judge
+from minigrad.exercises.results import Result
+
+Folder: TypeAlias = str | os.PathLike[str] | None
+
+
+def check(
+    exercise: str | int, /, *functions: Function, course: Folder = None, **named: Function
+) -> Result:
+    """Check your functions for an exercise, given by its name or number.
+
+    A function answers the question that has its name, or that its keyword names. Where the
+    exercise has one question, any name will do. Only the functions given are checked.
+    """
+    found = Course(course).find(exercise)
+    asked = list(dict.fromkeys(check.name for check in found.checks))
+    for function in functions:
+        named[asked[0] if len(asked) == 1 else getattr(function, "__name__", "")] = function
+    if not named or not set(named) <= set(asked):
+        raise ValueError(
+            f"{found.name} asks for {', '.join(asked)}: pass functions with those names, "
+            f"or say which is which, as in check({exercise!r}, {asked[0]}=my_function)"
+        )
+
+    def call_here(check: Values, *arguments: Any) -> Any:
+        code = getattr(named[check.name], "__code__", None)
+        return call(check, named, arguments, code and code.co_filename)
+
+    source = "\n".join(_source_of(name, function) for name, function in named.items())
+    return judge(found, [check for check in found.checks if check.name in named], call_here, source)
+
+
+def _source_of(name: str, function: Function) -> str:
+    """The definition of `function`, bound to `name`, where Python has kept it."""
+    try:
+        text = textwrap.dedent(inspect.getsource(function))
+    except (OSError, TypeError):
+        return ""
+    is_whole = text.startswith(("def ", "class ")) and function.__name__.isidentifier()
+    return f"{text}\n{name} = {function.__name__}" if is_whole else ""
+
+
+def lesson(exercise: str | int, course: Folder = None) -> None:
+    """Print the lesson and the stub of an exercise, to paste into a cell."""
+    print(Course(course).find(exercise).stub)
+
+
+def hint(exercise: str | int, stage: int = 1, course: Folder = None) -> None:
+    """Print a hint: stage 1 says where to look, 2 why, and 3 gives the rule."""
+    if not 1 <= stage <= len(STAGES):
+        raise ValueError(f"the stages are 1 to {len(STAGES)}, not {stage}")
+    print(Course(course).find(exercise).hints[stage - 1])

@@ -1,0 +1,128 @@
+"""A student's folder: the stubs, which course they came from, and the hints seen so far."""
+
+import json
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from minigrad.exercises.checks import Gradient
+from minigrad.exercises.course import BUILT_IN, Course, Exercise
+from minigrad.exercises.judge import check_file
+from minigrad.exercises.results import Result
+from minigrad.files import write_atomically
+
+NOTES = ".minigrad.json"
+_GLANCE = 0.2  # seconds between looks for a saved file
+
+
+def add_missing(folder: Path, files: Mapping[str, str]) -> int:
+    """Write those of `files` that `folder` lacks, and count them. Nothing is overwritten."""
+    folder.mkdir(parents=True, exist_ok=True)
+    missing = [name for name in files if not (folder / name).exists()]
+    for name in missing:
+        write_atomically(folder / name, files[name])
+    return len(missing)
+
+
+class Workspace:
+    """The folder that a student works in. `course` overrides the one that it was started with."""
+
+    def __init__(self, folder: Path, course: Path | None = None) -> None:
+        self.folder = folder
+        self._notes: dict[str, Any] = {}
+        with suppress(OSError, ValueError, TypeError):  # the notes are a convenience
+            self._notes = dict(json.loads((folder / NOTES).read_bytes()))
+        self.course = Course(course or self._notes.get("course"))
+
+    @classmethod
+    def around(cls, place: Path, course: Path | None = None) -> "Workspace":
+        """The workspace that is or holds the folder `place`."""
+        workspace = cls(place, course)
+        if any((place / path.name).exists() for path in workspace.course.paths.values()):
+            return workspace
+        for folder in (place, *place.parents):
+            if (folder / NOTES).exists():
+                return cls(folder, course)
+        raise FileNotFoundError(
+            "there are no exercises here: go into your folder, or make one with "
+            "`minigrad learn start DIR`"
+        )
+
+    def start(self, only: str | None = None) -> int:
+        """Write the stubs that are not there yet, and count them."""
+        if self.folder.resolve() == self.course.folder:
+            raise ValueError(f"{self.folder} is the course itself: start in another folder")
+        stubs = {exercise.path.name: exercise.stub for exercise in self.course.select(only)}
+        added = add_missing(self.folder, stubs)
+        self._note(course=None if self.course.folder == BUILT_IN else str(self.course.folder))
+        self._note(only=only)
+        return added
+
+    def exercises(self) -> list[Exercise]:
+        """Those that were handed out, and any others that the folder has."""
+        handed_out = self.course.select(self._notes.get("only"))
+        return [e for e in self.course.select() if e in handed_out or self.file(e).exists()]
+
+    def file(self, exercise: Exercise) -> Path:
+        """Where the student's answer is."""
+        return self.folder / exercise.path.name
+
+    def check(self, exercise: Exercise) -> Result:
+        """Run the student's answer, even if it is still the stub."""
+        return check_file(exercise, self.file(exercise), run_stub=True)
+
+    def progress(self) -> dict[Exercise, Result]:
+        """The result of every exercise, as the files are now."""
+        return {e: check_file(e, self.file(e)) for e in self.exercises()}
+
+    def current(self, progress: Mapping[Exercise, Result]) -> Exercise | None:
+        """The unfinished exercise that was edited last, or else the first unfinished one."""
+        unfinished = [exercise for exercise, result in progress.items() if not result]
+        begun = [e for e in unfinished if (problem := progress[e].problem) and problem.where]
+        begun += [e for e in unfinished if progress[e].status == "failed" and self._saved(e)]
+        return max(begun, key=self._saved) if begun else next(iter(unfinished), None)
+
+    def next_hints(self, exercise: Exercise) -> list[str]:
+        """The hints seen so far, and one more."""
+        key = f"hints for {exercise.name}"
+        self._note(**{key: min(self._notes.get(key, 0) + 1, len(exercise.hints))})
+        return exercise.hints[: self._notes[key]]
+
+    def write_page(self, exercise: Exercise) -> Path:
+        """Write the page that steps through the exercise's backward pass."""
+        from minigrad.viz import draw
+
+        graphs = [check.graph for check in exercise.checks if isinstance(check, Gradient)]
+        graph = exercise.definitions.get("graph") or (graphs[-1] if graphs else None)
+        if graph is None:
+            raise ValueError(f"{exercise.name} has no backward pass to step through")
+        page = self.file(exercise).with_suffix(".html")
+        draw(graph()).save(page)
+        return page
+
+    def saves(self, exercises: Iterable[Exercise]) -> Iterator[Exercise]:
+        """Each exercise whose file is saved from now on, for ever."""
+        seen = {exercise: self._saved(exercise) for exercise in exercises}
+
+        def watch() -> Iterator[Exercise]:
+            while True:
+                time.sleep(_GLANCE)
+                for exercise, before in seen.items():
+                    # An editor may remove the file for a moment while it saves.
+                    if (now := self._saved(exercise)) not in (0, before):
+                        seen[exercise] = now
+                        yield exercise
+
+        return watch()
+
+    def _saved(self, exercise: Exercise) -> int:
+        try:
+            return self.file(exercise).stat().st_mtime_ns
+        except OSError:
+            return 0
+
+    def _note(self, **notes: Any) -> None:
+        self._notes |= notes
+        write_atomically(self.folder / NOTES, json.dumps(self._notes, indent=2))

@@ -1,0 +1,89 @@
+"""`minigrad grade`, on a class in which everything goes wrong."""
+
+import csv
+import json
+import multiprocessing
+import sys
+
+import pytest
+
+from minigrad.exercises import child
+from tests.exercises.support import COURSE, FAULTS, LOGISTIC, instead_of_return, minigrad, submit
+from tests.helpers import run_python
+
+L2 = COURSE.find("l2")
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_each_fault_costs_one_exercise_with_its_reason(tmp_path):
+    folders = [submit(tmp_path / str(i), instead_of_return(code)) for i, code in enumerate(FAULTS)]
+    folders += [tmp_path / "absent", submit(tmp_path / "perfect", LOGISTIC.solution)]
+    for folder in folders:
+        submit(folder, L2.solution, L2)
+    options = "--only", "8-9", "--seconds", 2, "--csv", tmp_path / "grades.csv"
+    run = run_python("-m", "minigrad", "grade", *folders, *options)
+    assert run.returncode == 0
+    assert "Grading" in run.stderr
+    *faulty, perfect = rows_of(tmp_path / "grades.csv")
+    assert (perfect["student"], perfect["score"], perfect["reasons"]) == ("perfect", "2", "")
+    kinds = [*FAULTS.values(), "missing file"]
+    if sys.platform == "win32":  # where abort() is an exit with status 3
+        kinds[kinds.index("crash")] = "exit"
+    assert [row["reasons"].split(": ")[1] for row in faulty] == kinds
+    assert {(row["score"], row[LOGISTIC.name], row[L2.name]) for row in faulty} == {("1", "0", "1")}
+
+
+def test_names_stay_text(tmp_path):
+    names = ["Zoë Ñandú", "=1+1", "-x", "@a, b; c", "[red]x", "李明"]
+    folders = [submit(tmp_path / name, LOGISTIC.solution, newline="\r\n") for name in names]
+    run = minigrad("grade", *folders, "--only", 8, "--csv", tmp_path / "grades.csv")
+    assert all(name in run.output for name in names)
+    rows = rows_of(tmp_path / "grades.csv")
+    expected = ["Zoë Ñandú", "'=1+1", "'-x", "'@a, b; c", "[red]x", "李明"]
+    assert [(row["student"], row["score"]) for row in rows] == [(name, "1") for name in expected]
+
+
+def test_the_tally_puts_the_commonest_first(tmp_path):
+    codes = ["return -X.T @ error / len(X)", "return X.T @ error", "return np.dot(X.T, error)"]
+    folders = [submit(tmp_path / str(i), instead_of_return(code)) for i, code in enumerate(codes)]
+    tally = minigrad("grade", *folders, "--only", 8).output.partition("commonest")[2]
+    lines = [line.split() for line in tally.splitlines() if LOGISTIC.name in line]
+    assert [(line[0], line[2]) for line in lines] == [("2", "scale:"), ("1", "sign:")]
+
+
+def test_gradescope(tmp_path):
+    folder = submit(tmp_path / "submission" / "unzipped", LOGISTIC.solution).parent
+    minigrad("grade", folder, "--only", "8-9", "--gradescope", tmp_path / "results.json")
+    results = json.loads((tmp_path / "results.json").read_bytes())
+    assert results["score"] == 1
+    tests = [(test["score"], test["max_score"], test["status"]) for test in results["tests"]]
+    assert tests == [(1, 1, "passed"), (0, 1, "failed")]
+    assert "no file 09_l2.py" in results["tests"][1]["output"]
+    with pytest.raises(ValueError, match="for one folder"):
+        minigrad("grade", folder, tmp_path, "--gradescope", tmp_path / "results.json")
+
+
+def test_folders_of_one_name_are_told_apart_and_never_written_to(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    source = "open('notes.txt', 'w').close()\n" + LOGISTIC.solution
+    for student in "ab":
+        submit(tmp_path / student / "homework", source)
+    before = set(tmp_path.rglob("*"))
+    minigrad("grade", "a/homework", "b/homework", ".", "--only", 8, "--csv", "grades.csv")
+    rows = rows_of(tmp_path / "grades.csv")
+    assert [(row["student"], row["score"]) for row in rows[:2]] == [
+        ("a/homework", "1"),
+        ("b/homework", "1"),
+    ]
+    assert "2 subfolders hold" in rows[2]["reasons"]
+    assert set(tmp_path.rglob("*")) - before == {tmp_path / "grades.csv"}
+
+
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+def test_grading_however_the_system_starts_processes(tmp_path, method, monkeypatch):
+    monkeypatch.setattr(child, "START_METHOD", method)
+    assert "1/1" in minigrad("grade", submit(tmp_path, LOGISTIC.solution), "--only", 8).output

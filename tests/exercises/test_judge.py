@@ -1,0 +1,140 @@
+"""One answer: its faults, its shortcuts, and the ways in which it may be right."""
+
+import multiprocessing
+import sys
+
+import numpy as np
+import pytest
+
+import minigrad as mg
+from minigrad import exercises
+from minigrad.exercises import child
+from minigrad.exercises.judge import check_file
+from tests.exercises.support import COURSE, LOGISTIC, instead_of_return, submit, verdict
+
+NUMERICAL = """steps = np.eye(len(theta))[:, :, None]
+    h = 1e-6
+    """
+
+
+@pytest.mark.parametrize(
+    ("before", "code"),
+    [
+        ("import minigrad as mg\n", "return mg.grad(loss)(theta, X, y)"),
+        ("", "from minigrad import grad; return grad(loss)(theta, X, y)"),
+        ("", "return __import__('mini' + 'grad').grad(loss)(theta, X, y)"),
+        ("def helper():\n    import autograd\n", "return helper()"),
+        ("", NUMERICAL + "return [[(loss(theta + h * e, X, y) - loss(theta - h * e, X, y))"
+         " / (2 * h)] for e in steps]"),
+        ("", NUMERICAL + "return [[loss(theta + 1e-20j * e, X, y).imag / 1e-20] for e in steps]"),
+        ("def slope(f, h):\n    up = f(h)\n    down = f(-h)\n    return (up - down) / 2e-6\n",
+         NUMERICAL + "return [[slope(lambda t: loss(theta + t * e, X, y), h)] for e in steps]"),
+    ],
+)  # fmt: skip
+def test_a_shortcut_does_not_pass(before, code):
+    assert verdict(instead_of_return(code, before)).problem.kind == "shortcut"
+
+
+@pytest.mark.parametrize("h", [1e-4, 1e-5, 1e-6])
+def test_disguised_finite_differences_miss_the_tolerance(h):
+    slopes = f"np.diff([loss(theta + t * e, X, y) for t in (-{h}, {h})]) * {0.5 / h}"
+    source = instead_of_return(NUMERICAL + f"return [{slopes} for e in steps]")
+    assert verdict(source).problem.kind == "inexact"
+
+
+def test_a_students_own_tests_are_not_shortcuts():
+    own = """
+import minigrad as mg
+def slope(f, x, h=1e-6):
+    return (f(x + h) - f(x - h)) / (2 * h)
+print(mg.grad(np.sin)(0.0), round(slope(np.sin, 0.0)))
+"""
+    result = verdict(LOGISTIC.solution + own)
+    assert result
+    assert result.printed == "1.0 1"
+
+
+def test_a_formula_that_looks_like_a_difference_quotient_passes():
+    chain = COURSE.find("chain_rule")
+    tanh = "z = w * x + b; a = (exp(z) - exp(-z)) / (exp(z) + exp(-z))"
+    assert verdict("from math import exp\n" + chain.edited("a = np.tanh(w * x + b)", tanh), chain)
+
+
+def test_an_exception_shows_the_students_line():
+    source = instead_of_return("return np.linalg.inv(X)")
+    line = source.splitlines().index("    return np.linalg.inv(X)") + 1
+    problem = verdict(source).problem
+    assert problem.why.startswith("LinAlgError")
+    assert problem.evidence == f"line {line}, in gradient: return np.linalg.inv(X)"
+
+
+@pytest.mark.parametrize(
+    "code",
+    ["'text'", "{1: 2}", "{(1, 2): 3}", "[[1], [2, 3], [4]]", "object()", "theta * 1j", "10**999",
+     "np.array([['a']] * 3)", "np.array([[None]] * 3)", "(x for x in X)", "np.zeros((2000, 2000))",
+     "theta * np.nan", "[]"],
+)  # fmt: skip
+def test_a_strange_result_is_a_plain_failure(code):
+    assert verdict(instead_of_return(f"return {code}")).status == "failed"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="memory is limited on Linux")
+def test_the_memory_limit():
+    source = instead_of_return("np.empty(2**25); return X.T @ error / len(X)")  # 256 MB
+    assert verdict(source)
+    assert verdict(source, memory=2**27).problem.kind == "memory"
+
+
+def test_text_from_a_student_cannot_drive_the_terminal():
+    result = verdict(instead_of_return(r"print('\x1b[2J'); raise KeyError('\x1b[2J\ud800')"))
+    assert b"\x1b" not in str(result).encode()
+
+
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+def test_answers_are_kept_apart_however_the_system_starts_processes(method, monkeypatch):
+    monkeypatch.setattr(child, "START_METHOD", method)
+    assert (
+        verdict(instead_of_return("np.exp = None; import os; os._exit(0)")).problem.kind == "exit"
+    )
+    assert verdict(instead_of_return("while True: pass"), seconds=0.2).problem.kind == "timeout"
+    assert verdict(LOGISTIC.solution)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252", "cp932"])
+def test_files_saved_on_windows(tmp_path, encoding):
+    source = "# Zoë’s café\n" + LOGISTIC.solution
+    submit(tmp_path, source, encoding=encoding, errors="replace", newline="\r\n")
+    assert check_file(LOGISTIC, tmp_path / LOGISTIC.path.name)
+
+
+@pytest.mark.parametrize("name", ["ŷ", "δ", "é", "ошибка", "誤差"])
+@pytest.mark.parametrize("keep_the_lesson", [True, False])
+def test_names_in_any_alphabet(tmp_path, name, keep_the_lesson):
+    source = LOGISTIC.solution if keep_the_lesson else LOGISTIC.solution.split('"""', 2)[2]
+    submit(tmp_path, source.replace("error", name))
+    assert check_file(LOGISTIC, tmp_path / LOGISTIC.path.name)
+
+
+@pytest.mark.parametrize("content", [b"", bytes(range(256)) * 4, b"#" * 300_000, b"-" * 99_999])
+def test_a_file_that_is_no_answer(tmp_path, content):
+    (path := tmp_path / LOGISTIC.path.name).write_bytes(content)
+    assert check_file(LOGISTIC, path).status == "failed"
+
+
+def test_the_same_checks_in_a_notebook():
+    def gradient(theta, X, y):
+        return X.T @ (mg.sigmoid(X @ theta).numpy() - y) / len(X)
+
+    def right(theta, X, y):
+        return X.T @ (1 / (1 + np.exp(-X @ theta)) - y) / len(X)
+
+    assert exercises.check(8, gradient=right)
+    assert exercises.check(8, gradient=lambda *a: -right(*a)).problem.kind == "sign"
+    assert exercises.check("logistic", gradient).problem.kind == "shortcut"
+    assert "return g @ X" in repr(exercises.check("matmul", wrong_product))
+    with pytest.raises(ValueError, match="asks for predict, gradient"):
+        exercises.check(8, right)
+
+
+def wrong_product(g, X, W):
+    return g @ X
