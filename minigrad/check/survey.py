@@ -45,6 +45,11 @@ class Survey:
         """One argument's claimed gradient at each point."""
         return [claim[index] for claim in self.claims]
 
+    @property
+    def pairs_rows(self) -> bool:
+        """Whether the engine refused f for broadcasting (m, 1) against (m,)."""
+        return "pair every row with every other" in self.obstacle
+
     def _trace(self) -> list[Tape]:
         try:
             tapes = [self.problem.trace(point) for point in self.points]

@@ -106,6 +106,16 @@ class Tape:
         """The computed nodes, by their edges' numbers."""
         return list(self.edges)
 
+    @cached_property
+    def outline(self) -> list[tuple[Op | None, tuple[int, ...]]]:
+        """Each step's operation and shape. Tapes with one outline number their edges alike."""
+        return [(self.step_of(node).op, node.shape) for node in self.nodes]
+
+    @property
+    def fuses(self) -> bool:
+        """Whether any step stands for several that the user wrote."""
+        return any(self.step_of(node) is not as_written(node) for node in self.nodes)
+
     def replay(self, rule: Rule = Edge.share, within: set[Tensor] | None = None) -> list[Array]:
         """The leaves' gradients if `rule` makes every share, for the tensors `within` alone."""
 

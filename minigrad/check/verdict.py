@@ -110,7 +110,9 @@ def _judge(survey: Survey) -> Report:
             arguments.append(ArgumentReport(name, shape, "fail", f"the gradient has shape {given}"))
             reasons.append(f"The gradient for {name} has shape {given}, not {shape}.")
         else:
-            explained = any(mistake.kind != "unknown" for mistake in mistakes)
+            # Leaving out a guard would count as a rule taken at a slightly wrong value.
+            explained = any(m.kind in ("missing", "extra", "sign", "scale") for m in mistakes)
+            explained &= survey.problem.grad is not None
             verdict, reason = _weigh(table, name, explained, largest)
             worst = _worst(survey, index) if verdict == "fail" else ()
             arguments.append(ArgumentReport(name, shape, verdict, _detail(table, shape), worst))
@@ -185,8 +187,10 @@ def _worst(survey: Survey, index: int) -> tuple[Element, ...]:
 
 def _likeliest_first(explanations: list[list[Mistake]]) -> list[Mistake]:
     """Each argument's best explanation, then the ties, and last the unexplained."""
-    ranked = [(m.kind == "unknown", i, m) for each in explanations for i, m in enumerate(each)]
-    return [mistake for *_, mistake in sorted(ranked, key=lambda entry: entry[:2])]
+    ranked = [(i, mistake) for each in explanations for i, mistake in enumerate(each)]
+    # A wrong shape spoils other gradients too, so it is the one to mend first.
+    ranked.sort(key=lambda pair: (pair[1].kind == "unknown", pair[0], pair[1].kind != "shape"))
+    return [mistake for _, mistake in ranked]
 
 
 def _agreement(survey: Survey) -> str:

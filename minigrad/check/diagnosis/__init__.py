@@ -1,14 +1,46 @@
-"""Explain a wrong gradient."""
+"""Explain a wrong gradient: propose mistakes, and keep those that reproduce it at every point."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
+
+from minigrad.check.diagnosis import factors, own, residuals, rows, rules, shapes
+from minigrad.check.diagnosis.evidence import Evidence
 from minigrad.check.report import Mistake
 from minigrad.check.survey import Survey
+
+Search = Callable[[Evidence], Iterator[Mistake]]
+
+# The fewer numbers an explanation has to fit, the earlier it comes. The first round to find any
+# is the last, and what it finds are ties.
+_ROUNDS: list[list[Search]] = [
+    [residuals.not_finite, factors.whole, shapes.rearranged],
+    [shapes.broadcast_in_loss],
+    [rows.ends, factors.paths, rules.altered],
+    [factors.terms, factors.parts_by_data],
+    [residuals.some_elements, residuals.penalty],
+    [rows.weights],
+    [shapes.broadcast_in_gradient],
+    [rules.formula],
+]
+_TIES = 3
 
 
 def diagnose(survey: Survey, index: int) -> list[Mistake]:
     """The explanations of one argument's wrong gradient, likeliest first."""
-    name = survey.problem.names[index]
     if index not in survey.tables:
-        return [Mistake("shape", name, f"Your gradient for {name} has the wrong shape.", name)]
-    return [Mistake("unknown", name, f"No known mistake explains your gradient for {name}.", name)]
+        return [shapes.mismatch(survey, index)]
+    evidence = Evidence(survey, index)
+    if survey.problem.grad is None:
+        return own.faults(evidence)
+    views = [evidence]
+    if evidence.tapes and evidence.tapes[0].fuses:
+        views.append(Evidence(survey, index, spelled_out=True))
+    for searches in _ROUNDS:
+        for view in views:
+            found = {m.explanation: m for search in searches for m in search(view)}
+            if found:
+                return list(found.values())[:_TIES]
+    name = evidence.name
+    text = f"No single mistake reproduces your gradient for {name}: derive it one step at a time."
+    return [evidence.mistake("unknown", text)]

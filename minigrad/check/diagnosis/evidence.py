@@ -1,0 +1,199 @@
+"""What an explanation has to reproduce, and the one test that decides whether it does."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from functools import cache, cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from minigrad.check.probes import Probes, sample
+from minigrad.check.report import Kind, Mistake
+from minigrad.check.survey import Survey
+from minigrad.check.tape import Edge, Rule, Tape
+from minigrad.core import Array, Tensor, Value
+
+# Gives a gradient, at the evidence's elements, for the point with this number.
+Column: TypeAlias = "Callable[[int], Array]"
+# The edges where one mistake was made: a single one, or all that a line in a loop would make.
+Site: TypeAlias = tuple[Edge, ...]
+
+_WORK = 2e8  # for one search, counted in array elements; a node costs as much as 4,000
+
+
+class Evidence:
+    """One argument's claimed and true gradient, at up to `count` elements and at every point."""
+
+    def __init__(
+        self, survey: Survey, index: int, count: int = 512, spelled_out: bool = False
+    ) -> None:
+        self.survey, self.index, self.problem = survey, index, survey.problem
+        self.name, self.spelled_out = self.problem.names[index], spelled_out
+        table = survey.tables[index]
+        gaps = table.gaps[:, : len(table.elements)].max(axis=0)
+        worst = np.argsort(-gaps, kind="stable")[: count // 2]
+        kept = np.union1d(worst, sample(len(gaps), count // 2))
+        self.elements = table.elements[kept]
+        self.claimed, self.true = table.claimed[:, kept], table.reference[:, kept]
+        self.wrong = gaps[kept] > 1e-4 * gaps.max()
+
+        error, sizes = table.error[:, kept], table.sizes[kept]
+        self.usable = np.isfinite(self.claimed) & np.isfinite(error)
+        residual = np.where(self.usable, np.abs(self.claimed - self.true), 0)
+        self.telling = int((residual > 30 * error).sum())
+        gain = max(1, residual.max() / sizes.max()) if sizes.any() else 1
+        guards = min(1e-7, 1e-4 * gaps.max()) * sizes  # an epsilon in f, beside a real mistake
+        self.blur = 4 * gain * error + guards + 1e-13 * residual.max() + 1e-300
+        self.allowed = self.blur + 1e-5 * residual.max(axis=0)
+
+        self.rows = list(range(len(survey.points)))[::-1]  # the given point is often special
+        self.tapes: list[Tape] = []
+        if survey.exact:
+            self.tapes = [tape.spelled_out() if spelled_out else tape for tape in survey.tapes]
+            # Where f branches, another point may have another graph.
+            self.rows = [r for r in self.rows if self.tapes[r].outline == self.tapes[0].outline]
+        self.unaltered = cache(lambda row: self._replay(row, Edge.share))
+        self.paths = cache(lambda row: self.tapes[row].downstream(self.tapes[row].leaves[index]))
+
+    @cached_property
+    def few(self) -> Evidence:
+        """The same evidence at so few elements that each can be given its own pass."""
+        return Evidence(self.survey, self.index, 12, self.spelled_out)
+
+    def mistake(
+        self, kind: Kind, explanation: str, place: str = "", node: Tensor | None = None
+    ) -> Mistake:
+        """A mistake in this argument's gradient; `place` narrows it down."""
+        where = f"the gradient for {self.name}" + (f", {place}" if place else "")
+        return Mistake(kind, self.name, explanation, where, node)
+
+    def truth(self, row: int) -> Array:
+        """The true gradient, as a column."""
+        return self.true[row]  # type: ignore[no-any-return]
+
+    def values(self, row: int) -> Array:
+        """The argument itself, as a column."""
+        return self.survey.points[row][self.index].ravel()[self.elements]  # type: ignore[no-any-return]
+
+    def fit(self, *columns: Column, base: Column | None = None) -> Array | None:
+        """The numbers c for which claimed = base + Σ c·column at every point, if there are any.
+
+        `base` is the true gradient unless given. There must be equations to spare, since as many
+        numbers as equations will fit anything. A misfit ends the test at the first point.
+        """
+        if self.telling < min(2 * len(columns) + 1, len(columns) + 3):
+            return None
+        blocks = []
+        for row in self.rows:
+            rest = self.claimed[row] - (base or self.truth)(row)
+            block = np.column_stack([rest, *(column(row) for column in columns)])
+            blocks.append((block / self.allowed[row, :, None])[self.usable[row]])
+            equations = np.concatenate(blocks)
+            if not np.isfinite(equations).all():
+                return None
+            target, matrix = equations[:, 0], equations[:, 1:]
+            units = np.abs(matrix).max(axis=0, initial=1e-300)
+            numbers = np.linalg.lstsq(matrix / units, target)[0] / units
+            if (np.abs(matrix @ numbers - target) > 1).any():
+                return None
+        # Prefer a round number where the measurement cannot tell it from the fitted one.
+        blur = (self.blur / self.allowed)[self.rows][self.usable[self.rows]]
+        rounded = np.round(2 * numbers) / 2
+        same = (np.abs(matrix * (rounded - numbers)) <= blur[:, None]).all(axis=0)
+        return np.where(same, rounded, numbers)
+
+    def reproduces(self, gradient: Column) -> bool:
+        """Whether `gradient` is the claimed one at every point."""
+        return self.fit(base=gradient) is not None
+
+    def with_data(self, changes: Mapping[int, Any]) -> Column:
+        """The true gradient if some of f's other arguments had other values. It needs no graph."""
+        problem = self.problem.with_data(changes)
+
+        @cache
+        def column(row: int) -> Array:
+            point = self.survey.points[row]
+            if not np.isfinite(problem.value(point)):
+                return np.full(len(self.elements), np.nan)
+            probes = Probes(problem, point, self.index, self.elements)
+            if self.tapes:
+                return probes.project(problem.trace(point).gradients[self.index])
+            return np.array([probes.slope(k).value for k in range(len(probes))])
+
+        return column
+
+    # What follows needs the graph.
+
+    def _replay(self, row: int, rule: Rule) -> Array:
+        gradient = self.tapes[row].replay(rule, self.paths(row))[self.index]
+        return gradient.ravel()[self.elements]  # type: ignore[no-any-return]
+
+    def change(self, site: Site, rule: Rule) -> Column:
+        """What is added to the gradient when `rule` replaces the right one at `site`."""
+        places = {(edge.number, edge.position) for edge in site}
+
+        def altered(edge: Edge, g: Value) -> Value:
+            return rule(edge, g) if (edge.number, edge.position) in places else edge.share(g)
+
+        @cache
+        def column(row: int) -> Array:
+            try:
+                return self._replay(row, altered) - self.unaltered(row)  # type: ignore[no-any-return]
+            except (ValueError, IndexError, TypeError, ArithmeticError):  # it does not fit there
+                return np.full(len(self.elements), np.nan)
+
+        return column
+
+    def after(self, change: Column) -> Column:
+        """The true gradient with `change` added."""
+        return lambda row: self.true[row] + change(row)
+
+    @cached_property
+    def edges(self) -> list[Edge]:
+        """The edges on the way from f down to the argument, at the given point."""
+        every = (edge for tape in self.tapes[:1] for at in tape.edges.values() for edge in at)
+        return [edge for edge in every if edge.parent in self.paths(0)]
+
+    @cached_property
+    def sites(self) -> list[Site]:
+        """Each edge; each step's edges together; and all the edges of one operation."""
+        groups: dict[Any, list[Edge]] = {}
+        for edge in self.edges:
+            below = getattr(edge.parent.op, "name", None)
+            for key in (edge.number, (edge.op, edge.position), (edge.op, edge.position, below)):
+                groups.setdefault(key, []).append(edge)
+        several = list({tuple(map(id, at)): tuple(at) for at in groups.values() if at[1:]}.values())
+        single: list[Site] = [(edge,) for edge in self.edges]
+        # A graph too large to search edge by edge was made by a loop.
+        return single + several if len(single) < 100 else several + single
+
+    @cached_property
+    def allowance(self) -> int:
+        """How many replays one search may make."""
+        work = sum(4000 + node.size for tape in self.tapes[:1] for node in tape.nodes)
+        return max(24, int(_WORK / (work + self.problem.start[self.index].size)))
+
+    def node(self, edge: Edge) -> Tensor:
+        """The tensor that `edge` leads down from."""
+        return self.tapes[0].nodes[edge.number]
+
+
+def data_arrays(survey: Survey) -> list[Array]:
+    """The arrays that f takes besides the checked ones, or else the constants in its graph."""
+    given = [x for x in survey.problem.data.values() if np.size(x) > 1]
+    steps = (tape.step_of(node) for tape in survey.tapes[:1] for node in tape.nodes)
+    return given or [
+        value
+        for step in steps
+        for x, value in zip(step.inputs, step.saved, strict=True)
+        if np.size(value) > 1 and not getattr(x, "_tracked", False)
+    ]
+
+
+def batch_size(survey: Survey) -> int:
+    """The likeliest number of rows: a length that the data share and the parameters lack; or 0."""
+    counts = Counter(n for x in data_arrays(survey) for n in dict.fromkeys(x.shape) if n > 1)
+    taken = {n for x in survey.problem.start for n in x.shape}
+    return max(counts, key=lambda n: (counts[n] > 1, n not in taken, counts[n]), default=0)

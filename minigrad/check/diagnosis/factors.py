@@ -1,0 +1,155 @@
+"""Mistakes that multiply the gradient, one of its terms or one path by a number.
+
+Backward is linear in each share, so one replay gives a path's part, and a fit gives its factor.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from minigrad.check.diagnosis.evidence import Column, Evidence, Site
+from minigrad.check.diagnosis.wording import formula, step_name, too_large
+from minigrad.check.report import Mistake
+from minigrad.check.tape import Edge
+from minigrad.core import Tensor
+
+_SUMS = ("add", "subtract")
+_MOVES = ("negative", "positive", "identity", "sum", "mean", "reshape", "transpose", "cast")
+
+
+def is_linear(edge: Edge) -> bool:
+    """Whether the step only adds, moves or scales, so that its derivative is a plain number."""
+    name, inputs = edge.op.name, edge.step.inputs
+    if name == "multiply" or (name == "divide" and edge.position == 0):
+        other = inputs[1 - edge.position]
+        return np.ndim(other) == 0 and not getattr(other, "_tracked", False)
+    return name in _SUMS or name in _MOVES
+
+
+def scaled(
+    evidence: Evidence, factor: float, part: str = "", node: Tensor | None = None
+) -> list[Mistake]:
+    """The mistake of multiplying the gradient, or `part` of it, by `factor`."""
+    yours = f"gradient for {evidence.name}"
+    subject = f"In your {yours}, {part}" if part else f"Your {yours}"
+    place = f"in {part}" if part else ""
+    if abs(factor) < (1e-6 if part else 1e-12):
+        text = (
+            f"Your {yours} leaves out {part}." if part else f"{subject} is zero, but f has a slope."
+        )
+        return [evidence.mistake("missing", text, place, node)]
+    found = []
+    if factor < 0:
+        advice = "" if part else ": it points downhill, and a gradient points uphill"
+        found.append(
+            evidence.mistake("sign", f"{subject} has the wrong sign{advice}.", place, node)
+        )
+    if abs(abs(factor) - 1) > (1e-4 if factor < 0 else 1e-6):
+        text = f"{subject} is {'also ' * (factor < 0)}{too_large(evidence, abs(factor))}."
+        found.append(evidence.mistake("scale", text, place, node))
+    return found
+
+
+def whole(evidence: Evidence) -> Iterator[Mistake]:
+    """The whole gradient is off by one factor."""
+    if (numbers := evidence.fit(evidence.truth)) is not None:
+        factor = 1 + float(numbers[0])
+        yield from scaled(evidence, factor, node=_source_of(evidence, factor))
+
+
+def _source_of(evidence: Evidence, factor: float) -> Tensor | None:
+    """The step that contributes 1 / `factor`, such as the mean; or else the argument."""
+    for edge in filter(is_linear, evidence.edges[:100]):
+        if np.allclose(edge.share(np.ones(edge.step.shape)) * factor, 1, rtol=1e-4):
+            return evidence.node(edge)
+    return evidence.tapes[0].leaves[evidence.index] if evidence.tapes else None
+
+
+def _part(evidence: Evidence, site: Site) -> Column:
+    """The part of the gradient that passes through `site`."""
+    return evidence.change(site, lambda edge, g: 2 * edge.share(g))
+
+
+def paths(evidence: Evidence) -> Iterator[Mistake]:
+    """One term or one path has a wrong factor, which may be −1 or 0."""
+    for site in islice(evidence.sites, evidence.allowance):
+        numbers = evidence.fit(_part(evidence, site))
+        if numbers is None and len(site) > 1:  # in layers, one after another, factors compound
+            flipped = evidence.change(site, lambda edge, g: -edge.share(g))
+            numbers = np.array([-2]) if evidence.reproduces(evidence.after(flipped)) else None
+        if numbers is not None:
+            yield from scaled(evidence, 1 + float(numbers[0]), *_describe(evidence, site))
+            return
+    yield from _overwritten(evidence)
+
+
+def _describe(evidence: Evidence, site: Site) -> tuple[str, Tensor]:
+    edge = site[0]
+    if len(site) > 1:
+        return f"the part that comes through {step_name(evidence, site)}", evidence.node(edge)
+    source = formula(evidence.tapes[0], edge.parent)
+    if any(edge is term for term in _terms(evidence)):
+        return f"the term `{source}`", edge.parent
+    return f"the path from `{source}` through {step_name(evidence, site)}", evidence.node(edge)
+
+
+def _overwritten(evidence: Evidence) -> Iterator[Mistake]:
+    """`=` for `+=` at a value with three or more uses keeps only one of them."""
+    uses: dict[Tensor, list[Edge]] = {}
+    for edge in evidence.edges:
+        uses.setdefault(edge.parent, []).append(edge)
+    choices = ((at, kept) for at in uses.values() if len(at) > 2 for kept in (at[-1], *at[:-1]))
+    for edges, kept in islice(choices, evidence.allowance):
+        lost = tuple(edge for edge in edges if edge is not kept)
+        if evidence.reproduces(evidence.after(evidence.change(lost, lambda e, g: 0 * e.share(g)))):
+            shared = f"`{formula(evidence.tapes[0], kept.parent)}`"
+            text = (
+                f"{shared} is used {len(edges)} times, and your gradient for {evidence.name} "
+                "counts only one use. The shares add up: write += and not =."
+            )
+            yield evidence.mistake("missing", text, f"at {shared}", kept.parent)
+            return
+
+
+def _terms(evidence: Evidence) -> list[Edge]:
+    """The edges to the terms that f adds up. A sum of sums is split all the way."""
+    spine, found = {evidence.tapes[0].root}, []
+    for edge in evidence.edges:
+        if evidence.node(edge) in spine and is_linear(edge):
+            spine.add(edge.parent)
+            found += [edge] * (edge.op.name in _SUMS)
+    return found
+
+
+def terms(evidence: Evidence) -> Iterator[Mistake]:
+    """Several of f's terms are wrong, each by its own factor."""
+    every = _terms(evidence) if evidence.tapes else []
+    for count in range(2, min(len(every), 8) + 1):
+        # The first sums from the top, without the terms that a later sum splits further.
+        split = {evidence.node(edge) for edge in every[:count]}
+        edges = [edge for edge in every[:count] if edge.parent not in split]
+        numbers = evidence.fit(*(_part(evidence, (edge,)) for edge in edges))
+        if numbers is not None:
+            for edge, number in zip(edges, numbers, strict=True):
+                if abs(number) > 1e-4:
+                    yield from scaled(evidence, 1 + float(number), *_describe(evidence, (edge,)))
+            return
+
+
+def parts_by_data(evidence: Evidence) -> Iterator[Mistake]:
+    """Terms found with no graph: setting λ, or X, to zero splits the gradient in two."""
+    few = evidence.few
+    for i, x in sorted(few.problem.data.items(), key=lambda item: -np.ndim(item[1]) or -9)[:6]:
+        title, rest = few.problem.titles[i], few.with_data({i: x * 0})
+        parts: dict[str, Column] = {
+            f"the term with {title}": lambda row, rest=rest: few.true[row] - rest(row),  # type: ignore[misc]
+            f"the term without {title}": rest,
+        }
+        for chosen in (*([name] for name in parts), list(parts)):
+            if (numbers := few.fit(*(parts[name] for name in chosen))) is not None:
+                for name, number in zip(chosen, numbers, strict=True):
+                    yield from scaled(few, 1 + float(number), name)
+                return

@@ -1,0 +1,128 @@
+"""Mistakes that drop some of the batch's rows, or weigh them wrongly."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+
+from minigrad.check.diagnosis.evidence import Column, Evidence, batch_size, data_arrays
+from minigrad.check.report import Mistake
+from minigrad.check.tape import Edge
+from minigrad.core import Array, Tensor, Value
+from minigrad.core.passes import gradients, recorded_gradients
+
+_PLACE = "in the sum over the rows"
+
+
+def ends(evidence: Evidence) -> Iterator[Mistake]:
+    """It is the gradient on a slice of the data. This reruns f, and needs no graph."""
+    few, m = evidence.few, batch_size(evidence.survey)
+    batch = {i: x for i, x in few.problem.data.items() if m in np.shape(x)}
+    if evidence.spelled_out or not batch:
+        return
+    slices = {
+        "leaves out the last row": np.arange(m - 1),
+        "leaves out the first row": np.arange(1, m),
+        "uses only the last row": [m - 1],
+        "uses only the first row": [0],
+    }
+    for text, kept in slices.items():
+        gradient = few.with_data({i: x.take(kept, x.shape.index(m)) for i, x in batch.items()})
+        # With fewer rows a mean has another divisor, and a penalty may or may not share it.
+        for columns in ([gradient], [gradient, few.values]):
+            if few.fit(*columns, base=gradient) is not None and _has_effect(few, columns):
+                yield few.mistake("samples", f"Your gradient for {few.name} {text} of {m}.", _PLACE)
+                return
+
+
+def _has_effect(evidence: Evidence, columns: list[Column]) -> bool:
+    """Whether the rows are needed: the same fit must fail on the whole batch."""
+    return evidence.fit(evidence.truth, *columns[1:]) is None
+
+
+def weights(evidence: Evidence) -> Iterator[Mistake]:
+    """Split the true gradient into each row's part, and fit weights to the parts."""
+    few, m = evidence.few, batch_size(evidence.survey)
+    exits = [edge for edge in few.edges if _adds_up_rows(edge, m)]
+    if not exits or len(exits) > 8:
+        return
+    parts = cache(lambda row: _parts_by_row(few, row, exits, m))
+    try:
+        parts(few.rows[0])
+    except (TypeError, ValueError, AttributeError):  # a user's rule that runs on arrays alone
+        return
+    for groups in _groupings(few, np.concatenate([parts(row) for row in few.rows]), m):
+        masks = [groups == group for group in np.unique(groups)]
+        columns = [lambda row, mask=mask: parts(row) @ mask for mask in masks]
+        if few.telling > 2 * len(masks) - 2 and (numbers := few.fit(*columns)) is not None:
+            text = f"Your gradient for {few.name} {_describe(1 + numbers @ masks)}."
+            yield few.mistake("samples", text, _PLACE, few.node(exits[0]))
+            return
+
+
+def _adds_up_rows(edge: Edge, m: int) -> bool:
+    return m in edge.parent.shape and m not in edge.step.shape and edge.parent.op is not None
+
+
+def _parts_by_row(evidence: Evidence, row: int, exits: list[Edge], m: int) -> Array:
+    """Each row's part of each element, at the cost of a pass an element and not a pass a row."""
+    tape, places = evidence.tapes[row], {(edge.number, edge.position) for edge in exits}
+    leaf, shares = tape.leaves[evidence.index], []
+
+    def keep(edge: Edge, g: Value) -> Value:
+        share = edge.share(g)
+        if (edge.number, edge.position) in places:
+            shares.append((edge.parent, np.broadcast_to(share, edge.parent.shape)))
+        return share
+
+    tape.replay(keep)
+    parts = np.zeros((len(evidence.elements), m))
+    for node, share in shares:
+        # The gradient is linear in the share, so its own gradient says what each row adds.
+        seed = Tensor(share, requires_grad=True)
+        gradient = recorded_gradients(node, seed)[leaf]
+        for part, element in zip(parts, evidence.elements, strict=True):
+            unit = np.zeros(leaf.shape)
+            unit.flat[element] = 1
+            each = share * gradients(gradient, unit, seed.order).get(seed, 0)
+            part += np.moveaxis(each, node.shape.index(m), 0).reshape(m, -1).sum(axis=1)
+    return parts
+
+
+def _groupings(evidence: Evidence, parts: Array, m: int) -> Iterator[Array]:
+    """Ways to sort the rows into groups that share a weight, the simplest first."""
+    rows = np.arange(m)
+    scale = np.where(evidence.usable, 1 / evidence.allowed, 0)[evidence.rows]
+    residual = np.nan_to_num((evidence.claimed - evidence.true)[evidence.rows] * scale).ravel()
+    parts = parts * scale.reshape(-1, 1)
+    yield rows == _likeliest(parts, parts.sum(axis=1), residual)
+    yield rows <= _likeliest(parts.cumsum(axis=1)[:, :-1], parts.sum(axis=1), residual)
+    yield rows % 2
+    for labels in data_arrays(evidence.survey)[:8]:
+        if labels.size == m and len(np.unique(labels)) <= 10:
+            yield labels.ravel()
+    if 2 * m <= evidence.telling:
+        yield rows
+
+
+def _likeliest(candidates: Array, total: Array, residual: Array) -> int:
+    """The column of `candidates` that, with a multiple of `total`, comes closest to `residual`."""
+    apart = candidates - np.outer(total, total @ candidates) / (total @ total)
+    return int(np.nan_to_num(np.abs(residual @ apart) / np.linalg.norm(apart, axis=0)).argmax())
+
+
+def _describe(weights: Array) -> str:
+    m, weights = len(weights), np.where(np.abs(weights) < 1e-4, 0, weights)
+    dropped = np.flatnonzero(weights == 0)
+    if len(dropped) == 1:
+        return f"leaves out row {dropped[0]} of {m}, counting from 0"
+    if len(dropped):
+        return f"leaves out {len(dropped)} of the {m} rows: {_listed(dropped)}"
+    return f"weighs the {m} rows by {_listed(weights)}, where f weighs each by 1"
+
+
+def _listed(numbers: Array) -> str:
+    texts = [f"{number:.6g}" for number in numbers]
+    return ", ".join(texts if len(texts) <= 8 else [*texts[:5], "...", *texts[-2:]])

@@ -1,0 +1,202 @@
+"""Mistakes in one operation's derivative, found by replaying backward with that rule altered."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from minigrad.check.diagnosis.evidence import Evidence, Site, batch_size
+from minigrad.check.diagnosis.factors import is_linear
+from minigrad.check.diagnosis.wording import formula as spell
+from minigrad.check.diagnosis.wording import step_name, too_large
+from minigrad.check.report import Kind, Mistake
+from minigrad.check.tape import Edge, Rule
+from minigrad.core import Value
+
+
+class Slip(NamedTuple):
+    """A wrong `rule`. `text` says what the gradient does, with {} for the step."""
+
+    text: str
+    rule: Rule
+    kind: Kind = "rule"
+
+
+def _input(edge: Edge) -> Value:
+    return edge.step.saved[edge.position]
+
+
+def _output(edge: Edge) -> Value:
+    return edge.step._value
+
+
+def _slope(edge: Edge) -> Value:
+    return edge.share(np.ones(edge.step.shape))
+
+
+def _at(edge: Edge, g: Value, position: int, value: Value, recompute: bool = True) -> Value:
+    """The rule, with `value` in place of one input."""
+    saved = [value if i == position else x for i, x in enumerate(edge.step.saved)]
+    return edge.share(g, edge.op.forward(*saved, **edge.step.options) if recompute else None, saved)
+
+
+def _assigned(edge: Edge, g: Value) -> Value:
+    share = np.zeros(edge.parent.shape)
+    share[edge.step.options["index"]] = g
+    return share
+
+
+_SKIPPED = Slip("skips the derivative of {}", lambda e, g: g)
+_SAME_SHAPE = [
+    Slip("applies the derivative of {} twice", lambda e, g: e.share(e.share(g))),
+    Slip(
+        "takes the derivative of {} at its output, not at its input",
+        lambda e, g: _at(e, g, e.position, _output(e)),
+    ),
+    Slip(
+        "puts the input of {} into a derivative that needs its output",
+        lambda e, g: e.share(g, out=_input(e)),
+    ),
+    Slip("multiplies by {} itself, not by its derivative", lambda e, g: g * _output(e)),
+    Slip("multiplies by the input of {}, not by its derivative", lambda e, g: g * _input(e)),
+    Slip(
+        "uses out * (1 - out) as the derivative of {}",
+        lambda e, g: g * _output(e) * (1 - _output(e)),
+    ),
+    Slip("uses 1 - out**2 as the derivative of {}", lambda e, g: g * (1 - _output(e) ** 2)),
+    Slip("uses x > 0 as the derivative of {}", lambda e, g: g * (_input(e) > 0)),
+    Slip("uses 1 minus the derivative of {}", lambda e, g: g - e.share(g)),
+    Slip("divides by the derivative of {}", lambda e, g: g / _slope(e)),
+    Slip(
+        "uses the derivative of {} without multiplying by what comes from above",
+        lambda e, g: _slope(e),
+    ),
+]
+_REPEATS = Slip(
+    "counts an element once though {} picks it several times: use np.add.at", _assigned, "missing"
+)
+
+
+def _general(evidence: Evidence, edge: Edge) -> Iterator[Slip]:
+    """The slips that can be made with any step of this form."""
+    step = edge.step
+    if edge.op.name == "index":
+        yield _REPEATS
+    if _is_row_weight(evidence, edge):
+        yield Slip("leaves out the rows' weights in {}", _SKIPPED.rule, "samples")
+    elif edge.op.elementwise or step.shape == edge.parent.shape:
+        mask = edge.op.selects and edge.op.elementwise
+        yield _SKIPPED._replace(text="forgets the mask of {}") if mask else _SKIPPED
+        yield from _SAME_SHAPE
+    for i, x in enumerate(step.saved):
+        if np.ndim(x) == 2 and x.shape[0] == x.shape[1] > 1:
+            yield Slip(
+                "has a square matrix transposed in the rule of {}",
+                lambda e, g, i=i: _at(e, g, i, e.step.saved[i].T, recompute=False),  # type: ignore[misc]
+                "shape",
+            )
+    if len(shape := edge.parent.shape) == 2 and shape[0] == shape[1] > 1:
+        yield Slip("transposes what comes back through {}", lambda e, g: e.share(g).T, "shape")
+
+
+def _is_row_weight(evidence: Evidence, edge: Edge) -> bool:
+    """Whether the step multiplies by a positive constant for each row."""
+    if edge.op.name != "multiply" or getattr(
+        edge.step.inputs[1 - edge.position], "_tracked", False
+    ):
+        return False
+    weights = edge.step.saved[1 - edge.position]
+    return bool(np.size(weights) == batch_size(evidence.survey) and np.all(weights > 0))
+
+
+def _misplaced(evidence: Evidence, edge: Edge) -> Iterator[Slip]:
+    """The rule taken at another of the graph's values, such as another layer's."""
+    first = evidence.tapes[0]
+    tape_of = {id(tape.step_of(tape.nodes[edge.number])): tape for tape in _alike(evidence)}
+    numbers = range(max(edge.number - 30, 0), min(edge.number + 30, len(first.nodes)))
+    others = {
+        id(x): (number, j, x)
+        for number in sorted(numbers, key=lambda n: abs(n - edge.number))
+        for j, x in enumerate(first.step_of(first.nodes[number]).inputs)
+        if np.ndim(x) or getattr(x, "_tracked", False)
+    }
+    for i, right in enumerate(edge.step.inputs):
+        stretches = edge.op.elementwise and i == edge.position
+        for number, j, wrong in others.values():
+            if wrong is right or not _stands_in(np.shape(wrong), np.shape(right), stretches):
+                continue
+
+            def rule(e: Edge, g: Value, i: int = i, number: int = number, j: int = j) -> Value:
+                tape = tape_of[id(e.step)]
+                value = tape.step_of(tape.nodes[number]).saved[j]
+                return _at(e, g, i, np.broadcast_to(value, np.shape(e.step.saved[i])))
+
+            text = f" at `{spell(first, wrong)}`, where it needs `{spell(first, right)}`"
+            yield Slip("takes the derivative of {}" + text, rule)
+
+
+def _alike(evidence: Evidence) -> list[Value]:
+    return [evidence.tapes[row] for row in evidence.rows]
+
+
+def _stands_in(shape: tuple[int, ...], wanted: tuple[int, ...], stretches: bool) -> bool:
+    return shape == wanted or (stretches and len(wanted) == 2 and shape == (wanted[0], 1))
+
+
+def _blame(evidence: Evidence, site: Site, slip: Slip, more: str = "") -> Mistake:
+    step = step_name(evidence, site)
+    text = f"Your gradient for {evidence.name} {slip.text.replace('{}', step, 1)}.{more}"
+    return evidence.mistake(slip.kind, text, f"at {step}", evidence.node(site[0]))
+
+
+def altered(evidence: Evidence) -> Iterator[Mistake]:
+    """One rule is skipped, applied twice or taken at the wrong value; perhaps with a factor too."""
+    sites = [site for site in evidence.sites if not is_linear(site[0])]
+    trials = chain(
+        ((site, slip) for site in sites for slip in _general(evidence, site[0])),
+        ((site, slip) for site in sites if not site[1:] for slip in _misplaced(evidence, site[0])),
+    )
+    blamed: set[int] = set()
+    with_factor = []
+    for site, slip in islice(trials, evidence.allowance):
+        if site[0].number in blamed:
+            continue
+        gradient = evidence.after(evidence.change(site, slip.rule))
+        if evidence.reproduces(gradient):
+            blamed.add(site[0].number)
+            yield _blame(evidence, site, slip)
+        elif not blamed and (numbers := evidence.fit(gradient, base=gradient)) is not None:
+            factor = 1 + float(numbers[0])
+            more = " It also has the wrong sign." if factor < 0 else ""
+            if abs(abs(factor) - 1) > 1e-4:
+                more += f" It is also {too_large(evidence, abs(factor))}."
+            with_factor.append(_blame(evidence, site, slip, more))
+    if not blamed:
+        yield from with_factor[:1]
+
+
+_PIECES: list[Rule] = [
+    lambda e, g: e.share(g),
+    lambda e, g: g,
+    lambda e, g: g * _output(e),
+    lambda e, g: g * _output(e) ** 2,
+    lambda e, g: g * _input(e),
+]
+
+
+def formula(evidence: Evidence) -> Iterator[Mistake]:
+    """One derivative is some other short polynomial in the step's input and output."""
+    sites = [site for site in evidence.sites if site[0].op.elementwise and not is_linear(site[0])]
+    for site in sites[: evidence.allowance // len(_PIECES)]:
+        columns = [
+            evidence.change(site, lambda e, g, piece=piece: e.share(g) + piece(e, g))  # type: ignore[misc]
+            for piece in _PIECES
+        ]
+        if evidence.fit(*columns) is not None:
+            yield _blame(
+                evidence, site, Slip("has a wrong formula for the derivative of {}", Edge.share)
+            )
+            return

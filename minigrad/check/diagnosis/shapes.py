@@ -1,0 +1,115 @@
+"""Mistakes of shape: a transpose, a missing sum, or (m,) broadcast against (m, 1)."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+
+from minigrad.check.comparison import by_differences
+from minigrad.check.diagnosis.evidence import Evidence, batch_size
+from minigrad.check.probes import sample
+from minigrad.check.report import Mistake
+from minigrad.check.survey import Survey
+from minigrad.core import Array
+
+_PAIRING = (
+    "shape (m,) meets shape (m, 1), and NumPy pairs every row with every other. "
+    "Give the labels and the predictions the same shape, as with y.reshape(-1, 1)."
+)
+_SWAPPED = "grad must return the gradients in the order of argnums."
+
+
+def mismatch(survey: Survey, index: int) -> Mistake:
+    """Why a gradient does not have its argument's shape."""
+    name, shape = survey.problem.names[index], survey.problem.start[index].shape
+    given = next(claim.shape for claim in survey.claims_for(index) if claim.shape != shape)
+    text = f"Your gradient for {name} has shape {given}, and {name} has shape {shape}"
+    cause = _cause(survey, index, given, shape)
+    return Mistake("shape", name, f"{text}: {cause}", f"the shape of the gradient for {name}")
+
+
+def _cause(survey: Survey, index: int, given: tuple[int, ...], shape: tuple[int, ...]) -> str:
+    if survey.pairs_rows:
+        return f"in f, and probably in your gradient too, {_PAIRING}"
+    claims, elements = survey.claims_for(index), sample(int(np.prod(shape)), 6)
+    for advice, repair in _repairs(given, shape) if len({c.shape for c in claims}) == 1 else ():
+        repaired = [repair(claim).reshape(shape) for claim in claims]
+        table = by_differences(survey.problem, survey.points, index, repaired, elements, 0)
+        if table.gaps.max() < 1e-5 and table.sizes.any():
+            return advice
+    m = batch_size(survey)
+    if given.count(m) > shape.count(m):
+        return f"it has an axis as long as the batch. Either a sum is missing, or {_PAIRING}"
+    if given in (x.shape for x in survey.problem.start):
+        return f"that is another argument's shape, and {_SWAPPED}"
+    return "a gradient has one number for each element of its argument."
+
+
+def _repairs(
+    given: tuple[int, ...], shape: tuple[int, ...]
+) -> Iterator[tuple[str, Callable[[Array], Array]]]:
+    size = np.prod(shape)
+    if given[::-1] == shape:
+        yield "it is transposed.", np.transpose
+    if np.prod(given) == size:
+        yield "the numbers are right, so reshape it.", np.ravel
+    axes = [axis for axis, length in enumerate(given) if length > 1]
+    for chosen in (*combinations(axes, 1), *combinations(axes, 2)):
+        if np.prod(np.delete(given, chosen)) == size:
+            over = f"over axis {chosen[0] if len(chosen) == 1 else chosen}"
+            yield f"it is not summed {over}, along which f reuses it.", partial(np.sum, axis=chosen)
+            yield f"it is not averaged {over}, as f is.", partial(np.mean, axis=chosen)
+
+
+def rearranged(evidence: Evidence) -> Iterator[Mistake]:
+    """The shape is right, and the numbers are in the wrong places."""
+    survey, yours = evidence.survey, f"Your gradient for {evidence.name}"
+    shape = survey.problem.start[evidence.index].shape
+    claims = survey.claims_for(evidence.index)
+    # Each is a way to get the true gradient back from the claims.
+    repairs = {
+        f"{yours} is that for {name}: {_SWAPPED}": survey.claims_for(i)
+        for i, name in enumerate(survey.problem.names)
+        if i != evidence.index and all(claim[i].shape == shape for claim in survey.claims)
+    }
+    if len(shape) > 1:
+        text = "is transposed" if shape == shape[::-1] else "is reshaped where it needs a transpose"
+        repairs[f"{yours} {text}."] = [claim.reshape(shape[::-1]).T for claim in claims]
+    for text, repaired in repairs.items():
+        moved = np.array([gradient.ravel()[evidence.elements] for gradient in repaired])
+        if evidence.reproduces((evidence.claimed - moved + evidence.true).__getitem__):
+            yield evidence.mistake("shape", text, "in the order of its elements")
+    if len(evidence.elements) == np.prod(shape) > 1:
+        totals = np.broadcast_to(evidence.true.sum(axis=1, keepdims=True), evidence.true.shape)
+        if evidence.fit(totals.__getitem__, base=totals.__getitem__) is not None:
+            text = f"{yours} is summed over every axis, so its elements are alike: pass axis=."
+            yield evidence.mistake("shape", text, "in the axis of a sum")
+
+
+def _in_loss(evidence: Evidence) -> Mistake:
+    return evidence.mistake("shape", f"The fault is in f: {_PAIRING}", "in the shapes inside f")
+
+
+def broadcast_in_loss(evidence: Evidence) -> Iterator[Mistake]:
+    """The engine refused to run f, because it pairs every row with every other."""
+    if evidence.survey.pairs_rows:
+        yield _in_loss(evidence)
+
+
+def broadcast_in_gradient(evidence: Evidence) -> Iterator[Mistake]:
+    """All pairs of rows were formed and then added up, so the shape came out right."""
+    few, m = evidence.few, batch_size(evidence.survey)
+    for i, y in few.problem.data.items():
+        if np.size(y) != m:
+            continue
+        averaged = few.with_data({i: np.full(y.shape, y.mean())})  # each row meets every label
+        if few.fit(averaged, base=averaged) is not None:
+            text = f"In your gradient for {few.name}, {_PAIRING}"
+            yield few.mistake("shape", text, f"in the shape of {few.problem.titles[i]}")
+        elif not few.tapes and m <= 256:  # f may now make an (m, m) array
+            turned = few.with_data({i: y.reshape(-1, 1) if y.ndim == 1 else y.ravel()})
+            if few.reproduces(turned):
+                yield _in_loss(few)
