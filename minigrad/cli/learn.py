@@ -71,6 +71,8 @@ def _check_one(workspace: "Workspace", exercise: "Exercise") -> bool:
         typer.echo("`minigrad learn start .` brings back a missing file.")
     elif not result:
         typer.echo(f"Stuck? Try `minigrad learn hint {exercise.name}`.")
+    elif following := workspace.after(exercise):
+        typer.echo(f"Next: {following.path.name}")
     return bool(result)
 
 

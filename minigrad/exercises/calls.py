@@ -1,6 +1,7 @@
 """Calling a student's function, in the process where it lives, and reporting what it did."""
 
 import linecache
+import re
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -21,6 +22,15 @@ _FAULTS: dict[type[BaseException], tuple[str, str]] = {
     MemoryError: ("memory", "It asked for more memory than an answer may use."),
     SystemExit: ("exit", "It tried to end the program. An answer returns its result."),
     EOFError: ("input", "It waited for input(). An answer gets all it needs as arguments."),
+}
+
+# NumPy's words for a beginner's slips do not name the slip.
+_ADVICE = {
+    r"xor|for \^": "A power is written **, not ^.",
+    r"converted to Python scalars": "The math module takes one number. Use NumPy's functions.",
+    r"truth value of an array": "`if` and max take one number. Use np.where or np.maximum.",
+    r"mismatch in its core dimension": "In A @ B, A needs as many columns as B has rows.",
+    r"name '\w+' is not defined": "Check the spelling. Other exercises' functions are not here.",
 }
 
 
@@ -70,6 +80,7 @@ def faults_explained(file: str | None) -> Iterator[None]:
     except BaseException as error:
         known = [fault for kind, fault in _FAULTS.items() if isinstance(error, kind)]
         kind, why = known[0] if known else ("exception", f"{type(error).__name__}: {error!s:.400}")
+        why += "".join(f"\n{advice}" for words, advice in _ADVICE.items() if re.search(words, why))
         steps = [(frame.f_code, line) for frame, line in traceback.walk_tb(error.__traceback__)]
         lines = [
             f"line {line}, in {code.co_name}: {linecache.getline(file, line).strip():.200}"

@@ -1,16 +1,19 @@
 """The checks that an exercise makes. Each reaches its verdict in the checker's own process."""
 
 import inspect
+import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from functools import cached_property
+from types import FrameType
 from typing import Any, TypeAlias
 
 import numpy as np
 
 import minigrad as mg
-from minigrad.exercises.compare import Part, describe, parts
-from minigrad.exercises.results import Rejected
+from minigrad.exercises.compare import Part, describe, is_shuffled, parts
+from minigrad.exercises.results import UNWRITTEN, Rejected
 from minigrad.exercises.source import SHORTCUTS
 
 Function: TypeAlias = Callable[..., Any]
@@ -69,21 +72,44 @@ class Values:
         """Two results, paired array by array."""
         return list(parts(got, expected, "the result", self.labels))
 
+    def results_on_cases(self, answer: Function) -> list[Any]:
+        """What `answer`, a call of the student's code, returns on each case."""
+        results = []
+        for case in self.cases:
+            with self._showing(case):
+                results.append(answer(*case))
+        return results
+
     def judge(self, results: list[Any], answer: Function) -> None:
-        """Raise `Rejected` unless `results` are right. `answer` calls the student's code again."""
-        for case, got, expected in zip(self.cases, results, self.expected, strict=True):
-            for part in self.parts(got, expected):
-                if not part.agrees(self.tolerance):
-                    kind, why = self.explain(part, answer, case)
-                    raise Rejected(kind, why, evidence=f"{self.inputs(case)}\n{part.worst()}")
+        """Raise `Rejected` unless `results` are right. `answer` serves the diagnosis."""
+        for number, case in enumerate(self.cases):
+            with self._showing(case, right_before=number):
+                self.judge_case(self.parts(results[number], self.expected[number]), answer, case)
+
+    def judge_case(self, paired: list[Part], answer: Function, case: Arguments) -> None:
+        """Raise `Rejected` unless the result on one case is right."""
+        wrong = [part for part in paired if not part.agrees(self.tolerance)]
+        if len(wrong) > 1 and self.labels and is_shuffled(paired, self.tolerance):
+            raise Rejected("order", f"The values are right. Return them as {_listed(paired)}.")
+        if wrong:
+            others = f"\nalso wrong: {_listed(wrong[1:])}" if wrong[1:] else ""
+            raise Rejected(*self.explain(wrong[0], answer, case), "", wrong[0].worst() + others)
 
     def explain(self, part: Part, answer: Function, case: Arguments) -> tuple[str, str]:
         """The kind of mistake that made `part` wrong, and a sentence on it."""
         return part.difference()
 
-    def inputs(self, case: Arguments) -> str:
-        """The arguments of a call, in a line."""
-        return "called with " + ", ".join(map(describe, self.parameters, case))
+    @contextmanager
+    def _showing(self, case: Arguments, right_before: int = 0) -> Iterator[None]:
+        """Add the arguments of the call to a rejection."""
+        try:
+            yield
+        except Rejected as rejection:
+            if rejection.problem.kind == UNWRITTEN:
+                raise
+            inputs = ", ".join(map(describe, self.parameters, case))
+            note = "\nIt was right on other inputs, so ask what is special about these."
+            raise rejection.adding(f"called with {inputs}{note * bool(right_before)}") from None
 
 
 class Gradient(Values):
@@ -105,27 +131,44 @@ class Gradient(Values):
 
     def gradcheck(self, answer: Function, case: Arguments) -> Any:
         """The report of `mg.gradcheck` on `answer`."""
-        argnums = self.positions if len(self.positions) > 1 else self.positions[0]
-        return mg.gradcheck(self.of, *case, grad=answer, argnums=argnums)
+
+        def gradients(*arguments: Any) -> tuple[Any, ...]:
+            return tuple(part.got for part in self.parts(answer(*arguments), self.expected[0]))
+
+        return mg.gradcheck(self.of, *case, grad=gradients, argnums=self.positions)
 
     def explain(self, part: Part, answer: Function, case: Arguments) -> tuple[str, str]:
         """The diagnosis of `gradcheck`, where it has one."""
         kind, why = part.difference()
         if kind not in ("inexact", "not finite"):
-            for mistake in self.gradcheck(answer, case).mistakes:
-                if mistake.kind != "unknown":
-                    return mistake.kind, mistake.explanation
+            with suppress(Rejected):  # the answer failed at a nearby point, so say what is known
+                for mistake in self.gradcheck(answer, case).mistakes:
+                    if mistake.kind != "unknown":
+                        return mistake.kind, mistake.explanation
         return kind, why
 
     def graph(self, case: Arguments | None = None) -> mg.Tensor:
-        """`of` on a case, by default the first, recorded, with the arguments named."""
+        """`of` on a case, by default the first, with each tensor named after its variable."""
         leaves = [
             mg.Tensor(value, requires_grad=name in self.wrt, name=name)
             if name in self.wrt or (isinstance(value, np.ndarray) and value.dtype.kind == "f")
             else value
             for name, value in zip(self.parameters, case or self.cases[0], strict=False)
         ]
-        return self.of(*leaves).named("L")  # type: ignore[no-any-return]
+
+        def name_variables(frame: FrameType, event: str, _: object) -> None:
+            if event == "return" and frame.f_globals is getattr(self.of, "__globals__", None):
+                for name, value in frame.f_locals.items():
+                    if isinstance(value, mg.Tensor) and value.op is not None:
+                        value.name = name  # a caller returns later, so its name is the one kept
+
+        profiler = sys.getprofile()
+        sys.setprofile(name_variables)
+        try:
+            loss: mg.Tensor = self.of(*leaves)
+        finally:
+            sys.setprofile(profiler)
+        return loss.named("L")
 
 
 class Holds(Values):
@@ -139,18 +182,20 @@ class Holds(Values):
         super().__init__(subject, *cases, **options)
         self.test = test
 
-    def judge(self, results: list[Any], answer: Function) -> None:
+    def judge_case(self, paired: list[Part], answer: Function, case: Arguments) -> None:
         """Raise `Rejected` with the test's complaint, if it has one."""
-        for case, got, expected in zip(self.cases, results, self.expected, strict=True):
-            paired = self.parts(got, expected)
-            for part in paired:
-                if part.got.shape != part.expected.shape or not np.isfinite(part.got).all():
-                    raise Rejected(*part.difference(), evidence=self.inputs(case))
-            arrays = [part.got for part in paired]
-            with np.errstate(all="ignore"):
-                complaint = self.test(arrays if len(arrays) > 1 else arrays[0], *deepcopy(case))
-            if complaint:
-                raise Rejected("property", complaint, evidence=self.inputs(case))
+        for part in paired:
+            if part.got.shape != part.expected.shape or not np.isfinite(part.got).all():
+                raise Rejected(*part.difference())
+        arrays = [part.got for part in paired]
+        with np.errstate(all="ignore"):
+            complaint = self.test(arrays if len(arrays) > 1 else arrays[0], *deepcopy(case))
+        if complaint:
+            raise Rejected("property", complaint)
+
+
+def _listed(paired: Sequence[Part]) -> str:
+    return ", ".join(part.label for part in paired)
 
 
 def _drawn(cases: Sequence[Case]) -> Iterator[Arguments]:

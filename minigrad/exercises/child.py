@@ -53,7 +53,7 @@ class Limits:
 def processes() -> Any:
     """The `multiprocessing` context to start processes with."""
     if START_METHOD == "forkserver":
-        multiprocessing.set_forkserver_preload([__name__, "minigrad.cli", "charset_normalizer"])
+        multiprocessing.set_forkserver_preload([__name__, "minigrad.cli"])
     return multiprocessing.get_context(START_METHOD)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.core import Array
-from minigrad.exercises.results import Rejected
+from minigrad.exercises.results import UNEXPLAINED, Rejected
 
 _NEARLY = 1e-4  # the relative error below which a formula is right and its arithmetic is not
 _SMALLEST_SCALE = 1e-2  # a result that cancels to zero still carries its terms' rounding
@@ -39,7 +39,7 @@ class Part:
         if got.shape != expected.shape:
             return "shape", f"{label} is {_shape(got)}, and should be {_shape(expected)}."
         if not np.isfinite(got[np.isfinite(expected)]).all():
-            causes = "look for an exp that overflows, a log of 0 or a division by 0"
+            causes = "look for a division by 0, an exp that overflows, or a bad log or root"
             return "not finite", f"{label} holds a NaN or an infinity: {causes}."
         if self.agrees(_NEARLY):
             return "inexact", (
@@ -57,7 +57,15 @@ class Part:
                     size = "large" if abs(factor) > 1 else "small"
                     sign = ", with the wrong sign" if factor < 0 else ""
                     return "scale", f"{label} is {times:.4g} times too {size}{sign}."
-        return "unknown", f"{label} is not right."
+        return UNEXPLAINED, f"{label} is not right{self._extent()}."
+
+    def _extent(self) -> str:
+        wrong = self.errors() > _NEARLY
+        if wrong.all():
+            return ""
+        if wrong.ndim == 2 and not (columns := wrong.any(axis=0)).all():
+            return f" in the columns {np.flatnonzero(columns).tolist()}, counting from 0"
+        return f" in {wrong.sum()} of its {wrong.size} elements"
 
     def worst(self) -> str:
         """The element that is furthest off."""
@@ -83,14 +91,26 @@ def parts(got: Any, expected: Any, label: str, names: Sequence[str] = ()) -> Ite
         is_sequence = isinstance(got, tuple | list) or np.ndim(got) > 0
         if not is_sequence or len(got) != len(expected):
             listed = f": {', '.join(names)}" if names else ""
-            raise Rejected("shape", f"{label} should hold {len(expected)} values{listed}.")
+            counts = f"{len(expected)} values, not {len(got) if is_sequence else 1}"
+            raise Rejected("shape", f"{label} should hold {counts}{listed}.")
         for i, value in enumerate(expected):
             yield from parts(got[i], value, names[i] if names else f"{label}[{i}]")
     elif isinstance(expected, str | None):
         if not isinstance(got, str | None) or got != expected:
-            raise Rejected("unknown", f"{label} is {got!r:.60}, which is not right.")
+            raise Rejected(UNEXPLAINED, f"{label} is {got!r:.60}, and should be {expected!r}.")
     else:
         yield Part(names[0] if names else label, _numbers(got, label), np.asarray(expected, float))
+
+
+def is_shuffled(paired: Sequence[Part], tolerance: float) -> bool:
+    """Whether the arrays are the right ones, wherever they stand."""
+    spare = [part.got for part in paired]
+    for part in paired:
+        fits = [Part("", got, part.expected).agrees(tolerance) for got in spare]
+        if not any(fits):
+            return False
+        del spare[fits.index(True)]
+    return True
 
 
 def _numbers(value: Any, label: str) -> Array:
@@ -111,6 +131,8 @@ def describe(name: str, value: Any) -> str:
         if value.ndim > 1 or value.size > 8:
             return f"{name} of shape {value.shape}"
         return f"{name} = [{', '.join(f'{x:.4g}' for x in value.astype(float))}]"
+    if isinstance(value, np.random.Generator):
+        return f"a seeded {name}"
     if isinstance(value, tuple | list):
         return f"{name} of length {len(value)}"
     return f"{name} = {value:.4g}" if isinstance(value, float) else f"{name} = {value!r:.60}"

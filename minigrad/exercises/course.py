@@ -46,6 +46,8 @@ class Exercise:
         self.stub = _SOLUTION.sub(_blank, shown)
         self.solution = _SOLUTION.sub(lambda block: _STUB_LINE.sub("", block[2]), shown)
         self.secrets = [_STUB_LINE.sub("", block[2]) for block in _SOLUTION.finditer(shown)]
+        if "\N{REPLACEMENT CHARACTER}" in self._text:
+            raise ValueError(f"{path} has characters that cannot be read: save it as UTF-8")
         if not hidden:
             raise ValueError(
                 f"{path} has no line `# TEACHER ONLY`, so it is not an exercise of a course "
@@ -125,9 +127,13 @@ def _blank(block: re.Match[str]) -> str:
     return given or f"{block[1]}raise NotImplementedError  # replace this line with your answer\n"
 
 
-@cache
 def load(path: Path) -> Exercise:
-    """The exercise in a file, read once in each process."""
+    """The exercise in a file, which is read again only when it has changed."""
+    return _load(path, path.stat().st_mtime_ns)
+
+
+@cache
+def _load(path: Path, version: int) -> Exercise:
     return Exercise(path)
 
 

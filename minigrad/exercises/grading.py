@@ -76,8 +76,8 @@ def _check_submission(limits: Limits, folder: Path, exercise: Exercise) -> Resul
         copies = next(filter(None, depths), [folder / name])
         if len(copies) == 1:
             return check_file(exercise, copies[0], limits)
-    except PermissionError as error:
-        return Result(exercise.name, Problem("unreadable", printable(str(error))))
+    except Exception as error:  # such as an author's test, meeting a result that it did not expect
+        return Result(exercise.name, Problem("not checked", printable(repr(error))))
     why = f"{len(copies)} subfolders hold a {name}. If each is a student's, grade FOLDER/*."
     return Result(exercise.name, Problem("missing file", why))
 

@@ -75,7 +75,7 @@ def _refuse_shortcuts(check: Values, tree: ast.Module, source: str) -> None:
 
 def _judge_knowing_mistakes(exercise: Exercise, check: Values, answer: Function) -> None:
     """Make one check. Where the author foresaw the mistake, their words replace the check's."""
-    results = [answer(*case) for case in check.cases]
+    results = check.results_on_cases(answer)
     try:
         check.judge(results, answer)
     except Rejected as rejection:

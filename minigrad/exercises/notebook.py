@@ -33,7 +33,8 @@ def check(
         )
 
     def call_here(check: Values, *arguments: Any) -> Any:
-        code = getattr(named[check.name], "__code__", None)
+        subject: Any = named[check.name]
+        code = getattr(subject.__init__ if inspect.isclass(subject) else subject, "__code__", None)
         return call(check, named, arguments, code and code.co_filename)
 
     source = "\n".join(_source_of(name, function) for name, function in named.items())

@@ -1,8 +1,10 @@
 """What checking an answer finds."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import astuple, dataclass
 
 UNWRITTEN = "not written"
+UNEXPLAINED = "wrong value"
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,13 @@ class Rejected(Exception):
 
     def __init__(self, kind: str, why: str, where: str = "", evidence: str = "") -> None:
         super().__init__(why)
+        why = re.sub(r"^the ", "The ", why)  # a name such as w keeps its case
         self.problem = Problem(kind, printable(why), printable(where), printable(evidence))
+
+    def adding(self, evidence: str) -> "Rejected":
+        """The same rejection, with more evidence."""
+        kind, why, where, earlier = astuple(self.problem)
+        return Rejected(kind, why, where, f"{earlier}\n{evidence}".strip())
 
 
 @dataclass(frozen=True, repr=False)

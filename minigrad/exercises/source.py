@@ -1,8 +1,11 @@
 """Reading a student's file, and looking in it for ways round the derivation."""
 
 import ast
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from pathlib import Path
+
+import numpy as np
 
 LIBRARIES, FINITE_DIFFERENCES = SHORTCUTS = ("libraries", "finite differences")
 LARGEST_FILE = 200_000  # bytes
@@ -15,15 +18,15 @@ _BANNED = {
 
 
 def read_source(path: Path) -> str:
-    """The text of a Python file, in whatever encoding and line endings an editor saved it."""
-    from charset_normalizer import from_bytes
+    """The text of a Python file.
 
+    Python source is UTF-8, so nothing is guessed: a guess can garble a name such as ŷ, while
+    another code page garbles only comments. Notepad and PowerShell also write UTF-16, with a mark.
+    """
     if path.stat().st_size > LARGEST_FILE:
         raise ValueError(f"{path.name} is larger than {LARGEST_FILE // 1000} kB")
-    text = from_bytes(path.read_bytes(), threshold=1).best()
-    if text is None:
-        raise ValueError(f"{path.name} is not a text file")
-    return str(text).replace("\r\n", "\n").replace("\r", "\n")
+    is_utf16 = path.read_bytes().startswith((BOM_UTF16_LE, BOM_UTF16_BE))
+    return path.read_text(encoding="utf-16" if is_utf16 else "utf-8-sig", errors="replace")
 
 
 def shortcuts(tree: ast.Module, name: str) -> Iterator[tuple[str, int]]:
@@ -41,8 +44,7 @@ def shortcuts(tree: ast.Module, name: str) -> Iterator[tuple[str, int]]:
             for node in nodes:
                 if isinstance(node, ast.Import | ast.ImportFrom) and _is_banned(node):
                     yield LIBRARIES, node.lineno
-                elif isinstance(node, ast.BinOp) and _is_difference_quotient(node, nodes):
-                    yield FINITE_DIFFERENCES, node.lineno
+            yield from ((FINITE_DIFFERENCES, node.lineno) for node in _difference_quotients(nodes))
             used = {node.id for node in nodes if isinstance(node, ast.Name)}
             used -= seen | _locals(statement, nodes)
             seen |= used
@@ -78,44 +80,43 @@ def _is_banned(node: ast.Import | ast.ImportFrom) -> bool:
     return any(module.partition(".")[0] in _BANNED for module in modules)
 
 
-def _is_difference_quotient(node: ast.BinOp, around: list[ast.AST]) -> bool:
-    """Whether `node` is (f(…) − f(…)) / h, or f(…).imag / h, where h also nudges something."""
-    if not isinstance(node.op, ast.Div):
-        return False
-    above = [n for part in ast.walk(node.left) for n in (part, *_values_of(part, around))]
-    called = [ast.unparse(call.func) for call in set(above) if isinstance(call, ast.Call)]
-    own = [name for name in called if "." not in name]  # (exp(x) − exp(−x)) / … is a formula
-    subtracts = any(isinstance(n, ast.BinOp) and isinstance(n.op, ast.Sub) for n in above)
-    if any(isinstance(n, ast.Attribute) and n.attr == "imag" for n in above):
-        return True
-    return subtracts and len(set(own)) < len(own) and _is_step(node.right, around)
+def _difference_quotients(nodes: list[ast.AST]) -> Iterator[ast.BinOp]:
+    """Each (f(…) − f(…)) / h, where h is small or nudges something, and each f(…).imag / h."""
+    held = {
+        target.id: _own_function(node.value)
+        for node in nodes
+        if isinstance(node, ast.Assign) and isinstance(target := node.targets[0], ast.Name)
+    }
+    nudges = {name for node in nodes for name in _added_names(node)}
+    for node in nodes:
+        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div):
+            above = list(ast.walk(node.left))
+            called = [held.get(n.id) if type(n) is ast.Name else _own_function(n) for n in above]
+            own = list(filter(None, called))
+            is_difference = len(set(own)) < len(own) and any(type(n) is ast.Sub for n in above)
+            is_complex = any(isinstance(n, ast.Attribute) and n.attr == "imag" for n in above)
+            if is_complex or (is_difference and _is_step(node.right, nudges)):
+                yield node
 
 
-def _values_of(part: ast.AST, around: list[ast.AST]) -> list[ast.AST]:
-    """The calls whose results were assigned to the name `part`."""
-    if not isinstance(part, ast.Name):
+def _own_function(node: ast.AST) -> str | None:
+    """The name that `node` calls, unless it is NumPy's or Python's: that makes a formula."""
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+        return None if hasattr(np, node.func.id) or node.func.id == "len" else node.func.id
+    return None
+
+
+def _added_names(node: ast.AST) -> list[str]:
+    """The h of x + h, x += h and x + h * e."""
+    if not (isinstance(node, ast.BinOp | ast.AugAssign) and isinstance(node.op, ast.Add)):
         return []
-    calls = [n for n in around if isinstance(n, ast.Assign) and isinstance(n.value, ast.Call)]
-    return [n.value for n in calls if ast.unparse(n.targets[0]) == part.id]
-
-
-def _is_step(divisor: ast.AST, around: list[ast.AST]) -> bool:
-    """Whether `divisor` is a small number, or a multiple of a name that is added to something."""
-    leaves = [n for n in ast.walk(divisor) if isinstance(n, ast.Name | ast.Constant)]
-    if any(
-        isinstance(n, ast.Constant) and type(n.value) is float and n.value < 0.1 for n in leaves
-    ):
-        return True
-    names = {n.id for n in leaves if isinstance(n, ast.Name)}
-    added = [
-        n.right if isinstance(n, ast.BinOp) else n.value
-        for n in around
-        if isinstance(n, ast.BinOp | ast.AugAssign) and isinstance(n.op, ast.Add)
-    ]
-    nudges = {n.id for term in added for n in _factors(term) if isinstance(n, ast.Name)}
-    return len(names) == 1 and names <= nudges
-
-
-def _factors(term: ast.AST) -> list[ast.AST]:
+    term = node.right if isinstance(node, ast.BinOp) else node.value
     is_product = isinstance(term, ast.BinOp) and isinstance(term.op, ast.Mult)
-    return list(ast.iter_child_nodes(term)) if is_product else [term]
+    factors = ast.iter_child_nodes(term) if is_product else [term]
+    return [factor.id for factor in factors if isinstance(factor, ast.Name)]
+
+
+def _is_step(divisor: ast.AST, nudges: set[str]) -> bool:
+    names = {node.id for node in ast.walk(divisor) if isinstance(node, ast.Name)}
+    numbers = [node.value for node in ast.walk(divisor) if isinstance(node, ast.Constant)]
+    return names <= nudges if names else any(type(n) is float and n < 0.1 for n in numbers)

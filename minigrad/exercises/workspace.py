@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +65,10 @@ class Workspace:
         """Those that were handed out, and any others that the folder has."""
         handed_out = self.course.select(self._notes.get("only"))
         return [e for e in self.course.select() if e in handed_out or self.file(e).exists()]
+
+    def after(self, exercise: Exercise) -> Exercise | None:
+        """The exercise that follows `exercise`."""
+        return dict(pairwise(self.exercises())).get(exercise)
 
     def file(self, exercise: Exercise) -> Path:
         """Where the student's answer is."""

@@ -60,12 +60,28 @@ def test_a_formula_that_looks_like_a_difference_quotient_passes():
     assert verdict("from math import exp\n" + chain.edited("a = np.tanh(w * x + b)", tanh), chain)
 
 
+def test_results_in_the_wrong_order_are_told_from_wrong_results():
+    scores = COURSE.find("confusion")
+    swapped = scores.edited("precision, recall, f1", "f1, recall, precision")
+    assert verdict(swapped, scores).problem.kind == "order"
+    zeros_and_nans = scores.edited(
+        "precision, recall, f1", "precision or np.nan, recall, f1 or np.nan"
+    )
+    assert verdict(zeros_and_nans, scores).problem.kind == "not finite"
+
+
+def test_a_beginners_slip_is_named_with_the_inputs():
+    problem = verdict(instead_of_return("return error ^ 2")).problem
+    assert "written **" in problem.why
+    assert "X of shape (5, 3)" in problem.evidence
+
+
 def test_an_exception_shows_the_students_line():
     source = instead_of_return("return np.linalg.inv(X)")
     line = source.splitlines().index("    return np.linalg.inv(X)") + 1
     problem = verdict(source).problem
     assert problem.why.startswith("LinAlgError")
-    assert problem.evidence == f"line {line}, in gradient: return np.linalg.inv(X)"
+    assert problem.evidence.startswith(f"line {line}, in gradient: return np.linalg.inv(X)\n")
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+import minigrad as mg
 from minigrad.exercises.workspace import Workspace
 from tests.exercises.support import COURSE, LOGISTIC, instead_of_return, minigrad, submit
 from tests.helpers import run_python
@@ -67,7 +68,12 @@ def test_each_exercise_has_a_page_or_says_that_it_has_none(work):
         except ValueError as error:
             assert "has no backward pass" in str(error)
             without.append(int(exercise.name[:2]))
-    assert without == [1, 10, 11, 12, 18, 20, 22, 23]
+    assert without == [10, 11, 12, 18, 20, 22, 23]
+
+
+def test_a_page_uses_the_lessons_names():
+    text = str(mg.explain(COURSE.find("mlp").checks[-1].graph()))
+    assert all(name in text for name in ("z1", "a1", "z2"))
 
 
 def test_watch_checks_again_on_save(work):

@@ -41,6 +41,7 @@ def numerical_gradient(f, x, h):
 
 # TEACHER ONLY
 # mypy: ignore-errors
+from minigrad import Tensor
 from minigrad.exercises import Mistake, Values
 
 FUNCTIONS = {
@@ -52,6 +53,11 @@ FUNCTIONS = {
 
 def on_function(difference, f, x, h):
     return difference(FUNCTIONS[f], x, h)
+
+
+def graph():
+    x = Tensor(2.0, requires_grad=True, name="x")
+    return FUNCTIONS["x³"](x).named("f")
 
 
 MEASURED = {"through": on_function, "allow": ["finite differences"]}
@@ -87,6 +93,13 @@ MISTAKES = [
         "step[i] = h",
         "step[:] = h",
         "Every element moves at once, so each slope is the sum of all of them.",
+    ),
+    Mistake(
+        "aliasing",
+        "(f(x + step) - f(x - step))",
+        "0",
+        "Every slope is 0, so f got the same point twice. `a = x` is a second name for the same "
+        "array; `a = x.copy()` is a new one.",
     ),
 ]
 ALSO_RIGHT = [("(f(x + h) - f(x - h)) / (2 * h)", "0.5 * (f(x + h) - f(x - h)) / h")]

@@ -61,5 +61,12 @@ MISTAKES = [
     Mistake("sign", "2 * (a - y)", "2 * (y - a)"),
     Mistake("scale", "2 * (a - y)", "a - y"),
     Mistake("rule", "grad_a * (1 - a**2)", "grad_a"),
+    Mistake(
+        "rule",
+        "grad_z * x, grad_z",
+        "grad_z * w, grad_z",
+        "z = w·x + b changes with w at the rate x. This multiplies by w.",
+    ),
+    Mistake("order", "grad_z * x, grad_z", "grad_z, grad_z * x"),
 ]
 ALSO_RIGHT = [("* (1 - a**2)", "/ np.cosh(w * x + b) ** 2")]

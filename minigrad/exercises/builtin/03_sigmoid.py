@@ -60,6 +60,12 @@ MISTAKES = [
         "s * (1 - s)",
         "This is only the local derivative. The upstream gradient g is left out.",
     ),
+    Mistake(
+        "brackets",
+        "1 / (1 + np.exp(-z))",
+        "1 / 1 + np.exp(-z)",
+        "Division comes before addition. Put the whole divisor in brackets.",
+    ),
 ]
 ALSO_RIGHT = [
     ("g * s * (1 - s)", "g * np.exp(-z) / (1 + np.exp(-z)) ** 2"),

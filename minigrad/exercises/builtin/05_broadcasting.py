@@ -54,6 +54,12 @@ MISTAKES = [
     Mistake("shape", "g.sum(axis=0)", "g"),
     Mistake("shape", ", keepdims=True", ""),
     Mistake("scale", "g.sum(axis=0)", "g.mean(axis=0)"),
+    Mistake(
+        "axis",
+        "g.sum(axis=0)",
+        "g.sum(axis=1)",
+        "b's gradient is summed along each row. It is the rows that share b, so sum down them.",
+    ),
 ]
 ALSO_RIGHT = [
     ("(g * X).sum(axis=1, keepdims=True)", "np.einsum('ij,ij->i', g, X)[:, None]"),

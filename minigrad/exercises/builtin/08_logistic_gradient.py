@@ -15,10 +15,15 @@ that it is wrong.
 import numpy as np
 
 
+def sigmoid(z):
+    """Given."""
+    return 1 / (1 + np.exp(-z))
+
+
 def predict(theta, X):
     """ŷ, of shape (m, 1). theta is (n, 1) and X is (m, n), with its column of ones in place."""
     # BEGIN SOLUTION
-    return 1 / (1 + np.exp(-(X @ theta)))
+    return sigmoid(X @ theta)
     # END SOLUTION
 
 
@@ -66,6 +71,12 @@ MISTAKES = [
     Mistake("shape", "X) - y", "X) - y.ravel()"),
     Mistake("rule", "X.T @ error", "X.T @ (error * (error + y) * (1 - error - y))"),
     Mistake("samples", "X.T @ error", "X[:-1].T @ error[:-1]"),
+    Mistake(
+        "missing",
+        "sigmoid(X @ theta)",
+        "X @ theta",
+        "These are the scores z. The sigmoid makes them probabilities.",
+    ),
 ]
 ALSO_RIGHT = [
     ("X.T @ error / len(X)", "np.mean(error * X, axis=0).reshape(-1, 1)"),

@@ -95,5 +95,11 @@ MISTAKES = [
         "range(1)",
         "This takes only one step. Is the return inside the loop?",
     ),
+    Mistake(
+        "order",
+        "w, b = w - lr * grad_w, b - lr * grad_b",
+        "w = w - lr * grad_w; b -= lr * gradient(w, b, X, y, lam)[1]",
+        "b's gradient is taken after w has moved. Take both at the same point.",
+    ),
 ]
 ALSO_RIGHT = [("X.std(axis=0)", "np.sqrt(np.var(X, 0))")]

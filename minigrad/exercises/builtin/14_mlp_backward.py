@@ -13,6 +13,11 @@ inputs, so you will know which step is wrong. Then chain them.
 import numpy as np
 
 
+def sigmoid(z):
+    """Given."""
+    return 1 / (1 + np.exp(-z))
+
+
 def forward(W1, b1, W2, b2, X):
     """Given: the intermediates (z1, a1, z2)."""
     z1 = X @ W1 + b1
@@ -23,7 +28,7 @@ def forward(W1, b1, W2, b2, X):
 def output_delta(z2, y):
     """δ2 = ∂L/∂z2, of shape (m, 1). L is a mean over the m rows."""
     # BEGIN SOLUTION
-    return (1 / (1 + np.exp(-z2)) - y) / len(y)
+    return (sigmoid(z2) - y) / len(y)
     # END SOLUTION
 
 
@@ -42,7 +47,7 @@ def hidden_delta(delta2, W2, z1):
 
 
 def backward(W1, b1, W2, b2, X, y):
-    """The gradients of L for (W1, b1, W2, b2), from the functions above."""
+    """The gradients of L for (W1, b1, W2, b2), as one tuple of four, from the functions above."""
     # BEGIN SOLUTION
     z1, a1, z2 = forward(W1, b1, W2, b2, X)
     delta2 = output_delta(z2, y)
@@ -57,7 +62,7 @@ from minigrad.exercises import Gradient, Mistake
 
 
 def entropy(z2, y):
-    p = 1 / (1 + np.exp(-z2))
+    p = sigmoid(z2)
     return -np.mean(y * np.log(p) + (1 - y) * np.log(1 - p))
 
 

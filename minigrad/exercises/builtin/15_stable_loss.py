@@ -16,7 +16,7 @@ import numpy as np
 
 
 def stable_loss(z, y):
-    """The mean cross-entropy, from the scores z. It must be right at z = ±1000 too."""
+    """The mean cross-entropy, from the scores z. Exact at z = ±1000 too, so no clipping."""
     # BEGIN SOLUTION
     return np.mean(np.maximum(z, 0) + np.log1p(np.exp(-np.abs(z))) - y * z)
     # END SOLUTION

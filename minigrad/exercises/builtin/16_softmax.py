@@ -75,5 +75,12 @@ MISTAKES = [
     ),
     Mistake("scale", " / len(Z)", ""),
     Mistake("missing", " - one_hot", ""),
+    Mistake(
+        "indexing",
+        "np.eye(Z.shape[1])[labels]",
+        "np.isin(range(Z.shape[1]), labels)",
+        "P[:, labels] picks those columns in every row. To pick one element of each row, index "
+        "with the row numbers too.",
+    ),
 ]
 ALSO_RIGHT = [("np.eye(Z.shape[1])[labels]", "labels[:, None] == np.arange(Z.shape[1])")]

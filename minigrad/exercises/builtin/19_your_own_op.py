@@ -18,17 +18,22 @@ import numpy as np
 from minigrad import Op
 
 
+def sigmoid(z):
+    """Given."""
+    return 1 / (1 + np.exp(-z))
+
+
 def forward(x, beta):
     """swish(x, β), in plain NumPy."""
     # BEGIN SOLUTION
-    return x / (1 + np.exp(-beta * x))
+    return x * sigmoid(beta * x)
     # END SOLUTION
 
 
 def rule_for_x(g, out, x, beta):
     """∂L/∂x, in plain NumPy."""
     # BEGIN SOLUTION
-    s = 1 / (1 + np.exp(-beta * x))
+    s = sigmoid(beta * x)
     return g * (s + beta * x * s * (1 - s))
     # END SOLUTION
 
@@ -36,7 +41,7 @@ def rule_for_x(g, out, x, beta):
 def rule_for_beta(g, out, x, beta):
     """∂L/∂β, in plain NumPy."""
     # BEGIN SOLUTION
-    s = 1 / (1 + np.exp(-beta * x))
+    s = sigmoid(beta * x)
     return g * x**2 * s * (1 - s)
     # END SOLUTION
 

@@ -7,7 +7,8 @@ Addition is written for you. Backward, the result's gradient is 1, and each Valu
 of its inputs a share: its own gradient times that local derivative.
 
 Two things need care. A Value may be used several times, so shares add up. And it must have all its
-shares before it passes any on, so the order matters. `in_order` finds one that works.
+shares before it passes any on, so the order matters. `in_order` finds one that works; calling
+backward on each input does not.
 """
 
 import numpy as np
@@ -78,7 +79,9 @@ def compute(formula, a, b, tanh):
 
 
 def value(Value, L, a, b):
-    return compute(L, Value(a), Value(b), Value.tanh).data
+    if not isinstance(out := compute(L, Value(a), Value(b), Value.tanh), Value):
+        raise TypeError("every operation should return a new Value, as __add__ does")
+    return out.data
 
 
 def gradients(Value, L, a, b):
@@ -104,7 +107,8 @@ def graph():
 HINTS = [
     "The feedback names the formula that failed. a * b tests the product and the start of "
     "backward; the later ones test the order and the shared nodes.",
-    "A local derivative is a plain number, from .data. in_order lists the inputs first, and "
+    "A local derivative is a plain number, from .data. A Value must pass its gradient on only "
+    "once, so backward does not call itself. in_order lists the inputs first, and "
     "gradients flow the other way. With nothing to start from, every share is 0.",
     "In a product, each factor's local derivative is the other's value. Give the root a gradient "
     "of 1, go through the list from its end, and add each share to the input's gradient.",

@@ -16,7 +16,10 @@ import numpy as np
 
 
 def split(m, held_out, rng):
-    """Deal the row numbers 0 to m − 1 at random into (train, test), with `held_out` in test."""
+    """Deal the row numbers 0 to m − 1 into two arrays, (train, test), with rng.permutation.
+
+    `held_out` is the number of rows in test.
+    """
     # BEGIN SOLUTION
     order = rng.permutation(m)
     return order[held_out:], order[:held_out]
