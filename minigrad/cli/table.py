@@ -37,7 +37,7 @@ def train(
     target: Annotated[str, Option(metavar="COLUMN", help="The column to predict.")],
     model: Annotated[str, Option(metavar="logistic|mlp", help="The kind of model.")] = "logistic",
     hidden: Annotated[
-        str | None, Option(metavar="SIZES", help="An MLP's layers, such as 32,16.  [default: 64]")
+        str | None, Option(metavar="SIZES", help="An MLP's layers, such as 32,16.  [default: 128]")
     ] = None,
     optimizer: Annotated[str, Option(metavar="NAME", help="adam, adamw, rmsprop or sgd.")] = "adam",
     lr: Annotated[

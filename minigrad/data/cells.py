@@ -20,7 +20,7 @@ _NUMBER = {
     )
     for mark, group in (".,", ",.")
 }
-_TYPED = {ord("−"): "-"} | {ord("０") + digit: str(digit) for digit in range(10)}
+_TYPED = str.maketrans("−－０１２３４５６７８９．，", "--0123456789.,")
 _AS_PYTHON = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".", ". '’")}
 
 

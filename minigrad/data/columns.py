@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from difflib import get_close_matches
 from numbers import Real
 
@@ -84,8 +84,12 @@ def _with_numbers(cells: list[Cell], decimal: Mark) -> list[Cell]:
 class Names:
     """Finds a column by its name, whatever its letter case, spaces and underscores."""
 
-    def __init__(self, names: Iterable[str]) -> None:
-        self.names = list(names)
+    def __init__(self, table: pd.DataFrame) -> None:
+        self.names = list(table)
+        # How the file was read is often why a name is not found.
+        self.known = " ".join(
+            [f"The columns are {listing(self.names, 30)}.", *table.attrs["notes"]]
+        )
         self._alike: dict[str, list[str]] = {}
         for name in self.names:
             self._alike.setdefault(_name_key(name), []).append(name)
@@ -106,8 +110,8 @@ class Names:
         close = get_close_matches(_name_key(wanted), self._alike, n=1)
         hint = f"Did you mean {quote(self._alike[close[0]][0])}? " if close else ""
         raise ValueError(
-            f"{option} names the column {quote(wanted)}, and the header row has none such. "
-            f"{hint}The columns are {listing(self.names, 30)}."
+            f"{option} names the column {quote(wanted)}, and the header row has no such name. "
+            f"{hint}{self.known}"
         )
 
 

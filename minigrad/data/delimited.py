@@ -20,7 +20,8 @@ from minigrad.data.cells import MISSING, Mark, as_number, count_of, spell
 from minigrad.data.layout import SAMPLE_ROWS, Layout, Row, find_layout, usual_length
 
 _SEPARATORS = "\t;|,"  # the comma is last, because in a tie it is a decimal mark
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+# The first that fits is taken. A table has too little prose to rank encodings by how it reads.
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
 _NA = sorted({typed for word in MISSING for typed in (word, word.upper())} | {"NaN"})
 _PIECE = 1 << 22  # characters
 _SAMPLE = 1 << 19
@@ -57,10 +58,10 @@ def _encoding_of(path: Path) -> str:
         blocks = iter(lambda: file.read(_SAMPLE) + file.readline(_SAMPLE), b"")
         sample = next((block for block in blocks if not block.isascii()), b"")
         sample += file.read(-len(sample) % 4 if b"\0" in sample else 0)  # whole UTF-16 characters
-    guess = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=0.5).best()
-    if guess is None:
-        raise ValueError("it is not a text table: save it as CSV or .xlsx, or pass --encoding")
-    return guess.encoding
+    fitting = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=np.inf)
+    if not fitting:
+        raise ValueError("it is not Unicode or Western text: save it as CSV, or pass --encoding")
+    return min((match.encoding for match in fitting), key=_ENCODINGS.index)
 
 
 def _rewound(file: TextIO) -> TextIO:

@@ -64,7 +64,7 @@ def require_plain_categories(column: pd.Series) -> None:
 def require_not_a_serial_number(column: pd.Series) -> None:
     """Refuse whole numbers, all different, that count the rows or are named like an identifier."""
     values = column.to_numpy()
-    if len(values) < _FEW / 2 or np.any(values[:_FEW] % 1 != 0):
+    if len(values) < _FEW / 2 or np.any(values[:_FEW] != values[:_FEW].round()):
         return
     is_named = bool(_ID_NAME.search(column.name))
     is_count = len(values) >= _FEW and np.ptp(values) == len(values) - 1

@@ -90,12 +90,11 @@ class TableModel:
         unlabelled = [name for name in self.header if name != self.target]
         if _is_unnamed(self.header) and list(table) == self.header[:-1]:
             table = table.set_axis(unlabelled, axis="columns")  # those after the target moved up
-        names = Names(table.columns)
+        names = Names(table)
         found = {wanted: names.get(wanted) for wanted in self.encoder.columns}
         if missing := [wanted for wanted, name in found.items() if name is None]:
             raise ValueError(
-                f"the model needs {listing(missing)}, and the table's columns are "
-                f"{listing(names.names, 30)}: add or rename what is missing"
+                f"the model needs {listing(missing)}: add or rename what is missing. {names.known}"
             )
         return pd.DataFrame({wanted: table[name] for wanted, name in found.items()}, copy=False)
 

@@ -75,7 +75,7 @@ class Recipe:
 
     def sizes(self, inputs: int, classes: int) -> list[int]:
         """The sizes for `build_network`."""
-        usual = [64] if self.model == "mlp" else []
+        usual = [128] if self.model == "mlp" else []
         return [inputs, *(usual if self.hidden is None else self.hidden), classes]
 
     def pace(self, rows: int) -> tuple[int, int]:

@@ -104,7 +104,7 @@ def train(
     require_threshold(threshold)
     generator = np.random.default_rng(rng)
     frame = as_table(table, **reading)
-    header, notes, names = list(frame), frame.attrs.pop("notes"), Names(frame.columns)
+    header, names, notes = list(frame), Names(frame), frame.attrs.pop("notes")
     if len(header) == 1:
         raise ValueError(
             f"the table has only the column {quote(header[0])}: separate its cells with commas, "

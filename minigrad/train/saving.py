@@ -1,7 +1,7 @@
 """Saving to safetensors files, which hold numbers and JSON and so cannot run code.
 
 The arrays are ordinary safetensors entries. One metadata entry, "minigrad", holds the format
-version, the tree that the arrays hang in, and a SHA-256 of both.
+version, the tree that the arrays hang in, and a SHA-256 of it all.
 """
 
 from __future__ import annotations
@@ -37,7 +37,11 @@ def save(state_dict: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
         )
     arrays: dict[str, Array] = {}
     tree = _flatten(state_dict, (), arrays)
-    entry = {"version": FORMAT_VERSION, "tree": tree, "sha256": _digest(tree, arrays)}
+    entry = {
+        "version": FORMAT_VERSION,
+        "tree": tree,
+        "sha256": _digest(FORMAT_VERSION, tree, arrays),
+    }
     write_atomically(path, safetensors.numpy.save(arrays, {"minigrad": json.dumps(entry)}))
 
 
@@ -58,7 +62,7 @@ def load(path: str | os.PathLike[str]) -> dict[str, Any]:
                     f"reads up to format {FORMAT_VERSION}: upgrade it"
                 )
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        if entry["sha256"] != _digest(entry["tree"], arrays):
+        if entry["sha256"] != _digest(entry["version"], entry["tree"], arrays):
             raise ValueError(f"{path} is damaged: its contents do not match their checksum")
         return dict(_rebuild(entry["tree"], arrays))
     except (safetensors.SafetensorError, json.JSONDecodeError, KeyError, TypeError) as error:
@@ -101,8 +105,8 @@ def _rebuild(tree: Any, arrays: dict[str, Array]) -> Any:
     return {key: _rebuild(branch, arrays) for key, branch in tree["dict"].items()}
 
 
-def _digest(tree: Any, arrays: dict[str, Array]) -> str:
-    digest = hashlib.sha256(json.dumps(tree).encode())
+def _digest(version: int, tree: Any, arrays: dict[str, Array]) -> str:
+    digest = hashlib.sha256(json.dumps([version, tree]).encode())
     for name, array in sorted(arrays.items()):
         digest.update(json.dumps([name, array.dtype.name, array.shape]).encode())
         digest.update(array.tobytes())

@@ -1,0 +1,242 @@
+"""However a table is saved, it reads the same, or the message names the cause."""
+
+import csv
+import io
+import re
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from minigrad.data import delimited, limits, read_table
+from minigrad.data.cells import number
+from tests.helpers import run_python
+
+ROWS = [
+    ["größe", "mass", "town", "ill"],
+    [1.5, 1200, "Zürich", "yes"],
+    [-0.25, 950, "Bern", "no"],
+    [12.75, None, "Zürich", "no"],
+    [3.0, 2300, "Bern", "yes"],
+]
+
+
+def as_csv(rows=ROWS, separator=",", decimal=".", **dialect):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, lineterminator="\n", **dialect).writerows(
+        [str(cell).replace(".", decimal) if isinstance(cell, float) else cell for cell in row]
+        for row in rows
+    )
+    return text.getvalue()
+
+
+def as_xlsx(**sheets):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(file)
+    return file.getvalue()
+
+
+def cells(table):
+    return [list(table), *([None if pd.isna(c) else c for c in row] for row in table.to_numpy())]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **options):
+        path = tmp_path / "table"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(path, **options)
+
+    return read
+
+
+PLAIN, GERMAN = as_csv(), as_csv(separator=";", decimal=",")
+SAME = {
+    "plain": PLAIN,
+    "semicolons": as_csv(separator=";"),
+    "decimal commas": GERMAN,
+    "quoted decimal commas": as_csv(decimal=","),
+    "thousands points": GERMAN.replace("1200", "1.200").replace("2300", "2.300"),
+    "thousands spaces": GERMAN.replace("1200", "1\xa0200"),
+    "thousands commas": PLAIN.replace("1200", '"1,200"'),
+    "tabs": as_csv(separator="\t"),
+    "bars": as_csv(separator="|"),
+    "all quoted": as_csv(quoting=csv.QUOTE_ALL),
+    "spaces": PLAIN.replace(",", " , "),
+    "typographic minus": PLAIN.replace("-", "−"),
+    "words for empty": PLAIN.replace(",,", ",n/a,"),
+    "question mark for empty": PLAIN.replace(",,", ",?,"),
+    "decomposed accents": PLAIN.replace("ü", "u\u0308", 1),
+    **{codec: PLAIN.encode(codec) for codec in ("utf-8-sig", "utf-16", "utf-32", "cp1252")},
+    "Windows line ends": PLAIN.replace("\n", "\r\n"),
+    "old Mac line ends": PLAIN.replace("\n", "\r"),
+    "no last line end": PLAIN.rstrip(),
+    "title": "Survey, spring\n\n" + PLAIN,
+    "padded title": "Survey 2024;;;\n;;;\n" + GERMAN,
+    "export details": "# Exported: 2024-01-05\nRows,4\n" + PLAIN,
+    "separator hint": "sep=;\n" + GERMAN,
+    "group names": "Body,,Place,\n" + PLAIN,
+    "empty rows": "\n" + PLAIN.replace("no\n", "no\n\n  \n,,,\n") + ",,,\n\n",
+    "trailing separators": PLAIN.replace("\n", ",\n"),
+    "trailing separators below the header": PLAIN.replace("\n", ",,\n").replace(",,\n", "\n", 1),
+    "totals": PLAIN + "Total,4450,,\n",
+    "workbook": as_xlsx(Data=ROWS),
+    "workbook with notes": as_xlsx(Notes=[["About"], ["this"]], Data=[["Title"], [], *ROWS]),
+    "workbook with a margin": as_xlsx(Data=[[], *([None, *row] for row in ROWS)]),
+    "workbook of text": as_xlsx(Data=list(csv.reader(GERMAN.splitlines(), delimiter=";"))),
+}
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_every_form_reads_the_same(read, form):
+    table = read(SAME[form])
+    assert cells(table) == ROWS
+    assert [str(dtype) for dtype in table.dtypes] == ["float64"] * 2 + ["category"] * 2
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ROWS[1:],
+        [[5, 3, 1], [4, 2, 0]],
+        [[0, 1], [1, 0], [0, 0]],
+        [[None, None, None, 1], [2, 3, 4, 0], [5, 6, 7, 1]],
+        [["red", "big", "yes"], ["red", "small", "no"], ["blue", "big", "yes"]],
+        [["Ann", 31, "yes"], ["Bob", 45, "no"]],
+        [[1.5, 2.5]],
+    ],
+)
+@pytest.mark.parametrize("save", [as_csv, lambda r: as_csv(r, ";", ","), lambda r: as_xlsx(S=r)])
+def test_a_file_with_no_header_loses_no_row(read, rows, save):
+    assert cells(read(save(rows))) == [[f"column {i + 1}" for i in range(len(rows[0]))], *rows]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["0", "1", "2"], [5, 3, 1], [4, 2, 0]],
+        [["2019", "2020", "2021", "won"], [5, 3, 2, 1], [4, 2, 2, 0]],
+        [["size", "spam"], [5, "spam"], [4, "ham"]],
+        [["colour", "size"], ["red", "big"], ["red", "small"]],
+    ],
+)
+def test_unusual_headers_are_headers(read, rows):
+    assert cells(read(as_csv(rows))) == rows
+
+
+def test_the_index_is_the_row_that_a_spreadsheet_shows(read):
+    table = read('Title\n\na,b\n1,"two\nlines"\n\n3,x\nNA,NA\n')
+    assert list(table.index) == [4, 6, 7]
+    assert table.attrs["notes"] == [
+        "The table starts in row 3; the text above it is left out.",
+        "Passed over 1 empty row inside the table.",
+    ]
+
+
+def test_words_keep_their_spelling_and_meaning(read):
+    rows = [["x", "a", "b"], [1, "TRUE", "None"], [2, "FALSE", "-"], [3, "TRUE", "Average"]]
+    assert cells(read(as_csv(rows))) == rows
+    grades = [["grade", "x"], ["Good", 1], ["Average", 2], ["Poor", 3], ["Average", 4]]
+    assert cells(read(as_csv(grades))) == grades
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("a,b\n", "no rows"),
+        ("a;b\n1.200;1\n950;0\n", "'1.200' in row 2 could be 1.2 or 1200.*--decimal"),
+        ('a,b\n"1,200",1\n950,0\n', "could be 1200 or 1.2"),
+        ("x,7\n1,2\n3,4\n", "row 1 .* --header or --no-header"),
+        ("a,b,a\n1,2,3\n", "two columns are named 'a'"),
+        ("a,b,c\n1,2,3\n4,5\n6,7,8\n", "row 3 has 2 cells"),
+        ("a,b,c\n1,2,3\n4,5,6,7\n6,7,8\n", "row 3 has 4 cells"),
+        ("a,b,c\n1,2,3,4,5\n4,5,6\n6,7,8\n", "row 2 has 5 cells"),
+        ("a,b\n1,5,0\n2,5,1\n", "row 2 has 3 cells"),
+        ('a,b\n1,x\n2,"y\n3,z\n', "row 3 .*quotation mark"),
+        ('a,b\n1,"x\n2,y\n3,"z"\n', "row 2 .*quotation mark"),
+        (b"\xd0\xcf\x11\xe0 and so on", r"old \.xls"),
+        (as_xlsx(Data=ROWS)[:900], "damaged"),
+        (bytes(range(256)), "not Unicode"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "bytes",
+)
+def test_what_cannot_be_read_safely_is_refused(read, content, message):
+    with pytest.raises(ValueError, match=message):
+        read(content)
+
+
+def test_options_settle_what_is_ambiguous(read):
+    assert list(read("a;b\n1.200;1\n950;0\n", decimal=",")["a"]) == [1200, 950]
+    assert list(read("a;b\n1.200;1\n950;0\n", decimal=".")["a"]) == [1.2, 950]
+    assert cells(read("x,7\n1,2\n", header=True)) == [["x", "7"], [1, 2]]
+    assert len(read("x,7\n1,2\n", header=False)) == 2
+    assert list(read("вес,y\n1,2\n".encode("cp1251"), encoding="cp1251")) == ["вес", "y"]
+    book = as_xlsx(One=ROWS[:3], Two=ROWS)
+    assert "'Two'" in read(book).attrs["notes"][0]
+    assert cells(read(book, sheet="two")) == ROWS
+    with pytest.raises(ValueError, match="no sheet 'Three'"):
+        read(book, sheet="Three")
+    with pytest.raises(ValueError, match="--encoding"):
+        read(PLAIN, encoding="nonsense")
+
+
+def test_a_guessed_encoding_is_named(read):
+    assert "cp1252" in read(PLAIN.encode("cp1252")).attrs["notes"][0]
+
+
+def test_pieces_join_up(read, monkeypatch):
+    monkeypatch.setattr(delimited, "_PIECE", 40)
+    monkeypatch.setattr(delimited, "_SAMPLE", 64)
+    rows = [["a", "b", "c"], *([i + 0.5, "x y", i] for i in range(40)), [1.5, "é", "late word"]]
+    text = as_csv(rows).replace("x y", '"x\ny"')
+    table = read((text + "\n" * 100).encode("cp1252"))
+    assert cells(table) == rows
+    assert list(table.index) == list(range(2, 43))
+    with pytest.raises(ValueError, match="row 43 has 1 cell"):
+        read(text + "7\n")
+
+
+@given(st.floats(-1e9, 1e9))
+def test_both_conventions_give_the_number(value):
+    english = f"{value:,.2f}"
+    assert number(english, ".") == round(value, 2)
+    assert number(english.translate(str.maketrans(",.", ".,")), ",") == round(value, 2)
+
+
+@pytest.mark.parametrize("text", ["", ".", "-", "1,23", "1.2.3", "1_000", "10²", "e5", "0,123"])
+def test_near_numbers_are_words(text):
+    assert number(text, ".") is None
+
+
+@pytest.mark.parametrize(
+    ("limit", "content"),
+    [("FILE_BYTES", "csv"), ("COLUMNS", "csv"), ("CELLS", "csv"), ("WORKBOOK_BYTES", "xlsx")],
+)
+def test_limits(read, monkeypatch, limit, content):
+    monkeypatch.setattr(limits, limit, 3)
+    with pytest.raises(ValueError, match="past the limit of 3"):
+        read(PLAIN if content == "csv" else SAME["workbook"])
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(FileNotFoundError, match=re.escape("nowhere.csv")):
+        read_table(tmp_path / "nowhere.csv")
+
+
+def test_the_diabetes_table_agrees_with_numpy(diabetes_file):
+    expected = np.loadtxt(diabetes_file, delimiter=",", skiprows=1)
+    np.testing.assert_allclose(read_table(diabetes_file).to_numpy(), expected, rtol=1e-15)
+
+
+def test_pandas_waits_until_a_table_is_read():
+    code = "import sys, minigrad.data as d; d.penguins(); print('pandas' in sys.modules)"
+    assert run_python("-c", code).stdout == "False\n"

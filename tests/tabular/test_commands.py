@@ -1,0 +1,123 @@
+"""The two commands and the report, as a user meets them."""
+
+import base64
+import csv
+import json
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import pandas as pd
+import pytest
+
+from minigrad import cli, tabular
+from minigrad.data import PENGUINS
+from tests.helpers import run_python
+
+SCRIPT = "<script>alert(1)</script>"
+
+
+@pytest.fixture
+def minigrad(monkeypatch, capsys, tmp_path):
+    def run(*arguments):
+        monkeypatch.setattr("sys.argv", ["minigrad", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        return stop.value.code or 0, *capsys.readouterr()
+
+    monkeypatch.chdir(tmp_path)
+    return run
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.texts, self.pictures = set(), [], []
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        if tag == "img":
+            svg = dict(attributes)["src"].removeprefix("data:image/svg+xml;base64,")
+            self.pictures.append(ElementTree.fromstring(base64.b64decode(svg, validate=True)))
+
+    def handle_data(self, text):
+        self.texts.append(text)
+
+
+def test_train_in_a_new_process(diabetes_file, tmp_path):
+    options = ["--target", "Outcome", "--test-size", "0", "--json", "--out", tmp_path / "a" / "b"]
+    summary = json.loads(run_python("-m", "minigrad", "train", diabetes_file, *options).stdout)
+    assert summary["rows"] == 768
+    assert summary["train"]["loss"] == pytest.approx(0.47099, abs=0.001)
+    page = Page(tmp_path / "a" / "b" / "report.html")
+    assert {"Glucose", "65.1%", f"{summary['train']['accuracy']:.1%}"} <= set(page.texts)
+    assert len(page.pictures) == 3
+
+
+def test_the_options_reach_the_api_and_predict_gives_a_row_a_row(minigrad):
+    words = "--model mlp --hidden 4,3 --optimizer sgd --lr 0.1 --epochs 3 --batch-size 50 --l2 2 "
+    words += "--degree 2 --threshold 0.4 --positive female --test-size 0.3 --seed 5 --drop year"
+    status, out, err = minigrad("train", PENGUINS, "--target", "sex", "--json", *words.split())
+    options = {"model": "mlp", "hidden": [4, 3], "optimizer": "sgd", "lr": 0.1, "epochs": 3}
+    options |= {"batch_size": 50, "l2": 2, "degree": 2, "threshold": 0.4, "positive": "female"}
+    run = tabular.train(PENGUINS, "sex", test_size=0.3, rng=5, drop=["year"], **options)
+    assert (status, json.loads(out)) == (0, run.summary())
+    assert "11 rows with no target" in err
+
+    status, out, err = minigrad("predict", "minigrad-model/model.safetensors", PENGUINS)
+    header, *rows = csv.reader(out.splitlines())
+    assert header == ["prediction", "probability"]
+    assert [[label, float(p)] for label, p in rows] == run.model.predict(
+        PENGUINS
+    ).to_numpy().tolist()
+    assert len(rows) == 344
+    assert "Imputed 8 empty cells" in err
+
+
+def test_names_and_labels_stay_text(minigrad, tmp_path):
+    labels = ["=1+1", SCRIPT[:8], r"$\x$ & 猫", "-1", "@a"]
+    table = pd.DataFrame({SCRIPT: [0.5, 2, 4, 6, 8] * 8, "$title</title>": labels * 8})
+    table.to_csv("odd.csv", index=False)
+    assert minigrad("train", "odd.csv", "--target", "$title</title>", "--l2", "0")[0] == 0
+    page = Page(tmp_path / "minigrad-model" / "report.html")
+    assert page.tags.isdisjoint({"script", "link", "a"})
+    assert {SCRIPT, "Predicting $title</title>", *labels} <= set(page.texts)
+    assert set(labels) <= set(page.pictures[1].itertext())
+    rows = list(csv.reader(minigrad("predict", "minigrad-model", "odd.csv")[1].splitlines()))
+    assert [row[0] for row in rows[1:6]] == ["'=1+1", *labels[1:4], "'@a"]
+
+
+@pytest.mark.parametrize("size", [0.2, 0.4])
+def test_a_tiny_table_gets_a_report(minigrad, tmp_path, size):
+    (tmp_path / "tiny.csv").write_text("x,y\n1,a\n2,a\n5,b\n", encoding="utf-8")
+    status, out, _ = minigrad("train", "tiny.csv", "--target", "y", "--test-size", size)
+    assert (status, "The class 'b' is only in row 4" in out) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["train", "nowhere.csv", "--target", "y"], "no file nowhere.csv"),
+        (["train", PENGUINS, "--target", "y"], "The columns are 'species'"),
+        (["train", PENGUINS, "--target", "sex", "--hidden", "a"], "such as 64"),
+        (["train", PENGUINS, "--target", "sex", "--out", PENGUINS], "is a file"),
+        (["predict", PENGUINS, PENGUINS], "not a minigrad file"),
+    ],
+)
+def test_an_error_is_one_line(minigrad, tmp_path, arguments, message):
+    status, out, err = minigrad(*arguments)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert message in err
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("moment", ["recipe.fit", "report._graph"])
+def test_ctrl_c_leaves_the_earlier_model(minigrad, tmp_path, monkeypatch, moment):
+    def interrupt(*arguments, **options):
+        raise KeyboardInterrupt
+
+    earlier = tmp_path / "model.safetensors"
+    earlier.write_bytes(b"earlier")
+    monkeypatch.setattr(f"minigrad.tabular.{moment}", interrupt)
+    assert minigrad("train", PENGUINS, "--target=sex", "--epochs=1", "--out=.")[0] == 130
+    assert (list(tmp_path.iterdir()), earlier.read_bytes()) == ([earlier], b"earlier")

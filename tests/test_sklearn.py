@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+from sklearn.datasets import load_iris, make_circles
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler, scale
+from sklearn.utils.estimator_checks import check_estimator
+
+from minigrad.sklearn import Classifier
+from tests.helpers import close
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.parametrize("model", ["logistic", "mlp"])
+def test_check_estimator(model):
+    results = check_estimator(Classifier(model, epochs=12), on_fail=None)
+    assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+    assert len(results) > 40
+
+
+@pytest.mark.parametrize("first_row", [0, 50], ids=["three classes", "two classes"])
+def test_it_finds_the_coefficients_that_scikit_learn_does(first_row):
+    X, y = load_iris(return_X_y=True)
+    X, y = scale(X[first_row:]), np.array(["c", "a", "b"])[y[first_row:]]
+    ours = Classifier(l2=4, random_state=0).fit(X, y)
+    theirs = LogisticRegression(C=1 / 4, tol=1e-10).fit(X, y)
+    close(ours.coef_, theirs.coef_, 0.01)
+    close(ours.predict_proba(X), theirs.predict_proba(X), 0.01)
+    assert list(ours.classes_) == list(theirs.classes_)
+
+
+def test_a_grid_search_over_a_pipeline_finds_the_better_model():
+    X, y = make_circles(120, noise=0.05, factor=0.4, random_state=0)
+    classifier = Classifier(hidden=[64], random_state=np.random.RandomState(0))
+    grid = {"classifier__model": ["logistic", "mlp"]}
+    search = GridSearchCV(make_pipeline(StandardScaler(), classifier), grid, cv=2).fit(X, y)
+    assert search.best_params_ == {"classifier__model": "mlp"}
+    assert search.best_score_ > 0.95
+    assert not hasattr(search.best_estimator_[-1], "coef_")
