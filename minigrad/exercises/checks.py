@@ -1,6 +1,7 @@
 """The checks that an exercise makes. Each reaches its verdict in the checker's own process."""
 
 import inspect
+import pickle
 import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -49,6 +50,13 @@ class Values:
         self.cases = list(_drawn(cases))
         if not self.cases or not all(isinstance(case, tuple) for case in self.cases):
             raise ValueError(f"give {self.name} at least one case, each a tuple of arguments")
+        try:
+            pickle.dumps(self.cases)
+        except (pickle.PicklingError, AttributeError, TypeError):
+            raise ValueError(
+                f"the cases of {self.name} must be data that can be sent to another process: "
+                "pass functions in with through="
+            ) from None
         if not self.allow <= set(SHORTCUTS):
             raise ValueError(f"allow= takes {' and '.join(map(repr, SHORTCUTS))}, not {allow!r}")
         names = list(inspect.signature(through or subject).parameters)
@@ -151,7 +159,7 @@ class Gradient(Values):
         """`of` on a case, by default the first, with each tensor named after its variable."""
         leaves = [
             mg.Tensor(value, requires_grad=name in self.wrt, name=name)
-            if name in self.wrt or (isinstance(value, np.ndarray) and value.dtype.kind == "f")
+            if name in self.wrt or (isinstance(value, float | np.ndarray) and _is_float(value))
             else value
             for name, value in zip(self.parameters, case or self.cases[0], strict=False)
         ]
@@ -192,6 +200,10 @@ class Holds(Values):
             complaint = self.test(arrays if len(arrays) > 1 else arrays[0], *deepcopy(case))
         if complaint:
             raise Rejected("property", complaint)
+
+
+def _is_float(value: Any) -> bool:
+    return np.asarray(value).dtype.kind == "f"
 
 
 def _listed(paired: Sequence[Part]) -> str:

@@ -104,7 +104,7 @@ class Workspace:
         if graph is None:
             raise ValueError(f"{exercise.name} has no backward pass to step through")
         page = self.file(exercise).with_suffix(".html")
-        draw(graph()).save(page)
+        draw(graph(), direction="LR", names={}).save(page)
         return page
 
     def saves(self, exercises: Iterable[Exercise]) -> Iterator[Exercise]:

@@ -86,6 +86,7 @@ def authored(tmp_path, old="", new=""):
         ("Treat the two", "2 * X.T @ error / len(X) + 2 * lam * w", "gives away"),
         ("np.dot(error, X)", "np.dot(X, error)", "the right answer with"),
         ('wrt="w"', 'wrt="theta"', "ridge.py, line"),
+        ("3.0", "lambda: 3", "pass functions in with through="),
         ("HINTS", "TIPS", "HINTS should be"),
     ],
 )  # fmt: skip
