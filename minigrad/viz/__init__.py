@@ -5,7 +5,7 @@ Graphviz and Matplotlib load when a picture or a plot is first made.
 
 from minigrad.viz.boundary import plot_decision_boundary
 from minigrad.viz.picture import Picture, draw
-from minigrad.viz.plots import plot_confusion_matrix, plot_history, plot_roc
+from minigrad.viz.plots import plot_confusion_matrix, plot_history, plot_roc, save_curves
 from minigrad.viz.text import explain
 
 __all__ = [
@@ -16,4 +16,5 @@ __all__ = [
     "plot_decision_boundary",
     "plot_history",
     "plot_roc",
+    "save_curves",
 ]

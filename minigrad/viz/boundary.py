@@ -67,8 +67,11 @@ def plot_decision_boundary(
     dots = []
     for label in classes:
         i = order.index(label)
-        style = {"color": colours[i], "marker": _MARKERS[i % len(_MARKERS)], "edgecolor": "white"}
-        dots.append(ax.scatter(*points[labels == label].T, **style, linewidth=0.5, zorder=3))
+        across, up = points[labels == label].T
+        marker = _MARKERS[i % len(_MARKERS)]
+        dots.append(
+            ax.scatter(across, up, c=colours[i], marker=marker, ec="white", lw=0.5, zorder=3)
+        )
         dots[-1].set_label(literal(f"{label:g}" if isinstance(label, float) else label))
     first, second = map(literal, getattr(X, "columns", ("x₁", "x₂")))
     ax.set(xlabel=first, ylabel=second)
@@ -98,6 +101,10 @@ def _probabilities(model: Any, features: Any) -> Array:
     """Each class's score at each point of the grid."""
     with no_grad(), in_mode(model, False) if isinstance(model, Module) else nullcontext():
         scores = np.asarray(getattr(model, "predict_proba", model)(features), dtype=float)
+    if scores.shape[:1] != (_GRID**2,):
+        raise ValueError(
+            f"the model must give a probability for each row, not shape {scores.shape}"
+        )
     scores = scores.reshape(_GRID, _GRID, -1)
     if np.isnan(scores).any():
         raise ValueError("the model gives NaN for some points of the plane")

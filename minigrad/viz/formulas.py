@@ -10,7 +10,7 @@ import numpy as np
 
 from minigrad.ops import basic, elementwise, entropy, indexing, linalg, shapes
 from minigrad.viz.graph import Edge, Node
-from minigrad.viz.numbers import number
+from minigrad.viz.numbers import constant
 
 _NOTATION = {
     basic.add: "x0 + x1",
@@ -80,7 +80,7 @@ def rule(node: Node, edge: Edge, g: str = "g", brief: bool = False) -> Rule:
             return Rule(f"∂{node.name}/∂{edge.source.name}", False, [])
         return Rule(_rule_without_text(node, edge, g), True, [])
     function: Any = node.op.rules[edge.position]
-    keys = ["g", "out", *list(inspect.signature(function).parameters)[2:]]
+    keys = list(inspect.signature(function).parameters)
     given = [Symbol("_", g), _symbol(node.name), *_operands(node, brief)]
     symbols = dict(zip(keys, given, strict=False))
     try:
@@ -91,7 +91,7 @@ def rule(node: Node, edge: Edge, g: str = "g", brief: bool = False) -> Rule:
         return Rule(text, False, [])
     values = dict(zip(keys[1:], (node.value, *step.saved), strict=False))
     reads = [(_fill(k, symbols), x) for k, x in values.items() if k in used and symbols[k].text]
-    return Rule(_fill(text, symbols), "g" in used, reads)
+    return Rule(_fill(text, symbols), keys[0] in used, reads)
 
 
 def summed_axes(node: Node, edge: Edge) -> str:
@@ -109,7 +109,7 @@ def summed_axes(node: Node, edge: Edge) -> str:
     padded = (1,) * (len(wide) - len(own)) + own
     axes = [axis for axis, size in enumerate(wide) if padded[axis] != size]
     if axes == [0]:
-        return f"{wide[0]:,} rows"
+        return f"{wide[0]:,} {'rows' if wide[1:] else 'elements'}"
     return f"{'axes' if axes[1:] else 'axis'} {', '.join(map(str, axes))}" if axes else ""
 
 
@@ -127,8 +127,8 @@ def _rule_without_text(node: Node, edge: Edge, g: str) -> str:
         return f"{g} at [{', '.join(map(_index, node.step.options['index']))}]"
     if node.op is shapes.join:
         start, stop = node.step.options["edges"][edge.position : edge.position + 2]
-        return f"({g})[{':, ' * node.step.options['axis']}{start}:{stop}]".replace("(g)", "g", 1)
-    return f"{node.op.name}′({g})"
+        return f"{g}[{':, ' * node.step.options['axis']}{start}:{stop}]"
+    return f"{g} through {node.op.name}"
 
 
 def _operands(node: Node, brief: bool) -> list[Symbol]:
@@ -136,7 +136,7 @@ def _operands(node: Node, brief: bool) -> list[Symbol]:
     symbols = []
     for position, value in enumerate(node.step.saved):
         if (edge := edges.get(position)) is None:
-            symbols.append(Symbol(number(value).replace("∞", "inf")))
+            symbols.append(Symbol(constant(value)))
             continue
         name, box = edge.source.name, node.box
         if brief and box is not None and box.path and edge.source.box is box:
@@ -165,7 +165,7 @@ def _fill(template: str, symbols: Mapping[str, Symbol]) -> str:
             self.generic_visit(operation)
             # The power rule's b − 1, when b is a number.
             if match := re.fullmatch(r"(-?\d+(?:\.\d+)?) - 1", ast.unparse(operation)):
-                return ast.parse(number(float(match[1]) - 1), mode="eval").body
+                return ast.parse(constant(float(match[1]) - 1), mode="eval").body
             return operation
 
     text = ast.unparse(Substitute().visit(ast.parse(template, mode="eval")))

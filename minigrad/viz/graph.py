@@ -117,7 +117,7 @@ def _boxes(computed: list[Tensor]) -> list[Box | None]:
 
 
 def _home(leaf: Any, box: Box | None) -> Box | None:
-    """A parameter belongs with the call that uses it, and another leaf with the one that made it."""
+    """A parameter belongs with the call that uses it, another leaf with the one that made it."""
     made = leaf.order if isinstance(leaf, Tensor) else 0
     while box is not None and made < box.start and not isinstance(leaf, Parameter):
         box = box.parent

@@ -1,6 +1,7 @@
 """The table inside each node, in Graphviz's HTML-like markup."""
 
 import html
+import re
 import textwrap
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -8,15 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from minigrad.core import Value
+from minigrad.viz.graph import Node
 from minigrad.viz.numbers import number, statistics
-from minigrad.viz.remarks import inactive_share
+from minigrad.viz.remarks import Cancellation, inactive_share
 from minigrad.viz.view import Item, View
 
 # The page finds values and gradients by these colours, to hide those not yet computed.
 VALUE, GRADIENT = "#1b1f24", "#a33c00"
 INK, FAINT, RULE, ALERT = "#111111", "#59636e", "#9a3800", "#b0005a"
 
-_LONGEST_COLUMN, _LARGEST_GRID = 8, (4, 4)
+_LONGEST_COLUMN, _LARGEST_GRID, _LONGEST_TEXT = 8, (4, 4), 200
 
 
 class Role(NamedTuple):
@@ -47,12 +49,14 @@ def role_of(item: Item, view: View) -> Role:
     return FOLDED if item.is_folded else COMPUTED
 
 
-def text(words: str, colour: str = INK, size: int = 14, bold: bool = False) -> str:
-    """Markup that shows `words` as they are."""
+def text(words: str, colour: str = INK, size: int = 14, style: str = "") -> str:
+    """Markup that shows `words` as they are. The style "b" is bold, and "s" struck through."""
     shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in words)
-    # Graphviz reads backslash escapes, and entities a second time, after it parses the markup.
-    safe = html.escape(shown.replace("\\", "\\\\").replace("&", "&amp;")) or " "
-    return f'<font color="{colour}" point-size="{size}">{f"<b>{safe}</b>" if bold else safe}</font>'
+    shown = shown if len(shown) <= _LONGEST_TEXT else shown[:_LONGEST_TEXT] + "…"
+    # Graphviz reads backslash escapes, such as \N, even inside markup.
+    safe = html.escape(shown.replace("\\", "\\\\")) or " "
+    styled = f"<{style}>{safe}</{style}>" if style else safe
+    return f'<font color="{colour}" point-size="{size}">{styled}</font>'
 
 
 def table(rows: Iterable[str], padding: int = 0) -> str:
@@ -66,18 +70,18 @@ def cell(content: str, attributes: str = "") -> str:
     return f"<td {attributes}>{content}</td>"
 
 
-def lines(words: Iterable[str], colour: str, size: int = 13, bold: bool = False) -> str:
+def lines(words: Iterable[str], colour: str, size: int = 13, style: str = "") -> str:
     """A table with a line in each row."""
-    return table(cell(text(line, colour, size, bold)) for line in words)
+    return table(cell(text(line, colour, size, style)) for line in words)
 
 
 def node_label(item: Item, view: View, plain: bool) -> str:
     """The name, operation and shape of `item`; unless `plain`, its numbers and remarks too."""
     node, role = item.node, role_of(item, view)
     formula = item.formula(brief=True)
-    heading = [text(node.name, role.ink, 17, bold=True)]
-    heading += [text(line, role.ink) for line in _wrapped(formula, 24, item)]
-    shape = str(node.value.shape) if node.value.ndim else "scalar"
+    heading = [text(node.name, role.ink, 17, style="b")]
+    heading += [text(line, role.ink) for line in _wrapped(formula)]
+    shape = str(node.value.shape) if node.value.ndim else "" if role.word else "scalar"
     heading.append(text(f"{role.word} {shape}".strip(), role.ink if role.word else FAINT, 12))
     rows = [cell(table(map(cell, heading)), f'bgcolor="{role.fill}"')]
     if item.is_folded:
@@ -85,31 +89,33 @@ def node_label(item: Item, view: View, plain: bool) -> str:
     if not plain:
         rows.append(cell(_numbers(node.value, node.grad)))
         if inactive := inactive_share(node):
-            rows.append(cell(text(inactive, VALUE, 13, bold=True), f'bgcolor="{INPUT.fill}"'))
-        if closed_form := _closed_form(item, view):
-            rows.append(cell(lines(closed_form, GRADIENT, bold=True), 'bgcolor="#ffeadb"'))
+            rows.append(cell(text(inactive, VALUE, 13, style="b"), f'bgcolor="{INPUT.fill}"'))
+        if (found := view.cancellation) is not None and node in (found.p, found.z):
+            sides = cell(text("grad = ", GRADIENT, 13)) + cell(closed_form(found, node, 14))
+            rows.append(cell(table([sides]), 'bgcolor="#ffeadb"'))
     for alert in view.alerts_on(item)[:3]:
-        note = lines(textwrap.wrap(alert, 26) or [""], "#ffffff", bold=True)
+        note = lines(textwrap.wrap(alert, 26) or [""], "#ffffff", style="b")
         rows.append(cell(note, f'bgcolor="{ALERT}"'))
     return table(rows, 3)
 
 
-def _wrapped(formula: str, width: int, item: Item) -> list[str]:
-    if len(formula) <= width or item.is_folded or formula.startswith("(") or "(" not in formula:
-        return [formula] if formula else []
-    function, bracket, arguments = formula.partition("(")
-    return [function, bracket + arguments]
+def _wrapped(formula: str) -> list[str]:
+    """A long call in two lines: the function, then its arguments."""
+    call = re.fullmatch(r"(\w[\w ]*)(\(.*\))", formula) if len(formula) > 24 else None
+    return list(call.groups()) if call else [formula] * bool(formula)
 
 
-def _closed_form(item: Item, view: View) -> list[str]:
-    found = view.cancellation
-    if found is None or item.node not in (found.p, found.z):
-        return []
-    start = f"{view.gradient_of(item.node)} ="
-    if item.node is found.z:
-        return [start, found.at_z]
-    above, slash, below = found.at_p.partition(" / ")
-    return [f"{start} {above}", f"{slash.lstrip()}{below}"]
+def closed_form(found: Cancellation, node: Node, size: int, cancel: bool = False) -> str:
+    """The gradient at a sigmoid or at its logits, as a fraction."""
+    above = text(found.error, GRADIENT, size)
+    factors = [
+        text(factor, GRADIENT, size, "s" if cancel and factor == found.slope else "")
+        for factor in found.denominator(node)
+    ]
+    if not factors:
+        return above
+    bar = f'border="1" sides="B" color="{GRADIENT}"'
+    return table([cell(above, bar), cell(text("·", GRADIENT, size).join(factors))], 1)
 
 
 def _numbers(value: Value, grad: Value) -> str:
@@ -138,4 +144,4 @@ def _numbers(value: Value, grad: Value) -> str:
         columns = [(statistics(x), colour) for _, x, colour in parts]
         rows = [cell("") + heads]
         rows += [word(k) + "".join(digits(s[k], c) for s, c in columns) for k in columns[0][0]]
-    return table((row.replace("</td><td", '</td><td width="6"></td><td') for row in rows))
+    return table(row.replace("</td><td", '</td><td width="8"></td><td') for row in rows)

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from minigrad.core import Tensor
 from minigrad.ops import basic, elementwise, entropy, linalg, normalising
+from minigrad.ops.stable import logits_of
 from minigrad.viz.graph import Box, Node
 
-SQUASHES = (basic.sigmoid, normalising.softmax_op)
 LOG_LOSSES = (basic.log, entropy.binary, entropy.categorical)
-_ACTIVATIONS = (*SQUASHES, basic.relu, elementwise.tanh)
+_ACTIVATIONS = (basic.sigmoid, normalising.softmax_op, basic.relu, elementwise.tanh)
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _MOST_INPUTS_COMPARED = 32
 
@@ -39,12 +40,18 @@ def named(nodes: list[Node], variables: Mapping[str, Any]) -> list[Node]:
     called.pop(id(nodes[-1].origin), None)
     called |= _name_modules(nodes, called)
     for node in nodes:
-        given = getattr(node.origin, "name", None)  # a pandas Series has one too
-        found = called.get(id(node.origin)) or getattr(node.origin, "path", None) or ""
-        node.name = found if given is None or given == "" else str(given)
+        own, path = (getattr(node.origin, key, None) for key in ("name", "path"))
+        choices = (own, called.get(id(node.origin)), path)
+        node.name = next((name for name in choices if isinstance(name, str) and name), "")
     nodes = _without_complements(nodes)
     _name_the_rest(nodes)
     return nodes
+
+
+def is_sigmoid(node: Node) -> bool:
+    """Whether `node` is a sigmoid, by name or spelled out as 1 / (1 + exp(−z))."""
+    spellings = (basic.sigmoid, elementwise.divide, elementwise.reciprocal)
+    return node.op in spellings and logits_of(node.origin, "sigmoid") is not None
 
 
 def _name_modules(nodes: list[Node], called: dict[int, str]) -> dict[int, str]:
@@ -55,13 +62,13 @@ def _name_modules(nodes: list[Node], called: dict[int, str]) -> dict[int, str]:
         while box is not None and box not in boxes:
             boxes[box], box = None, box.parent
     models = {id(box.module): box.module for box in boxes if box.parent is None}
-    owners = [model for model in models.values() if model.parameters()]
+    owners = [m for m in models.values() if any(isinstance(x, Tensor) for _, x in m.members())]
     paths: dict[int, str] = {}
     for number, model in enumerate(owners, 1):
         # Two models may both have a `weight`.
         own_name = called.get(id(model), _numbered(type(model).__name__, number))
         prefix = own_name if len(owners) > 1 else ""
-        for path, member in (*model.named_modules(), *model.named_parameters()):
+        for path, member in model.members():
             paths.setdefault(id(member), ".".join(filter(None, (prefix, path))))
     for box in boxes:
         box.path = paths.get(id(box.module), "")
@@ -108,7 +115,7 @@ def _letter(node: Node, user: Node, position: int) -> str | None:
     if node.op is None:
         is_features = user.op in (basic.matmul, linalg.affine) and position == 0
         return "X" if is_features and not node.is_parameter else None
-    if node.op in SQUASHES and user.op in LOG_LOSSES:
+    if user.op in LOG_LOSSES and (is_sigmoid(node) or node.op is normalising.softmax_op):
         return "ŷ"
     return "z" if user.op in _ACTIVATIONS else None
 

@@ -18,6 +18,12 @@ def number(x: Value, digits: int = 4) -> str:
     return f"{mantissa}e{int(exponent)}" if exponent else mantissa
 
 
+def constant(x: Value) -> str:
+    """A number that the user typed, as Python: in full unless it is as long as 1 / 3 is."""
+    typed = str(x + 0).removesuffix(".0")
+    return typed if len(typed) < 16 else number(x)
+
+
 @np.errstate(all="ignore")
 def statistics(array: Value) -> dict[str, float]:
     """The least, mean and greatest element."""

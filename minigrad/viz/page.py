@@ -21,17 +21,17 @@ _MOST_ROWS, _MOST_COLUMNS = 32, 16
 def to_page(view: View, svg: str) -> str:
     """One HTML document with the picture, its steps, its styles and its script."""
     story = json.dumps(_Story(view).told(), ensure_ascii=True, separators=(",", ":"))
-    assets = {
-        kind: (files(__package__) / "assets" / f"page.{kind}").read_text(encoding="utf-8")
-        for kind in ("html", "css", "js")
-    }
     colours = {"value": labels.VALUE, "gradient": labels.GRADIENT}
-    return Template(assets["html"]).substitute(
-        style=Template(assets["css"]).substitute(colours),
-        script=assets["js"],
+    return Template(_asset("page.html")).substitute(
+        style=Template(_asset("page.css")).substitute(colours),
+        script="\n".join(map(_asset, ("camera.js", "arrays.js", "steps.js"))),
         picture=svg,
         story=story.replace("<", "\\u003c"),  # so that no name can end the script
     )
+
+
+def _asset(name: str) -> str:
+    return (files("minigrad.viz") / "assets" / name).read_text(encoding="utf-8")
 
 
 class _Story:
@@ -104,8 +104,8 @@ class _Story:
         terms = []
         if upstream.grad is not None:
             terms.append(self._term("upstream", view.gradient_of(upstream), upstream.grad))
-        for text, array in step.factors:
-            terms.append(self._term("local", text, array, "×" if step.multiplies else ""))
+        role, sign = ("local", "×") if step.multiplies else ("operand", "")
+        terms += [self._term(role, text, array, sign) for text, array in step.factors]
         terms.append(self._term("share", name if is_only_share else "this path", step.share, "→"))
         if step.earlier is not None:
             terms.append(self._term("earlier", "earlier paths", step.earlier, "+"))
@@ -118,7 +118,6 @@ class _Story:
         return {
             "phase": "backward",
             "node": view.item_of[step.target].id,
-            "from": step.item.id,
             "arrows": [step.arrow],
             "title": f"{name} {'=' if is_only_share else '+='} {step.formula}",
             "terms": terms,

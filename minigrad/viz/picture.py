@@ -2,7 +2,7 @@
 
 import html
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -55,7 +55,11 @@ class Picture:
         kind = Path(path).suffix.lower().removeprefix(".")
         if kind in ("png", "pdf"):
             return write_atomically(path, render(self.source, kind))
-        texts = {"svg": self.svg, "html": self.html, "dot": lambda: self.source}
+        texts: dict[str, Callable[[], str]] = {
+            "svg": self.svg,
+            "html": self.html,
+            "dot": lambda: self.source,
+        }
         if kind not in texts:
             raise ValueError(f"cannot save {path}: end the name in .svg, .png, .pdf, .dot or .html")
         return write_atomically(path, texts[kind]())
@@ -80,7 +84,7 @@ def draw(
     """A picture of the graph behind `tensor`, with values and gradients. No `.grad` changes.
 
     plain: the structure alone, with no numbers and no derivatives.
-    direction: "LR" is left to right and "TB" top to bottom. If None, deep graphs run downward.
+    direction: "LR" is left to right and "TB" top to bottom. If None, whichever suits a slide.
     collapse: the modules to draw as one node each, by path, class or instance. True is all.
     highlight: tensors to mark, each with a note.
     max_nodes: a larger graph shows its two ends and its marked nodes, and sums up the rest.

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import io
+import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from minigrad import metrics
 from minigrad.core import Operand
+from minigrad.files import write_atomically
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
     from minigrad.train import History
 
@@ -69,6 +74,24 @@ def plot_history(
     return ax
 
 
+def save_curves(histories: Mapping[str, History], path: str | os.PathLike[str]) -> Path:
+    """Write the loss and the accuracy of each run, side by side, as an image."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(11, 4.2), layout="constrained")
+    left, right = figure.subplots(1, 2)
+    plot_history(histories, left)
+    plot_history(histories, right, metric="accuracy")
+    return save_figure(figure, path)
+
+
+def save_figure(figure: Figure, path: str | os.PathLike[str]) -> Path:
+    """Write `figure` in the format that `path` ends in, whole or not at all."""
+    image = io.BytesIO()
+    figure.savefig(image, format=Path(path).suffix.removeprefix("."), dpi=120)
+    return write_atomically(path, image.getvalue())
+
+
 def legend(ax: Axes, artists: Sequence[Any], **options: Any) -> None:
     """A legend that keeps a user's label even if it starts with an underscore."""
     shown = [artist for artist in artists if not artist.get_label().startswith("_child")]
@@ -80,7 +103,7 @@ def legend(ax: Axes, artists: Sequence[Any], **options: Any) -> None:
 def plot_confusion_matrix(
     y_true: Operand, y_pred: Operand, *, labels: Sequence[Any] | None = None, ax: Axes | None = None
 ) -> Axes:
-    """The counts, with a row for each true class. `labels` orders them, as in `confusion_matrix`."""
+    """The counts, with a row for each true class, in the order of `labels` or sorted."""
     matrix = metrics.confusion_matrix(y_true, y_pred, labels)
     counts, classes = np.asarray(matrix), len(matrix)
     ax = axes(ax, (4.6, 4.2) if classes <= 8 else (8, 7.5))
@@ -94,9 +117,10 @@ def plot_confusion_matrix(
             ax.text(column, row, f"{kind}{count}", ha="center", va="center", color=ink)
     ticks = range(0, classes, -(-classes // _MOST_TICKS))
     names = [literal(matrix.labels[tick]) for tick in ticks]
-    is_crowded = sum(map(len, names)) > 30
-    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-    ax.set_xticks(ticks, names, **slant)
+    ax.set_xticks(ticks, names)
+    if sum(map(len, names)) > 30:
+        for tick in ax.get_xticklabels():
+            tick.set(rotation=45, ha="right", rotation_mode="anchor")
     ax.set_yticks(ticks, names)
     ax.set(xlabel="predicted", ylabel="true")
     return ax

@@ -1,7 +1,8 @@
 """What a teacher would point at: dead ReLUs, the first NaN, and the sigmoid that cancels."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -9,19 +10,30 @@ import numpy as np
 from minigrad.core import Value
 from minigrad.ops import basic, elementwise
 from minigrad.viz.graph import Node
-from minigrad.viz.names import LOG_LOSSES
+from minigrad.viz.names import LOG_LOSSES, is_sigmoid
 
-_MOST_COMPARED = 32
+_MOST_COMPARED = 8
 
 
 class Cancellation(NamedTuple):
-    """The cross-entropy's gradient at `p` and at its logits `z`, and the line that joins them."""
+    """The cross-entropy's gradient is `error` / (m·`slope`) at `p`, and `error` / m at `z`."""
 
     p: Node
-    at_p: str
     z: Node
-    at_z: str
-    derivation: str
+    error: str
+    slope: str
+    m: int
+
+    def denominator(self, node: Node) -> list[str]:
+        """The factors under `error` in the gradient of `p` or of `z`."""
+        return [str(self.m)] * (self.m > 1) + [self.slope] * (node is self.p)
+
+    def in_a_line(self, node: Node) -> str:
+        """The gradient of `p` or of `z`."""
+        below = "·".join(self.denominator(node))
+        if node is self.p:
+            return f"({self.error}) / ({below})"
+        return f"({self.error}) / {below}" if below else self.error
 
 
 def inactive_share(node: Node) -> str:
@@ -52,8 +64,10 @@ def first_faults(nodes: list[Node]) -> dict[Node, str]:
 
 def _first(nodes: Iterable[Node], part: str) -> dict[Node, str]:
     for node in nodes:
-        what = "NaN" if np.isnan(getattr(node, part)).any() else "infinity"
-        return {node: f"first {what}" + (" in a gradient" if part == "grad" else "")}
+        is_nan = np.isnan(getattr(node, part)).any()
+        if part == "grad":
+            return {node: "first NaN gradient" if is_nan else "first infinite gradient"}
+        return {node: "first NaN" if is_nan else "first infinity"}
     return {}
 
 
@@ -63,34 +77,25 @@ def _is_finite(array: Value) -> bool:
 
 def cancellation(nodes: list[Node]) -> Cancellation | None:
     """The lessons' (ŷ − y) / m, where the engine's gradient at a sigmoid's logits is just that."""
-    logged = {edge.source for node in nodes if node.op in LOG_LOSSES for edge in node.edges}
-    outputs = [node for node in nodes if node in logged and node.grad is not None]
+    if not any(node.op in LOG_LOSSES for node in nodes):
+        return None
+    sigmoids = [node for node in nodes if node.grad is not None and is_sigmoid(node)]
     inputs = [node for node in nodes if node.op is None and not node.is_parameter]
-    for p in outputs[-_MOST_COMPARED:]:
+    for p, y in product(sigmoids[-_MOST_COMPARED:], inputs[-_MOST_COMPARED:]):
         z = _logits(p)
-        for y in inputs[-_MOST_COMPARED:]:
-            for m in _divisors(p, z, y) if z else ():
-                assert z is not None
-                loss, error, slope = (
-                    nodes[-1].name,
-                    f"({p.name} − {y.name})",
-                    f"{p.name}·(1 − {p.name})",
-                )
-                at_z = f"{error} / {m}" if m > 1 else error[1:-1]
-                at_p = f"{error} / ({m}·{slope})" if m > 1 else f"{error} / ({slope})"
-                chain = f"∂{loss}/∂{z.name} = ∂{loss}/∂{p.name} · σ′({z.name})"
-                return Cancellation(p, at_p, z, at_z, f"{chain} = {at_p} · {slope} = {at_z}")
+        if y.value.size != p.value.size or z.grad is None or z.grad.shape != p.value.shape:
+            continue
+        error = p.value - y.value.reshape(p.value.shape)
+        tolerance = 100 * np.finfo(p.value.dtype).eps
+        for m in (error.size, 1):  # a mean, or a sum
+            if error.any() and np.allclose(z.grad * m, error, rtol=0, atol=tolerance):
+                return Cancellation(p, z, f"{p.name} − {y.name}", f"{p.name}·(1 − {p.name})", m)
     return None
 
 
-def _logits(p: Node) -> Node | None:
-    return p.edges[0].source if p.op is basic.sigmoid else None
-
-
-def _divisors(p: Node, z: Node, y: Node) -> Iterator[int]:
-    """Each m, of a mean or of a sum, for which the gradient of `z` is (p − y) / m."""
-    if y.value.shape == p.value.shape and p.value.size:
-        error, tolerance = p.value - y.value, 100 * np.finfo(p.value.dtype).eps
-        for m in (error.size, 1):
-            if error.any() and np.allclose(z.grad * m, error, rtol=0, atol=tolerance):
-                yield m
+def _logits(p: Node) -> Node:
+    """One step before a sigmoid, or four before 1 / (1 + exp(−z))."""
+    z = p
+    for _ in range(1 if p.op is basic.sigmoid else 4):
+        z = z.edges[-1].source if z.edges else z
+    return z

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from minigrad.core import Value
-from minigrad.core.backward import Deferred, add_shares
+from minigrad.core.backward import DEFERRED, add_shares
 from minigrad.viz import formulas
 from minigrad.viz.graph import Edge, Node
 from minigrad.viz.view import Item, View
@@ -70,8 +70,8 @@ def _moves(view: View) -> Iterator[tuple[Item, str, list[tuple[Node, Edge]]]]:
 
 def _dense(shares: list[Value]) -> Value:
     # Adding to a deferred share changes it, so add copies.
-    total = reduce(add_shares, (s.copy() if isinstance(s, Deferred) else s for s in shares))
-    return total.total() if isinstance(total, Deferred) else total
+    total = reduce(add_shares, (s.copy() if type(s) in DEFERRED else s for s in shares))
+    return total.total() if type(total) in DEFERRED else total
 
 
 def _chain_rule(view: View, node: Node, edge: Edge) -> _Rule:
@@ -103,5 +103,6 @@ def _note(view: View, target: Node, total: Value) -> str:
         return "Rounding spoils this step as written, so backward() takes an exact shortcut."
     found = view.cancellation
     if found is not None and target in (found.p, found.z):
-        return f"That is {found.at_p}." if target is found.p else f"It cancels to {found.at_z}."
+        verb = "The gradient comes to" if target is found.p else "It cancels to"
+        return f"{verb} {found.in_a_line(target)}."
     return ""

@@ -133,7 +133,8 @@ def _collapsed(nodes: list[Node], collapse: Collapse) -> list[Item]:
     closed = _chosen(boxes, collapse)
     groups: dict[Box | Node, list[Node]] = {}
     for node in nodes:
-        key = [node, *(box for box in enclosing(node.box) if box in closed)][-1]
+        around = [box for box in enclosing(node.box) if box in closed]
+        key = around[-1] if around else node
         groups[key] = groups.pop(key, [])  # a module takes the place of its last node
         groups[key].append(node)
     return [

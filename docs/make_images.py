@@ -1,0 +1,81 @@
+"""Make the pictures in docs/images. The page's screenshot needs Playwright and Chromium."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from playwright.sync_api import sync_playwright
+
+import minigrad as mg
+from minigrad import nn, optim, viz
+from minigrad.data import penguins, polynomial, stratified_split
+from minigrad.viz.plots import save_figure
+
+IMAGES = Path(__file__).with_name("images")
+
+
+def logistic_picture():
+    X = np.array([[1, 0.5], [1, -1], [1, 2], [1, -0.3]])
+    y = np.array([[1], [0], [0], [1]])
+    w = mg.Tensor([[0.2], [-0.4]], requires_grad=True)
+    p = mg.sigmoid(X @ w).named("ŷ")
+    return mg.draw(-(y * mg.log(p) + (1 - y) * mg.log(1 - p)).mean())
+
+
+def mlp_picture():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(32, 8)), rng.integers(2, size=32)
+    return mg.draw(nn.binary_cross_entropy(nn.MLP([8, 16, 1], rng=0)(X), y))
+
+
+def photograph(picture, path):
+    """The page, at the step where two shares add up at ŷ."""
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1200, "height": 720})
+        page.set_content(picture.html())
+        for key in ("End", "ArrowLeft", "ArrowLeft"):
+            page.keyboard.press(key)
+        page.screenshot(path=path)
+
+
+def penguin_histories():
+    X, y = penguins()
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    runs = {
+        "Logistic regression, SGD": (nn.LogisticRegression(4), optim.SGD),
+        "Logistic regression, Adam": (nn.LogisticRegression(4), optim.Adam),
+        "MLP 4-16-1, Adam": (nn.MLP([4, 16, 1], rng=0), optim.Adam),
+    }
+    return {
+        name: mg.fit(model, X, y, optimizer(model.parameters(), lr=0.003), rng=0)
+        for name, (model, optimizer) in runs.items()
+    }
+
+
+def classifier_plots():
+    """Logistic regression on polynomial features of a noisy disc."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 2))
+    y = (np.hypot(*X.T) + rng.normal(0, 0.25, len(X)) < 1.1).astype(int)
+    train, test = stratified_split(y, test_size=0.4, rng=0)
+    model = nn.LogisticRegression(5)
+    mg.fit(model, polynomial(X[train], 2), y[train], optim.Adam(model.parameters(), 0.05), rng=0)
+    figure = Figure(figsize=(12, 4), layout="constrained")
+    left, middle, right = figure.subplots(1, 3)
+    X, y, features = X[test], y[test], polynomial(X[test], 2)
+    viz.plot_decision_boundary(model, X, y, transform=lambda X: polynomial(X, 2), ax=left)
+    viz.plot_confusion_matrix(y, model.predict(features), ax=middle)
+    viz.plot_roc(y, model(features), ax=right)
+    return figure
+
+
+if __name__ == "__main__":
+    IMAGES.mkdir(exist_ok=True)
+    logistic_picture().save(IMAGES / "logistic.svg")
+    logistic_picture().save(IMAGES / "logistic.png")
+    mlp_picture().save(IMAGES / "mlp.png")
+    photograph(logistic_picture(), IMAGES / "page.png")
+    viz.save_curves(penguin_histories(), IMAGES / "curves.png")
+    save_figure(classifier_plots(), IMAGES / "plots.png")

@@ -1,0 +1,81 @@
+// Zooming and panning, by moving the picture's viewBox.
+
+const LEGIBLE = 0.7; // pixels to a point, below which the numbers are too small to read
+
+class Camera {
+  constructor(stage) {
+    this.stage = stage;
+    this.svg = stage.querySelector("svg");
+    const { width, height } = this.svg.viewBox.baseVal;
+    this.whole = { width, height };
+    this.pointers = new Map();
+    this.fit();
+    new ResizeObserver(() => (this.fitted ? this.fit() : this.look())).observe(stage);
+    stage.addEventListener("wheel", (event) => {
+      event.preventDefault();
+      this.zoom(Math.exp(-event.deltaY / 400), event);
+    });
+    stage.addEventListener("pointerdown", (event) => {
+      this.pointers.set(event.pointerId, event);
+      this.travelled = 0;
+    });
+    addEventListener("pointermove", (event) => this.drag(event));
+    for (const end of ["pointerup", "pointercancel"]) {
+      addEventListener(end, (event) => this.pointers.delete(event.pointerId));
+    }
+  }
+
+  look(changes = {}) {
+    Object.assign(this, { fitted: false }, changes);
+    const width = this.stage.clientWidth / this.scale;
+    const height = this.stage.clientHeight / this.scale;
+    this.svg.setAttribute("viewBox", [this.x - width / 2, this.y - height / 2, width, height]);
+  }
+
+  fit() {
+    const { width, height } = this.whole;
+    const scale = Math.min(this.stage.clientWidth / width, this.stage.clientHeight / height, 1.6);
+    this.look({ x: width / 2, y: height / 2, scale: scale || 1, fitted: true });
+  }
+
+  // A point of the screen, in pixels from the middle of the stage.
+  offset(clientX, clientY) {
+    const stage = this.stage.getBoundingClientRect();
+    return [clientX - stage.x - stage.width / 2, clientY - stage.y - stage.height / 2];
+  }
+
+  zoom(factor, pointer) {
+    const scale = Math.min(Math.max(this.scale * factor, 0.02), 8);
+    const [dx, dy] = pointer ? this.offset(pointer.clientX, pointer.clientY) : [0, 0];
+    const shift = 1 / this.scale - 1 / scale; // keeps what is under the pointer in place
+    this.look({ x: this.x + dx * shift, y: this.y + dy * shift, scale });
+  }
+
+  drag(event) {
+    const before = this.pointers.get(event.pointerId);
+    if (!before) return;
+    this.pointers.set(event.pointerId, event);
+    const [dx, dy] = [event.clientX - before.clientX, event.clientY - before.clientY];
+    this.travelled += Math.hypot(dx, dy);
+    const other = [...this.pointers.values()].find((pointer) => pointer !== event);
+    if (other) {
+      const gap = (finger) => Math.hypot(finger.clientX - other.clientX, finger.clientY - other.clientY);
+      this.zoom(gap(event) / gap(before) || 1, other);
+    } else {
+      this.look({ x: this.x - dx / this.scale, y: this.y - dy / this.scale });
+    }
+  }
+
+  // Bring `element` into view, near enough to read.
+  follow(element) {
+    const box = element.getBoundingClientRect();
+    const [dx, dy] = this.offset(box.x + box.width / 2, box.y + box.height / 2);
+    const isInside =
+      2 * Math.abs(dx) + box.width <= this.stage.clientWidth &&
+      2 * Math.abs(dy) + box.height <= this.stage.clientHeight;
+    const isTiny = this.fitted && this.scale < 0.75 * LEGIBLE;
+    if (isInside && !isTiny) return;
+    const [x, y] = [this.x + dx / this.scale, this.y + dy / this.scale];
+    this.look({ x, y, scale: isTiny ? LEGIBLE : this.scale });
+  }
+}

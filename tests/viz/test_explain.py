@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import minigrad as mg
+from minigrad.viz.steps import backward_steps
+from minigrad.viz.view import View
+from tests.helpers import close, leaf
+from tests.ops.cases import CASES
+from tests.viz.graphs import NAMES, chain, logistic, mlp
+
+
+def test_a_small_graph_in_full():
+    a, b = leaf(2.0), leaf(-3.0)
+    assert repr(mg.explain(a * b + a**2)).splitlines() == [
+        "Forward",
+        "  a = 2",
+        "  b = -3",
+        "  t₁ = a·b = -6",
+        "  t₂ = a² = 4",
+        "  L = t₁ + t₂ = -2",
+        "Backward",
+        "  ∂L/∂L = 1",
+        "  ∂L/∂t₁ = ∂L/∂L · 1 = 1",
+        "  ∂L/∂t₂ = ∂L/∂L · 1 = 1",
+        "  ∂L/∂a += ∂L/∂t₂ · 2·a = 4",
+        "  ∂L/∂a += ∂L/∂t₁ · b = -3, making 1",
+        "  ∂L/∂b = ∂L/∂t₁ · a = 2",
+    ]
+
+
+def test_a_saturated_sigmoid_shows_the_exact_gradient():
+    loss, *_ = logistic([[800.0], [0.0]])
+    [line] = [line for line in mg.explain(loss, names=NAMES).splitlines() if "  ∂L/∂z =" in line]
+    assert "exactly [0, 0.25, 0.25, 0]" in line and "shortcut" in line
+
+
+def test_a_users_operation_shows_its_own_text():
+    def step(**traits):
+        cube = mg.Op("cube", lambda x: x**3, lambda g, out, x: 3 * x**2 * g, **traits)
+        return mg.explain(cube(leaf(2.0, name="v"))).splitlines()[-1].strip()
+
+    assert step(text="3 * x**2") == "∂L/∂v = ∂L/∂L · 3·v² = 12"
+    assert step(text="3x²") == "∂L/∂v = ∂L/∂L · 3x² = 12"
+    assert step(elementwise=True) == "∂L/∂v = ∂L/∂L · ∂L/∂v = 12"
+    assert step() == "∂L/∂v = ∂L/∂L through cube = 12"
+
+
+def test_a_folded_run_takes_one_step():
+    x = leaf([1.0, 2.0, 3.0], name="x")
+    text = mg.explain(chain(20, sum(x[i % 3] for i in range(300))), max_nodes=13)
+    assert text.splitlines().index("Backward") == 1 + 13
+    assert "∂L/∂x += back through" in text
+    assert text.endswith("making [100, 100, 100]")
+
+
+def test_the_broadcast_sum_is_spelled_out():
+    assert "∂L/∂layers.0.bias = ∂L/∂z₁ · 1, summed over 32 rows" in mg.explain(mlp()[0])
+
+
+@pytest.mark.parametrize("name", CASES)
+@settings(max_examples=4)
+@given(data=st.data())
+def test_the_shares_of_every_operation_add_up_to_backwards_gradient(name, data):
+    rng = np.random.default_rng(data.draw(st.integers(0, 2**16)))
+    f, args = CASES[name](data.draw, rng)
+    leaves = [leaf(x) for x in args]
+    loss = np.sin(f(*leaves)).sum()
+    steps = backward_steps(View(loss, {}, False, 200))
+    loss.backward()
+    for x in leaves:
+        if x.grad is not None:
+            close(sum(step.share for step in steps if step.target.origin is x), x.grad, 1e-6)
+    assert mg.draw(loss, direction="LR").html().count('"phase":"backward"') == len(steps) + 1
