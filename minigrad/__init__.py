@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from minigrad import metrics, nn, optim
 from minigrad.core import Tensor, no_grad
 from minigrad.custom import Op
-from minigrad.functional import grad, hessian, jacobian, value_and_grad
+from minigrad.functional import grad, hessian, hvp, jacobian, jvp, value_and_grad, vjp
 from minigrad.ops import (
     add,
     exp,
@@ -63,7 +63,9 @@ __all__ = [
     "grad",
     "gradcheck",
     "hessian",
+    "hvp",
     "jacobian",
+    "jvp",
     "load",
     "log",
     "log_softmax",
@@ -80,4 +82,5 @@ __all__ = [
     "softplus",
     "tanh",
     "value_and_grad",
+    "vjp",
 ]

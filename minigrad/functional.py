@@ -1,7 +1,12 @@
-"""Derivatives of plain NumPy functions: arrays in, arrays out."""
+"""Derivatives of plain NumPy functions: arrays in, arrays out.
+
+An argument or a result may also be a tuple, list or dict of arrays, nested to any depth. Its
+derivative comes back nested in the same way.
+"""
 
 from collections.abc import Callable
 from functools import wraps
+from itertools import accumulate
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,6 +15,8 @@ from minigrad.core import Tensor, Value
 from minigrad.core.graph import DIFFERENTIATING, is_differentiated
 from minigrad.core.passes import gradients, recorded_gradients
 from minigrad.core.recording import RECORDING, recording
+from minigrad.core.trees import Tree, is_branch, leaves, rebuild
+from minigrad.ops.declare import as_tensor
 from minigrad.ops.elementwise import identity
 
 Function: TypeAlias = Callable[..., Any]
@@ -17,48 +24,82 @@ Argnums: TypeAlias = int | tuple[int, ...]
 
 
 class Run:
-    """One call of `f` on tensors, ready to be differentiated in the arguments `argnums`."""
+    """One call of `f` on tensors, ready to be differentiated in the arguments `argnums`.
+
+    `targets` are the arrays in those arguments, and `outputs` the arrays in the result.
+    `out` is the result as one tensor: a nested result is laid end to end.
+    """
 
     def __init__(
         self, f: Function, argnums: Argnums, args: tuple[Any, ...], options: dict[str, Any]
     ) -> None:
-        self.single = isinstance(argnums, int | np.integer)
         positions = _positions(argnums, len(args))
-        given_tensors = any(getattr(args[i], "requires_grad", False) for i in positions)
+        given_tensors = False
         traced = list(args)
         with recording(True):
             for i in dict.fromkeys(positions):
-                # A node of its own keeps this argument apart from other uses of the same tensor.
-                is_tracked = isinstance(args[i], Tensor) and args[i].requires_grad
-                traced[i] = identity(args[i] if is_tracked else Tensor(args[i], requires_grad=True))
-            self.targets: list[Tensor] = [traced[i] for i in positions]
+                arrays = leaves(args[i])
+                given_tensors |= any(map(_is_tracked, arrays))
+                traced[i] = rebuild(args[i], map(_target, arrays))
+            chosen = tuple(traced[i] for i in positions)
+            self.arguments = chosen[0] if isinstance(argnums, int | np.integer) else chosen
+            self.targets: list[Tensor] = leaves(self.arguments)
             orders = {target.order for target in self.targets}
+            if not orders:
+                raise ValueError(f"argument {argnums} holds no array to differentiate in")
+            self.arguments = rebuild(self.arguments, self.targets)  # `f` may alter its own dict
             DIFFERENTIATING.update(orders)
             try:
-                out = f(*traced, **options)
+                self.result = f(*traced, **options)
             finally:
                 DIFFERENTIATING.difference_update(orders)
-            if out is None or isinstance(out, tuple | list | dict):
-                raise TypeError(f"f must return a number or an array, not {type(out).__name__}")
-        self.out = out if isinstance(out, Tensor) else Tensor(out)
+            self.outputs = [as_tensor(out) for out in leaves(self.result)]
+            if not self.outputs:
+                raise TypeError(f"f must return a number or an array, not {self.result!r}")
+            self.out: Tensor = self._end_to_end(self.outputs)
         self.floor = max(orders)
         # Inside another derivative, the results must stay on that one's graph.
         self.nested = RECORDING.get() and (given_tensors or is_differentiated(self.out))
 
-    def value(self) -> Value:
+    def _end_to_end(self, parts: list[Value]) -> Value:
+        return np.concatenate(parts, None) if is_branch(self.result) else parts[0]
+
+    def value(self) -> Tree:
         """What `f` returned."""
-        return self.out if self.nested else np.array(self.out._value)[()]
+        values = self.outputs if self.nested else (np.array(y._value)[()] for y in self.outputs)
+        return rebuild(self.result, values)
 
     def pull(self, seed: Value) -> list[Value]:
-        """The gradient of sum(seed * f) in each argument."""
-        run = recorded_gradients if self.nested else gradients
+        """The gradient of sum(seed * out) in each target."""
+        record = self.nested or isinstance(seed, Tensor)
+        run = recorded_gradients if record else gradients
         found = run(self.out, seed, self.floor) if self.out.requires_grad else {}
-        shares = [found.get(x, np.zeros(x.shape, x.dtype)) for x in self.targets]
-        return shares if self.nested else [np.array(share)[()] for share in shares]
+        shares = [found[x] if x in found else np.zeros(x.shape, x.dtype) for x in self.targets]
+        return [share if isinstance(share, Tensor) else np.array(share)[()] for share in shares]
 
-    def shaped_as_argnums(self, results: list[Value]) -> Any:
-        """One result for one `argnums`, and a tuple for a tuple."""
-        return results[0] if self.single else tuple(results)
+    def pull_tree(self, weights: Tree) -> Tree:
+        """The same, for `weights` nested as the result is, and nested as the arguments are."""
+        parts = []
+        for weight, out in zip(leaves(weights, self.result), self.outputs, strict=True):
+            weight = as_tensor(weight)
+            if weight.shape != out.shape:
+                raise ValueError(f"the vector must have shape {out.shape}, not {weight.shape}")
+            parts.append(weight)
+        seed = self._end_to_end(parts).astype(self.out.dtype)
+        return self.shaped_as_argnums(self.pull(seed if seed.requires_grad else seed._value))
+
+    def shaped_as_argnums(self, results: list[Value]) -> Tree:
+        """One result for each target, nested as the arguments are."""
+        return rebuild(self.arguments, results)
+
+
+def _is_tracked(x: Value) -> bool:
+    return isinstance(x, Tensor) and x.requires_grad
+
+
+def _target(x: Value) -> Tensor:
+    # A node of its own keeps this argument apart from other uses of the same tensor.
+    return identity(x if _is_tracked(x) else Tensor(x, requires_grad=True))
 
 
 def _positions(argnums: Argnums, count: int) -> list[int]:
@@ -68,12 +109,25 @@ def _positions(argnums: Argnums, count: int) -> list[int]:
     return [i % count for i in positions]
 
 
+def _transform(f: Function, argnums: Argnums) -> Callable[[Function], Function]:
+    """Check what a derivative is made from, and give it the name and the docstring of `f`."""
+    numbers = argnums if isinstance(argnums, tuple | list | range) else (argnums,)
+    if not callable(f) or not all(isinstance(i, int | np.integer) for i in numbers):
+        raise TypeError(
+            "this takes a function and the numbers of its arguments, and gives a function to call "
+            "on the arrays: write mg.grad(f)(x), mg.vjp(f)(x), mg.jvp(f)(x, v) and so on"
+        )
+    return wraps(f)
+
+
 def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
     """A function that gives `(f(*args), grad(f, argnums)(*args))` from one call of `f`."""
 
-    @wraps(f)
+    @_transform(f, argnums)
     def value_and_gradient(*args: Any, **options: Any) -> tuple[Any, Any]:
         run = Run(f, argnums, args, options)
+        if is_branch(run.result):
+            raise TypeError(f"f must return a number for grad, not a {type(run.result).__name__}")
         if run.out.size != 1:
             raise ValueError(
                 f"grad needs a scalar, and f returned shape {run.out.shape}: "
@@ -93,28 +147,81 @@ def grad(f: Function, argnums: Argnums = 0) -> Function:
 def jacobian(f: Function, argnums: Argnums = 0) -> Function:
     """The derivative of every output of `f` in every input, of shape `out.shape + x.shape`."""
 
-    @wraps(f)
-    def derivatives(*args: Any, **options: Any) -> Any:
+    @_transform(f, argnums)
+    def derivatives(*args: Any, **options: Any) -> Tree:
         run = Run(f, argnums, args, options)
         rows = []
         for index in np.ndindex(run.out.shape):
             seed = np.zeros(run.out.shape, run.out.dtype)
             seed[index] = 1
             rows.append(run.pull(seed))
-        blocks = [
-            np.stack([row[i] for row in rows]).reshape(run.out.shape + x.shape)
-            if rows
-            else np.zeros(run.out.shape + x.shape, x.dtype)
-            for i, x in enumerate(run.targets)
-        ]
-        return run.shaped_as_argnums(blocks)
+
+        def blocks(out: Tensor, end: int) -> Tree:
+            own = rows[end - out.size : end]
+            return run.shaped_as_argnums(
+                [
+                    np.stack([row[i] for row in own]).reshape(out.shape + x.shape)
+                    if own
+                    else np.zeros(out.shape + x.shape, x.dtype)
+                    for i, x in enumerate(run.targets)
+                ]
+            )
+
+        ends = accumulate(out.size for out in run.outputs)
+        return rebuild(run.result, map(blocks, run.outputs, ends))
 
     return derivatives
 
 
 def hessian(f: Function, argnums: Argnums = 0) -> Function:
     """The second derivatives of `f`. A tuple for `argnums` gives a tuple of tuples of blocks."""
-    if isinstance(argnums, int | np.integer):
-        return jacobian(jacobian(f, argnums), argnums)
-    rows = [jacobian(jacobian(f, i), argnums) for i in argnums]
-    return wraps(f)(lambda *args, **options: tuple(row(*args, **options) for row in rows))
+    return jacobian(jacobian(f, argnums), argnums)
+
+
+def vjp(f: Function, argnums: Argnums = 0) -> Function:
+    """`vjp(f)(x)` gives `f(x)`, and a function that takes `u` to `u @ jacobian(f)(x)`."""
+
+    @_transform(f, argnums)
+    def value_and_pullback(*args: Any, **options: Any) -> tuple[Tree, Function]:
+        run = Run(f, argnums, args, options)
+        return run.value(), run.pull_tree
+
+    return value_and_pullback
+
+
+def _without_vector(argnums: Argnums, args: tuple[Any, ...]) -> tuple[tuple[Any, ...], Tree]:
+    """The arguments of `f`, and the vector that follows the last differentiated one."""
+    if len(args) < 2:
+        raise TypeError("the vector is missing: write mg.jvp(f)(x, v) or mg.hvp(f)(x, v)")
+    place = max(_positions(argnums, len(args) - 1)) + 1
+    return args[:place] + args[place + 1 :], args[place]
+
+
+def jvp(f: Function, argnums: Argnums = 0) -> Function:
+    """`jvp(f)(x, v, *rest)` gives `f(x, *rest)`, and its rate of change as `x` moves along `v`."""
+
+    @_transform(f, argnums)
+    def value_and_tangent(*args: Any, **options: Any) -> tuple[Tree, Tree]:
+        args, v = _without_vector(argnums, args)
+        run = Run(f, argnums, args, options)
+        # u ↦ uJ is linear, so pulling v back through it gives Jv, whatever u is.
+        ones = [Tensor(np.ones_like(y._value), requires_grad=run.nested) for y in run.outputs]
+        transposed = Run(run.pull_tree, 0, (rebuild(run.result, ones),), {})
+        return run.value(), transposed.pull_tree(v)
+
+    return value_and_tangent
+
+
+def hvp(f: Function, argnums: Argnums = 0) -> Function:
+    """`hvp(f)(x, v, *rest)` gives `hessian(f)(x, *rest) @ v`, for the cost of a few gradients.
+
+    That is the signature of `hessp` in `scipy.optimize.minimize`.
+    """
+    gradient = grad(f, argnums)
+
+    @wraps(f)
+    def product(*args: Any, **options: Any) -> Tree:
+        args, v = _without_vector(argnums, args)
+        return Run(gradient, argnums, args, options).pull_tree(v)  # the Hessian is symmetric
+
+    return product

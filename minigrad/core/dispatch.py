@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import inspect
+import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -16,12 +18,16 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# A NumPy function, or a ufunc's method, and what runs in its place on tensors.
+# A NumPy function, or a ufunc's method, and what runs in its place on tensors. Functions that
+# NumPy lacks go by name. An implementation raises NotImplementedError for a setting it lacks.
 NUMPY: dict[Any, Any] = {}
 
 _WAYS_OUT = (
     "Use t.item() for the number or t.numpy() for the array, or t.detach() to drop the gradient."
 )
+_FOR_OUT = "Write a = a + t for a += t, and np.where(mask, f(t), a) for out=a, where=mask. "
+# A tensor has no memory layout and no subclasses, so these change nothing.
+_IDLE_UFUNC_OPTIONS = ("order", "subok")
 
 
 def implements(*functions: Any) -> Callable[[F], F]:
@@ -44,32 +50,60 @@ class Dispatch:
     _tracked: bool
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        function = ufunc if method == "__call__" else getattr(ufunc, method)
-        if function is ufunc and options:
-            return _on_values(function, inputs, options, f" with {next(iter(options))}=")
-        return self.__array_function__(function, (), inputs, options)
+        if method == "outer":
+            return ufunc(*_crossed(*inputs), **options)
+        if method != "__call__":
+            return self.__array_function__(getattr(ufunc, method), (), inputs, options)
+        implementation = NUMPY.get(ufunc) or _from_scipy(ufunc)
+        if implementation is None:
+            return _on_values(ufunc, inputs, options)
+        if not options:
+            return implementation(*inputs)
+        rest = {key: item for key, item in options.items() if key not in _IDLE_UFUNC_OPTIONS}
+        if rest.get("where") is True:
+            del rest["where"]
+        if (dtype := rest.pop("dtype", None)) is not None and np.dtype(dtype).kind != "f":
+            return _on_values(ufunc, inputs, options, f" with dtype={np.dtype(dtype)}")
+        if rest and (ufunc is not np.vecdot or rest.keys() != {"axis"}):
+            return _on_values(ufunc, inputs, options, f" with {min(rest)}=")
+        if dtype is not None:
+            inputs = tuple(_array_like(x).astype(dtype) for x in inputs)
+        return implementation(*inputs, **rest)
 
     def __array_function__(
         self, function: Any, types: Any, args: tuple[Any, ...], options: dict[str, Any]
     ) -> Any:
-        if options and options.get("out") is not None:
-            return _on_values(function, args, options, " with out=")
+        if "out" in options:
+            if options["out"] is not None:
+                return _on_values(function, args, options, " with out=")
+            options = {key: item for key, item in options.items() if key != "out"}
         implementation = NUMPY.get(function)
         if implementation is None:
             return _on_values(function, args, options)
-        return implementation(*args, **options)
+        try:
+            return implementation(*args, **options)
+        except NotImplementedError as setting:
+            detail = f" with {setting}"
+        except TypeError:
+            if not (detail := _misfit(implementation, args, options)):
+                raise
+        return _on_values(function, args, options, detail)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         self._refuse_to_cut(
             "turning a tracked tensor into an array",
-            "Write X @ w for X.dot(w), and np.stack(tensors) for np.array(tensors). ",
+            "Write X @ w for X.dot(w), np.stack(tensors) for np.array(tensors) or any other list "
+            "of them, np.hstack for np.r_, and np.where or np.stack for a[i] = t. ",
         )
         if copy is False:
             return read_only(np.asarray(self._value, dtype, copy=False))  # type: ignore[no-any-return]
         return np.array(self._value, dtype)
 
     def __float__(self) -> float:
-        self._refuse_to_cut("float() of a tracked tensor", "Write np.exp(t) for math.exp(t). ")
+        self._refuse_to_cut(
+            "float() of a tracked tensor",
+            "Write np.exp(t) for math.exp(t), and np.stack or np.where for a[i] = t. ",
+        )
         return float(self.item())
 
     def __int__(self) -> int:
@@ -147,17 +181,46 @@ def values_of(nest: Any) -> Any:
     return nest
 
 
-def _tensors_in(nest: Any) -> Iterator[Dispatch]:
+def tensors_in(nest: Any) -> Iterator[Dispatch]:
+    """Each tensor in `nest`, or in its lists, tuples and dicts."""
     if isinstance(nest, Dispatch):
         yield nest
     elif type(nest) in (list, tuple, dict):
         for item in nest.values() if type(nest) is dict else nest:
-            yield from _tensors_in(item)
+            yield from tensors_in(item)
+
+
+def _array_like(x: Any) -> Any:
+    return x if isinstance(x, Dispatch) else np.asarray(x)
+
+
+def _crossed(a: Any, b: Any) -> tuple[Any, Any]:
+    """`a` and `b`, shaped so that broadcasting pairs each element of one with each of the other."""
+    a, b = _array_like(a), _array_like(b)
+    return a.reshape(a.shape + (1,) * b.ndim), b.reshape((1,) * a.ndim + b.shape)
+
+
+def _from_scipy(ufunc: np.ufunc) -> Any:
+    """What stands in for one of SciPy's ufuncs. Whoever calls one has imported SciPy already."""
+    is_scipys = getattr(sys.modules.get("scipy.special"), ufunc.__name__, None) is ufunc
+    return NUMPY.get(f"scipy.special.{ufunc.__name__}") if is_scipys else None
+
+
+def _misfit(implementation: Any, args: Any, options: dict[str, Any]) -> str:
+    """Why `implementation` cannot take these arguments, or "" if it can."""
+    signature = inspect.signature(implementation)
+    try:
+        signature.bind(*args, **options)
+    except TypeError as error:
+        return f" takes ({', '.join(signature.parameters)}) on tensors: {error}. That call"
+    return ""
 
 
 def _on_values(function: Any, args: Any, options: dict[str, Any], detail: str = "") -> Any:
     """Run a call that cannot be recorded, provided that no gradient is lost by it."""
-    advice = "Write a = a + t for a += t. " if "out" in options else "mg.Op can declare it. "
-    for tensor in _tensors_in((args, options)):
+    advice = _FOR_OUT if options.keys() & {"out", "where"} else "mg.Op can declare it. "
+    for tensor in tensors_in((args, options)):
         tensor._refuse_to_cut(f"{function.__name__}{detail} is not recorded, so it", advice)
+    if any(True for _ in tensors_in(options.get("out"))):
+        raise TypeError(f"out= cannot write into a tensor. {_FOR_OUT}")
     return function(*values_of(args), **values_of(options))

@@ -61,6 +61,8 @@ def _same_kind(a: Tensor, b: Tensor) -> bool:
 
 def _method(function: Any) -> Method:
     def method(self: Tensor, *args: Any, **options: Any) -> Tensor:
+        if isinstance(function, np.ufunc):
+            return self.__array_ufunc__(function, "__call__", self, *args, **options)  # type: ignore[no-any-return]
         if callable(function):
             return self.__array_function__(function, (), (self, *args), options)  # type: ignore[no-any-return]
         return NUMPY[function](self, *args, **options)  # type: ignore[no-any-return]
@@ -68,6 +70,14 @@ def _method(function: Any) -> Method:
     name = getattr(function, "__name__", function)
     method.__doc__ = f"`{'np' if callable(function) else 'mg'}.{name}` of this tensor."
     return method
+
+
+def _in_place(name: str, instead: str) -> Method:
+    def refuse(self: Tensor, *args: Any, **options: Any) -> NoReturn:
+        """Raises, since a tensor never changes in place."""
+        raise TypeError(f"t.{name}() works in place, which cannot be recorded: write t = {instead}")
+
+    return refuse
 
 
 def _spread(arguments: tuple[Any, ...]) -> Any:
@@ -87,12 +97,16 @@ class ArrayMethods(Dispatch):
     __truediv__, __rtruediv__ = _operator(np.divide), _reflected(np.divide)
     __pow__, __rpow__ = _operator(np.power), _reflected(np.power)
     __matmul__, __rmatmul__ = _operator(np.matmul), _reflected(np.matmul)
+    __mod__, __rmod__ = _operator(np.remainder), _reflected(np.remainder)
+    __floordiv__, __rfloordiv__ = _operator(np.floor_divide), _reflected(np.floor_divide)
+    __divmod__, __rdivmod__ = _method(np.divmod), lambda self, other: np.divmod(other, self)
     __and__, __rand__ = _operator(np.bitwise_and), _reflected(np.bitwise_and)
     __or__, __ror__ = _operator(np.bitwise_or), _reflected(np.bitwise_or)
     __xor__, __rxor__ = _operator(np.bitwise_xor), _reflected(np.bitwise_xor)
     __iadd__, __isub__ = _augmented(np.add), _augmented(np.subtract)
     __imul__, __itruediv__ = _augmented(np.multiply), _augmented(np.divide)
     __ipow__, __imatmul__ = _augmented(np.power), _augmented(np.matmul)
+    __imod__, __round__ = _augmented(np.remainder), _method(np.round)
     __lt__, __le__ = _operator(np.less), _operator(np.less_equal)
     __gt__, __ge__ = _operator(np.greater), _operator(np.greater_equal)
     __eq__, __ne__ = _equality(np.equal), _equality(np.not_equal)
@@ -108,8 +122,15 @@ class ArrayMethods(Dispatch):
     max, min, var, std = _method(np.max), _method(np.min), _method(np.var), _method(np.std)
     ravel, flatten, squeeze = _method(np.ravel), _method(np.ravel), _method(np.squeeze)
     swapaxes, astype, copy = _method(np.swapaxes), _method(np.astype), _method(np.copy)
-    argmax, argmin = _method(np.argmax), _method(np.argmin)
-    any, all = _method(np.any), _method(np.all)
+    cumsum, cumprod, round = _method(np.cumsum), _method(np.cumprod), _method(np.round)
+    take, repeat, conj = _method(np.take), _method(np.repeat), _method(np.conjugate)
+    diagonal, trace, conjugate = _method(np.diagonal), _method(np.trace), conj
+    argmax, argmin, argsort = _method(np.argmax), _method(np.argmin), _method(np.argsort)
+    argpartition, searchsorted = _method(np.argpartition), _method(np.searchsorted)
+    any, all, nonzero = _method(np.any), _method(np.all), _method(np.nonzero)
+    real, imag = property(_method(np.real)), property(_method(np.imag))
+    sort, partition = _in_place("sort", "np.sort(t)"), _in_place("partition", "np.partition(t, k)")
+    fill = _in_place("fill", "np.full_like(t, value)")
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -143,7 +164,7 @@ class ArrayMethods(Dispatch):
 
     def reshape(self, *shape: Any, **options: Any) -> Tensor:
         """The same numbers in another shape."""
-        return NUMPY[np.reshape](self, _spread(shape), **options)  # type: ignore[no-any-return]
+        return self.__array_function__(np.reshape, (), (self, _spread(shape)), options)  # type: ignore[no-any-return]
 
     def transpose(self, *axes: Any) -> Tensor:
         """This tensor with its axes in the given order, or reversed."""

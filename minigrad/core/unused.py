@@ -7,6 +7,7 @@ may be infinite: 0 × ∞ is NaN. Calling every such product 0 would invent grad
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +18,10 @@ from minigrad.core.tensor import Tensor
 
 if TYPE_CHECKING:
     from minigrad.core.op import Op
+
+# Operations that take each matrix of a stack as a whole, and would choke on made-up values. If
+# one has the option `used`, its rule is told there which elements of the result are.
+BY_MATRIX: set[Op] = set()
 
 
 class CarefulPull:
@@ -41,12 +46,15 @@ class CarefulPull:
             out = node
             for i in tracked:
                 inputs[i] = step.inputs[i]
-        if used is not None and not (op.elementwise or op.selects):
+        reach_of = _tracer(op, step, used)
+        if op in BY_MATRIX:
+            options = options | {"used": used} if "used" in options else options
+        elif used is not None and not (op.elementwise or op.selects):
             # A rule such as matmul's adds elements up itself, so clean them beforehand.
             out = _finite_where_unused(out, used)
             for i, x in enumerate(step.saved):
                 if op.rules[i] and not np.isfinite(x).all():
-                    reach = conform(_reach(op, i, step, used).astype(float), np.asarray(x, float))
+                    reach = conform(reach_of(i).astype(float), np.asarray(x, float))
                     inputs[i] = _finite_where_unused(inputs[i], reach != 0)
 
         shares = []
@@ -54,7 +62,7 @@ class CarefulPull:
             if rule := op.rules[i]:
                 parent = step.inputs[i]
                 share = rule(g, out, *inputs, **options)
-                reach = _reach(op, i, step, used) if used is not None or op.selects else None
+                reach = reach_of(i)
                 if reach is not None and type(reach) not in DEFERRED:
                     if not reach.all():
                         share = np.where(reach, share, 0)
@@ -80,28 +88,41 @@ def _used(count: Value) -> Value:
     return None if used.all() else used
 
 
-def _reach(op: Op, position: int, step: Tensor, used: Value) -> Value:
-    """Which elements of one input's share come from used elements of the result."""
-    rule: Any = op.rules[position]
-    out, options = step._value, step.options
+def _tracer(op: Op, step: Tensor, used: Value) -> Callable[[int], Value]:
+    """For an input's position, which elements of its share come from used ones. None: all do."""
+    rules: Any = op.rules
+    out, saved, options = step._value, step.saved, step.options
     if op.selects:
         weights = np.ones_like(out) if used is None else used.astype(out.dtype)
-        picked = rule(weights, out, *step.saved, **options)
-        if type(picked) in DEFERRED:
-            return picked
-        if op.elementwise:  # relu(NaN) is NaN: that input was used
-            return (picked != 0) | (np.isnan(out) & np.isnan(step.saved[position]) & (weights != 0))
-        return picked != 0
-    if op.elementwise:
-        return used
+
+        def picked(position: int) -> Value:
+            share = rules[position](weights, out, *saved, **options)
+            if type(share) in DEFERRED:
+                return share
+            if op.elementwise:  # relu(NaN) is NaN: that input was used
+                return (share != 0) | (np.isnan(out) & np.isnan(saved[position]) & (weights != 0))
+            return share != 0
+
+        return picked
+    if used is None or op.elementwise:
+        return lambda position: used
+    if op in BY_MATRIX:
+        stack = used.shape[: max(x.ndim for x in saved) - 2]
+        matrices = used.reshape((*stack, 1, -1)).any(-1, keepdims=True)
+        return lambda position: np.broadcast_to(matrices, stack + saved[position].shape[-2:])
+
     # Send NaN down from the used elements, past harmless values, and see where it lands.
     dye = np.where(used, np.nan, 0).astype(out.dtype)
-    harmless = [_harmless(x) if op.rules[i] else x for i, x in enumerate(step.saved)]
-    try:
-        dyed = rule(dye, _harmless(out), *harmless, **options)
-    except np.linalg.LinAlgError:
-        return np.ones(np.shape(step.saved[position]), bool)
-    return np.isnan(dyed.total() if type(dyed) in DEFERRED else dyed)
+    harmless = [_harmless(out), *(_harmless(x) if rules[i] else x for i, x in enumerate(saved))]
+
+    def dyed(position: int) -> Value:
+        try:
+            share = rules[position](dye, *harmless, **options)
+        except np.linalg.LinAlgError:
+            return np.ones(np.shape(saved[position]), bool)
+        return np.isnan(share.total() if type(share) in DEFERRED else share)
+
+    return dyed
 
 
 def _harmless(x: Value) -> Value:

@@ -1,6 +1,24 @@
 """The operations, each declared once. Importing them teaches NumPy's functions about tensors."""
 
-from minigrad.ops import constant, elementwise, indexing, linalg, reductions, shapes, stable
+from minigrad.ops import (
+    constant,
+    elementwise,
+    indexing,
+    joining,
+    linalg,
+    matrices,
+    norms,
+    picking,
+    products,
+    reductions,
+    sequences,
+    shapes,
+    special,
+    spectra,
+    stable,
+    statistics,
+    transcendental,
+)
 from minigrad.ops.basic import add, log, matmul, relu, sigmoid
 from minigrad.ops.elementwise import exp, softplus, tanh
 from minigrad.ops.normalising import log_softmax, logsumexp, softmax
@@ -11,17 +29,27 @@ __all__ = [
     "elementwise",
     "exp",
     "indexing",
+    "joining",
     "linalg",
     "log",
     "log_softmax",
     "logsumexp",
     "matmul",
+    "matrices",
+    "norms",
+    "picking",
+    "products",
     "reductions",
     "relu",
+    "sequences",
     "shapes",
     "sigmoid",
     "softmax",
     "softplus",
+    "special",
+    "spectra",
     "stable",
+    "statistics",
     "tanh",
+    "transcendental",
 ]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.core import NUMPY
+from minigrad.core import NUMPY, Tensor
 from minigrad.core.dispatch import values_of
 from minigrad.ops.declare import pointwise
 
@@ -13,11 +13,14 @@ from minigrad.ops.declare import pointwise
 _UFUNCS = """
     equal not_equal less less_equal greater greater_equal isfinite isinf isnan sign signbit
     logical_and logical_or logical_xor logical_not bitwise_and bitwise_or bitwise_xor invert
-    floor ceil trunc rint
+    floor ceil trunc rint floor_divide
 """
 _FUNCTIONS = """
-    shape ndim size argmax argmin argsort any all nonzero count_nonzero
-    zeros_like ones_like empty_like allclose isclose array_equal result_type
+    shape ndim size result_type iscomplexobj isrealobj iscomplex isreal isposinf isneginf
+    argmax argmin nanargmax nanargmin argsort argpartition lexsort searchsorted digitize
+    any all nonzero flatnonzero argwhere count_nonzero isin allclose isclose array_equal array_equiv
+    zeros_like ones_like empty_like tril_indices_from triu_indices_from diag_indices_from
+    array2string array_str array_repr shares_memory may_share_memory
 """
 
 
@@ -25,7 +28,14 @@ def _on_values(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *args, **options: function(*values_of(args), **values_of(options))
 
 
+def _flat(function: Callable[..., Any]) -> Callable[..., Tensor]:
+    compute = _on_values(function)
+    return lambda *args, **options: Tensor(compute(*args, **options))
+
+
 for _name in _UFUNCS.split():
     pointwise(_name, getattr(np, _name))
-for _name in _FUNCTIONS.split():
-    NUMPY[getattr(np, _name)] = _on_values(getattr(np, _name))
+for _function in (*(getattr(np, _name) for _name in _FUNCTIONS.split()), np.linalg.matrix_rank):
+    NUMPY[_function] = _on_values(_function)
+for _function in (np.round, np.around, np.imag, np.angle):
+    NUMPY[_function] = _flat(_function)

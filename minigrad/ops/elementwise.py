@@ -1,13 +1,14 @@
 """Arithmetic, and the functions that act on each element alone."""
 
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from minigrad.core import Operand, Tensor, Value
 from minigrad.core.dispatch import implements, values_of
-from minigrad.ops.declare import pointwise
+from minigrad.ops.declare import as_tensor, is_plain, pointwise
 
 # Arithmetic. Python's operators are much faster than ufuncs on scalars, and as fast on arrays.
 
@@ -33,6 +34,13 @@ divide = pointwise(
 )
 
 
+def unless_zero(divisor: Value) -> Value:
+    """`divisor` with its zeros made infinite, so that dividing by it gives zero there."""
+    if is_plain(divisor) and divisor.all():
+        return divisor
+    return np.where(divisor == 0, np.inf, divisor)
+
+
 def _base_rule(g: Value, out: Value, a: Value, b: Value) -> Value:
     # a**0 is constant, even at a = 0, where a**-1 is infinite.
     if isinstance(b, int | float):
@@ -54,6 +62,35 @@ reciprocal = pointwise(
     "reciprocal", np.reciprocal, lambda g, out, x: -g * out * out, text="-out ** 2"
 )
 absolute = pointwise("absolute", np.absolute, lambda g, out, x: g * np.sign(x), text="sign(x)")
+fabs = pointwise("fabs", np.fabs, *absolute.rules, text=absolute.texts)
+copysign = pointwise(
+    "copysign",
+    np.copysign,
+    lambda g, out, a, b: g * np.sign(a) * np.sign(out),
+    None,
+    text=("sign(a) * sign(out)", None),
+)
+hypot = pointwise(  # like the norm, it has a corner at the origin
+    "hypot",
+    np.hypot,
+    lambda g, out, a, b: g * (a / unless_zero(out)),
+    lambda g, out, a, b: g * (b / unless_zero(out)),
+    text=("a / out", "b / out"),
+)
+remainder, fmod = (
+    pointwise(
+        ufunc.__name__,
+        ufunc,
+        lambda g, out, a, b: g,
+        lambda g, out, a, b: g * np.rint((out - a) / b),
+        text=("1", "(out - a) / b"),
+    )
+    for ufunc in (np.remainder, np.fmod)
+)
+implements(np.conjugate, np.real)(lambda val: identity(val))
+implements(np.real_if_close)(lambda a, tol=100: identity(a))
+implements(np.divmod)(lambda a, b: (np.floor_divide(a, b), remainder(a, b)))
+implements(np.float_power)(lambda a, b: as_tensor(a).astype(np.float64) ** b)
 
 # Exponentials and waves
 
@@ -89,7 +126,7 @@ cos = pointwise("cos", np.cos, lambda g, out, x: -g * np.sin(x), text="-sin(x)")
 
 
 def _if_larger(g: Value, a: Value, b: Value) -> Value:
-    return g * (a > b) + g * (a == b) / 2
+    return ((a > b).astype(g.dtype) + (a >= b)) * g / 2
 
 
 maximum = pointwise(
@@ -106,6 +143,30 @@ minimum = pointwise(
     lambda g, out, a, b: _if_larger(g, b, a),
     lambda g, out, a, b: _if_larger(g, a, b),
     text=("a < b", "b < a"),
+    selects=True,
+)
+
+
+def _if_chosen(g: Value, out: Value, a: Value, b: Value) -> Value:
+    return ((b != out).astype(g.dtype) + 1) * (a == out) * g / 2
+
+
+fmax, fmin = (  # these pass over a NaN
+    pointwise(
+        ufunc.__name__,
+        ufunc,
+        _if_chosen,
+        lambda g, out, a, b: _if_chosen(g, out, b, a),
+        text=("a == out", "b == out"),
+        selects=True,
+    )
+    for ufunc in (np.fmax, np.fmin)
+)
+nan_to_num = pointwise(
+    "nan_to_num",
+    np.nan_to_num,
+    lambda g, out, x: np.where(np.isfinite(x), g, 0),
+    text="isfinite(x)",
     selects=True,
 )
 where = pointwise(
@@ -136,16 +197,43 @@ def _where(condition: Operand, *branches: Operand) -> Any:
     return where(condition.detach() if isinstance(condition, Tensor) else condition, *branches)
 
 
+@implements(np.select)
+def _select(condlist: Sequence[Value], choicelist: Sequence[Value], default: Value = 0) -> Any:
+    if len(condlist) != len(choicelist):
+        raise ValueError(f"select got {len(condlist)} conditions and {len(choicelist)} choices")
+    for condition, choice in reversed(list(zip(condlist, choicelist, strict=True))):
+        default = _where(condition, choice, default)
+    return default
+
+
 @implements(np.clip)
 def _clip(
     a: Value, a_min: Value = None, a_max: Value = None, *, min: Value = None, max: Value = None
 ) -> Tensor:
+    a = as_tensor(a)
     low, high = min if a_min is None else a_min, max if a_max is None else a_max
+    if a.dtype.kind != "f" and (low is None or high is None):  # an infinite bound is a float
+        return minimum(a, a if high is None else high) if low is None else maximum(a, low)
     return clip(a, -np.inf if low is None else low, np.inf if high is None else high)
 
 
+@implements(np.nan_to_num)
+def _nan_to_num(
+    x: Tensor, copy: bool = True, nan: Value = None, posinf: Value = None, neginf: Value = None
+) -> Tensor:
+    if not copy:
+        raise TypeError("a tensor never changes in place: write t = np.nan_to_num(t)")
+    out = nan_to_num(x)
+    for stand_in, is_special in ((nan, np.isnan), (posinf, np.isposinf), (neginf, np.isneginf)):
+        if stand_in is not None:
+            out = _where(is_special(x), stand_in, out).astype(x.dtype)
+    return out
+
+
 @implements(np.astype)
-def _astype(x: Tensor, dtype: Any, copy: bool = True) -> Tensor:
+def _astype(x: Tensor, dtype: Any, *, copy: bool = True, casting: Any = "unsafe") -> Tensor:
+    if casting != "unsafe" and not np.can_cast(x.dtype, dtype, casting):
+        raise TypeError(f"cannot cast {x.dtype} to {np.dtype(dtype)} by the rule {casting!r}")
     if np.dtype(dtype).kind == "f":
         return cast(x, dtype=dtype)
     if np.dtype(dtype).kind in "iub":  # whole numbers have no gradient

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from operator import getitem
+import operator
 from types import EllipsisType
 from typing import Any
 
@@ -12,23 +12,33 @@ import numpy as np
 from minigrad.core import Op, Tensor, Value
 from minigrad.core.backward import Deferred
 from minigrad.core.dispatch import implements
+from minigrad.ops.declare import is_plain
 
 _BASIC = (int, slice, EllipsisType, type(None), np.integer)
+_FIXED = {int, type(None)}
+
+
+def _may_repeat(index: tuple[Any, ...]) -> bool:
+    return not all(isinstance(part, _BASIC) or part.dtype == bool for part in index)
 
 
 def _add_at(total: Value, index: tuple[Any, ...], piece: Value) -> Value:
-    if all(isinstance(part, _BASIC) or part.dtype == bool for part in index):
-        total[index] += piece
-    else:
+    if _may_repeat(index):
         np.add.at(total, index, piece)  # an element picked twice gets both pieces
+    else:
+        total[index] += piece
     return total
 
 
-scatter = Op(
-    "scatter",
-    lambda x, index, shape: _add_at(np.zeros(shape, x.dtype), index, x),
-    lambda g, out, x, index, shape: g[index],
-)
+def _scatter(x: Value, index: tuple[Any, ...], shape: Any) -> Value:
+    total = np.zeros(shape, x.dtype)
+    if _may_repeat(index):
+        return _add_at(total, index, x)
+    total[index] = x
+    return total
+
+
+scatter = Op("scatter", _scatter, lambda g, out, x, index, shape: g[index])
 
 
 class Pieces(Deferred):
@@ -54,9 +64,10 @@ class Pieces(Deferred):
 
     def total(self) -> Value:
         """The pieces in their places, with zeros between."""
-        if all(isinstance(piece, np.ndarray | np.generic) for _, piece in self.pieces):
-            total: Value = np.zeros(self.shape, self.dtype)
-            for index, piece in self.pieces:
+        if all(is_plain(piece) for _, piece in self.pieces):
+            (index, piece), *others = self.pieces
+            total = _scatter(piece.astype(self.dtype, copy=False), index, self.shape)
+            for index, piece in others:
                 _add_at(total, index, piece)
         elif len(self.pieces) == 1:
             [(index, piece)] = self.pieces
@@ -79,6 +90,9 @@ pick = Op(
 
 def _own(part: Any) -> Any:
     """One part of an index, safe from later writes."""
+    if type(part) is slice and not _FIXED.issuperset(map(type, (part.start, part.stop, part.step))):
+        ends = (part.start, part.stop, part.step)
+        return slice(*(None if end is None else operator.index(end) for end in ends))
     if isinstance(part, _BASIC):
         return part
     if isinstance(part, Tensor):
@@ -87,7 +101,7 @@ def _own(part: Any) -> Any:
     return array if array.size or array.dtype == bool else array.astype(np.intp)
 
 
-@implements(getitem)
+@implements(operator.getitem)
 def _getitem(x: Tensor, index: Any) -> Tensor:
     parts = index if isinstance(index, tuple) else (index,)
     return pick.apply((x,), {"index": tuple(map(_own, parts))})

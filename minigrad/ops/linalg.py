@@ -6,7 +6,6 @@ from minigrad.core import Op, Tensor, Value
 from minigrad.core.dispatch import implements
 from minigrad.ops.basic import matmul, matrix_product
 from minigrad.ops.elementwise import multiply
-from minigrad.ops.reductions import Axis, length
 
 
 def _affine(x: Value, weight: Value, bias: Value) -> Value:
@@ -42,8 +41,3 @@ def _dot(a: Value, b: Value) -> Tensor:
     *batch, inner, columns = np.shape(b)
     side_by_side = np.transpose(b, (-2, *range(len(batch)), -1)).reshape(inner, -1)
     return matmul(a, side_by_side).reshape((*np.shape(a)[:-1], *batch, columns))
-
-
-@implements(np.linalg.norm)
-def _norm(x: Tensor, *, axis: Axis = None, keepdims: bool = False) -> Tensor:
-    return length(x, axis=axis, keepdims=keepdims)

@@ -74,3 +74,6 @@ def log_softmax(x: Operand, axis: Axis = -1) -> Tensor:
 def logsumexp(x: Operand, axis: Axis = None, keepdims: bool = False) -> Tensor:
     """log Σeˣ along `axis`, or over all elements."""
     return logsumexp_op(x, axis=axis, keepdims=keepdims)
+
+
+implements(np.logaddexp.reduce)(lambda a, axis=0, *, keepdims=False: logsumexp(a, axis, keepdims))

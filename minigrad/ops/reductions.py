@@ -8,6 +8,8 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from minigrad.core import Op, Tensor, Value
 from minigrad.core.dispatch import implements
+from minigrad.ops.declare import is_plain
+from minigrad.ops.elementwise import unless_zero
 
 Axis: TypeAlias = int | tuple[int, ...] | None
 
@@ -30,9 +32,17 @@ def unreduce(reduced: Value, x: Value, axis: Axis) -> Value:
     return reduced.reshape([1 if i in axes else size for i, size in enumerate(x.shape)])
 
 
+def as_rows(x: Value, axis: Axis) -> tuple[Value, list[int]]:
+    """`x` with the axes `axis` merged into a last one, and the order that its axes were put in."""
+    axes = axes_of(x, axis)
+    kept = [i for i in range(x.ndim) if i not in axes]
+    order = [*kept, *axes]
+    return x.transpose(order).reshape([*(x.shape[i] for i in kept), count(x, axis)]), order
+
+
 def _spread(g: Value, x: Value, axis: Axis) -> Value:
     g = unreduce(g, x, axis)
-    if isinstance(g, np.ndarray | np.generic) and x.size < 4096:
+    if is_plain(g) and x.size < 4096:
         spread = np.empty(x.shape, g.dtype)  # at this size, several times faster than a view
         spread[...] = g
         return spread
@@ -83,7 +93,7 @@ smallest = Op(
 )
 
 
-def _product_of_others(x: Value) -> Value:
+def product_of_others(x: Value) -> Value:
     """For each element, the product of the rest of its row. It never divides, so zeros are safe."""
     n = x.shape[-1]
     if n <= 1:
@@ -91,16 +101,23 @@ def _product_of_others(x: Value) -> Value:
     if n % 2:
         x = np.concatenate([x, np.ones((*x.shape[:-1], 1), x.dtype)], axis=-1)
     first, second = x[..., : (n + 1) // 2], x[..., (n + 1) // 2 :]
-    other_pairs = _product_of_others(first * second)
+    other_pairs = product_of_others(first * second)
     return np.concatenate([other_pairs * second, other_pairs * first], axis=-1)[..., :n]
 
 
+def safe_to_divide(products: Value) -> bool:
+    """Whether a first derivative may divide a factor out of `products`: none is near 0 or ∞."""
+    if not is_plain(products) or not products.size:
+        return False
+    sizes, limits = np.abs(products), np.finfo(products.dtype)
+    return bool(limits.tiny**0.5 < sizes.min() and sizes.max() < limits.max**0.5)
+
+
 def _product_rule(g: Value, out: Value, x: Value, axis: Axis, keepdims: bool) -> Value:
-    axes = axes_of(x, axis)
-    order = [i for i in range(x.ndim) if i not in axes] + list(axes)
-    moved = x.transpose(order)
-    rows = moved.reshape((*moved.shape[: x.ndim - len(axes)], count(x, axis)))
-    others = _product_of_others(rows).reshape(moved.shape)
+    if safe_to_divide(out):
+        return unreduce(g * out, x, axis) / x
+    rows, order = as_rows(x, axis)
+    others = product_of_others(rows).reshape([x.shape[i] for i in order])
     return unreduce(g, x, axis) * others.transpose([order.index(i) for i in range(x.ndim)])
 
 
@@ -112,45 +129,51 @@ product = Op(
 )
 
 
-def _length_rule(g: Value, out: Value, x: Value, axis: Axis, keepdims: bool) -> Value:
-    # At the origin the length has a corner, and zero is its smallest subgradient.
-    return unreduce(g / np.where(out == 0, np.inf, out), x, axis) * x
+def _length(x: Value, axis: Axis, keepdims: bool) -> Value:
+    if axis is None and not keepdims and is_plain(x):
+        return np.linalg.norm(x)  # one pass, with no array of squares
+    return np.sqrt(np.add.reduce(x * x, axis, keepdims=keepdims))
 
 
 length = Op(
     "norm",
-    lambda x, axis, keepdims: np.sqrt(np.add.reduce(x * x, axis, keepdims=keepdims)),
-    _length_rule,
+    _length,
+    # At the origin the length has a corner, and zero is its smallest subgradient.
+    lambda g, out, x, axis, keepdims: unreduce(g / unless_zero(out), x, axis) * x,
     text="x / out",
 )
 
 
-def _answer_to(op: Op, *functions: Any, ufunc: np.ufunc | None = None) -> None:
+def _answer_to(op: Op, ufunc: np.ufunc, *functions: Any) -> None:
     @implements(*functions)
     def reduce(
-        a: Tensor, axis: Axis = None, dtype: Any = None, out: None = None, keepdims: bool = False
-    ) -> Tensor:
-        a = a if dtype is None else a.astype(dtype)
-        return op.apply((a,), {"axis": axis, "keepdims": keepdims})
+        a: Value,
+        axis: Axis = None,
+        dtype: Any = None,
+        *,
+        keepdims: bool = False,
+        initial: Value = None,
+        where: Value = True,
+    ) -> Any:
+        if dtype is not None:
+            if ufunc.identity is None or np.dtype(dtype).kind != "f":
+                raise NotImplementedError("out= or a dtype that is not floating-point")
+            a = a.astype(dtype)
+        if where is not True:
+            if ufunc.identity is None and initial is None:
+                raise ValueError(f"{op.name} with where= needs initial=, for when nothing is left")
+            neutral = initial if ufunc.identity is None else ufunc.identity
+            a = np.where(np.broadcast_to(where, a.shape), a, neutral)
+        if initial is None:
+            return op.apply((a,), {"axis": axis, "keepdims": keepdims})
+        if not a.size:
+            return np.full_like(total(a, axis=axis, keepdims=keepdims), initial)
+        return ufunc(op(a, axis=axis, keepdims=keepdims), initial)
 
-    if ufunc is not None:
-        implements(ufunc.reduce)(lambda a, axis=0, **options: reduce(a, axis, **options))
+    implements(ufunc.reduce)(lambda a, axis=0, **options: reduce(a, axis, **options))
 
 
-_answer_to(total, np.sum, ufunc=np.add)
-_answer_to(mean, np.mean)
-_answer_to(product, np.prod, ufunc=np.multiply)
-_answer_to(largest, np.max, np.amax, ufunc=np.maximum)
-_answer_to(smallest, np.min, np.amin, ufunc=np.minimum)
-
-
-@implements(np.var)
-def _var(a: Tensor, axis: Axis = None, *, ddof: float = 0, keepdims: bool = False) -> Tensor:
-    centred = a - a.mean(axis, keepdims=True)
-    return (centred * centred).sum(axis, keepdims=keepdims) / max(count(a, axis) - ddof, 0)
-
-
-@implements(np.std)
-def _std(a: Tensor, axis: Axis = None, *, ddof: float = 0, keepdims: bool = False) -> Tensor:
-    spread = length(a - a.mean(axis, keepdims=True), axis=axis, keepdims=keepdims)
-    return spread / math.sqrt(max(count(a, axis) - ddof, 0))
+_answer_to(total, np.add, np.sum)
+_answer_to(product, np.multiply, np.prod)
+_answer_to(largest, np.maximum, np.max, np.amax)
+_answer_to(smallest, np.minimum, np.min, np.amin)

@@ -1,15 +1,15 @@
 """Operations that move elements about without changing them."""
 
-from collections.abc import Sequence
-from functools import partial
-from itertools import accumulate
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from minigrad.core import Op, Tensor, Value
-from minigrad.core.dispatch import implements
+from minigrad.core.dispatch import implements, values_of
+from minigrad.ops.declare import as_tensor, integers
+from minigrad.ops.reductions import axes_of
 
 reshape = Op(
     "reshape",
@@ -32,40 +32,46 @@ transpose = Op(
 broadcast = Op(
     "broadcast", lambda x, shape: np.broadcast_to(x, shape), lambda g, out, x, shape: g, text="1"
 )
-
-
-def _piece_rule(
-    position: int, g: Value, out: Value, *pieces: Value, axis: int, edges: Sequence[int]
-) -> Value:
-    return g[(slice(None),) * axis + (slice(edges[position], edges[position + 1]),)]
-
-
-# Every rule is handed every input. Joining in groups keeps that from growing as n².
-_GROUP = 64
-join = Op(
-    "concatenate",
-    lambda *pieces, axis, edges: np.concatenate(pieces, axis),
-    *(partial(_piece_rule, position) for position in range(_GROUP)),
+flip = Op(
+    "flip",
+    np.flip,
+    lambda g, out, x, axis: np.flip(g, axis),
+    text=lambda x, axis: f"flip(g, {axis})",
+)
+roll = Op(
+    "roll",
+    np.roll,
+    lambda g, out, x, shift, axis: np.roll(g, [-step for step in shift], axis),
+    text=lambda x, shift, axis: f"roll(g, {[-step for step in shift]}, {axis})",
 )
 
 
+def _repeat_rule(g: Value, out: Value, x: Value, repeats: int, axis: int) -> Value:
+    copies = g.reshape((*x.shape[: axis + 1], repeats, *x.shape[axis + 1 :]))
+    return np.add.reduce(copies, axis + 1)
+
+
+repeat = Op("repeat", np.repeat, _repeat_rule)
+
+# New shapes
+
+
 @implements(np.reshape)
-def _reshape(a: Tensor, shape: Any, order: str = "C") -> Tensor:
-    shape = tuple(shape) if np.iterable(shape) else (shape,)
+def _reshape(a: Tensor, shape: Any, order: str = "C", *, copy: bool | None = None) -> Tensor:
     if order == "F":
-        return reshape(a.T, shape=shape[::-1]).T
+        return reshape(a.T, shape=integers(shape)[::-1]).T
     if order != "C":
-        raise ValueError(f"a tensor has no memory layout: order is 'C' or 'F', not {order!r}")
-    return reshape(a, shape=shape)
+        raise NotImplementedError(f"order={order!r} (a tensor has no memory layout: use C or F)")
+    return reshape(a, shape=integers(shape))
 
 
 @implements(np.ravel)
 def _ravel(a: Tensor, order: str = "C") -> Tensor:
-    return _reshape(a, -1, order)
+    return _reshape(a, (-1,), order)
 
 
 @implements(np.copy)
-def _copy(a: Tensor) -> Tensor:
+def _copy(a: Tensor, order: str = "K", subok: bool = False) -> Tensor:
     return reshape(a, shape=a.shape)
 
 
@@ -79,36 +85,113 @@ def _expand_dims(a: Tensor, axis: Any) -> Tensor:
     return reshape(a, shape=np.expand_dims(a._value, axis).shape)
 
 
+def _at_least(function: Callable[..., Any]) -> None:
+    @implements(function)
+    def widen(*arys: Value) -> Any:
+        wide = tuple(reshape(a, shape=function(a._value).shape) for a in map(as_tensor, arys))
+        return wide[0] if len(wide) == 1 else wide
+
+
+for _function in (np.atleast_1d, np.atleast_2d, np.atleast_3d):
+    _at_least(_function)
+
+# New orders
+
+
 @implements(np.transpose)
 def _transpose(a: Tensor, axes: Sequence[int] | None = None) -> Tensor:
     axes = range(a.ndim)[::-1] if axes is None else normalize_axis_tuple(axes, a.ndim)
     return transpose(a, axes=tuple(axes))
 
 
+def _numbered(a: Tensor) -> Value:
+    """An empty array whose axis i has length i, so that its shape shows how axes were moved."""
+    return np.empty(range(a.ndim))
+
+
 @implements(np.swapaxes)
 def _swapaxes(a: Tensor, axis1: int, axis2: int) -> Tensor:
-    axes = list(range(a.ndim))
-    axes[axis1], axes[axis2] = axes[axis2], axes[axis1]
-    return transpose(a, axes=tuple(axes))
+    return transpose(a, axes=_numbered(a).swapaxes(axis1, axis2).shape)
+
+
+@implements(np.moveaxis)
+def _moveaxis(a: Tensor, source: Any, destination: Any) -> Tensor:
+    return transpose(a, axes=np.moveaxis(_numbered(a), source, destination).shape)
+
+
+@implements(np.rollaxis)
+def _rollaxis(a: Tensor, axis: int, start: int = 0) -> Tensor:
+    return transpose(a, axes=np.rollaxis(_numbered(a), axis, start).shape)
+
+
+@implements(np.flip)
+def _flip(m: Tensor, axis: Any = None) -> Tensor:
+    return flip(m, axis=axes_of(m, axis))
+
+
+implements(np.matrix_transpose, np.linalg.matrix_transpose)(lambda x: _swapaxes(x, -1, -2))
+implements(np.flipud)(lambda m: _flip(m, 0))
+implements(np.fliplr)(lambda m: _flip(m, 1))
+
+
+@implements(np.rot90)
+def _rot90(m: Tensor, k: int = 1, axes: Sequence[int] = (0, 1)) -> Tensor:
+    first, second = normalize_axis_tuple(axes, m.ndim)
+    flipped = flip(m, axis=((), (second,), (first, second), (first,))[k % 4])
+    return _swapaxes(flipped, first, second) if k % 2 else flipped
+
+
+@implements(np.roll)
+def _roll(a: Tensor, shift: Any, axis: Any = None) -> Tensor:
+    return roll(a, shift=integers(shift), axis=None if axis is None else integers(axis))
+
+
+# Copies
 
 
 @implements(np.broadcast_to)
-def _broadcast_to(array: Tensor, shape: Any) -> Tensor:
-    return broadcast(array, shape=tuple(shape) if np.iterable(shape) else (shape,))
+def _broadcast_to(array: Value, shape: Any, subok: bool = False) -> Tensor:
+    return broadcast(array, shape=integers(shape))
 
 
-@implements(np.concatenate)
-def _concatenate(arrays: Sequence[Value], axis: int | None = 0) -> Tensor:
-    if axis is None:
-        return _concatenate([np.ravel(piece) for piece in arrays])
-    if len(arrays) > _GROUP:
-        starts = range(0, len(arrays), _GROUP)
-        return _concatenate([_concatenate(arrays[i : i + _GROUP], axis) for i in starts], axis)
-    shapes = [piece.shape if hasattr(piece, "shape") else np.shape(piece) for piece in arrays]
-    axis = normalize_axis_index(axis, min(map(len, shapes)))
-    return join(*arrays, axis=axis, edges=(0, *accumulate(shape[axis] for shape in shapes)))
+@implements(np.broadcast_arrays)
+def _broadcast_arrays(*args: Value, subok: bool = False) -> tuple[Tensor, ...]:
+    shape = np.broadcast_shapes(*map(np.shape, args))
+    return tuple(broadcast(x, shape=shape) for x in args)
 
 
-@implements(np.stack)
-def _stack(arrays: Sequence[Value], axis: int = 0) -> Tensor:
-    return _concatenate([np.expand_dims(piece, axis) for piece in arrays], axis)
+@implements(np.full_like)
+def _full_like(a: Tensor, fill_value: Value, dtype: Any = None, *, shape: Any = None) -> Any:
+    if not getattr(fill_value, "requires_grad", False):
+        return np.full_like(a._value, values_of(fill_value), dtype, shape=shape)
+    fill_value = fill_value.astype(a.dtype if dtype is None else dtype)
+    return _broadcast_to(fill_value, a.shape if shape is None else shape)
+
+
+@implements(np.meshgrid)
+def _meshgrid(
+    *xi: Value, copy: bool = True, sparse: bool = False, indexing: Any = "xy"
+) -> tuple[Tensor, ...]:
+    lines = np.meshgrid(*values_of(xi), copy=False, sparse=True, indexing=indexing)
+    grid = [as_tensor(x).reshape(line.shape) for x, line in zip(xi, lines, strict=True)]
+    return tuple(grid) if sparse else _broadcast_arrays(*grid)
+
+
+@implements(np.repeat)
+def _repeat(a: Tensor, repeats: Any, axis: int | None = None) -> Any:
+    if axis is None or not a.ndim:
+        a, axis = a.ravel(), axis or 0
+    axis, counts = normalize_axis_index(axis, a.ndim), np.asarray(repeats)
+    if counts.size == 1:
+        return repeat(a, repeats=counts.item(), axis=axis)
+    return np.take(a, np.arange(a.shape[axis]).repeat(counts), axis)
+
+
+@implements(np.tile)
+def _tile(A: Value, reps: Any) -> Tensor:
+    A, reps = as_tensor(A), integers(reps)
+    shape = (1,) * (len(reps) - A.ndim) + A.shape
+    pairs = list(zip((1,) * (A.ndim - len(reps)) + reps, shape, strict=True))
+    spaced = A.reshape([n for size in shape for n in (1, size)])
+    copies = broadcast(spaced, shape=tuple(n for pair in pairs for n in pair))
+    return copies.reshape([times * size for times, size in pairs])

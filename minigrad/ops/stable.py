@@ -20,7 +20,7 @@ from minigrad.ops.basic import add, log, sigmoid
 from minigrad.ops.indexing import pick
 from minigrad.ops.normalising import log_softmax, logsumexp, softmax, softmax_op
 from minigrad.ops.reductions import Axis, total
-from minigrad.ops.shapes import broadcast, reshape, transpose
+from minigrad.ops.shapes import broadcast, flip, repeat, reshape, roll, transpose
 
 Kind = Literal["sigmoid", "softmax", "exp", "1+exp", "sum exp"]
 F = TypeVar("F", bound=Callable[..., Any])
@@ -111,7 +111,7 @@ def _keep_through(move: Op) -> None:
     move.describe = lambda x, **options: x.form.moved(move, options)
 
 
-for _move in (reshape, transpose, broadcast, pick, ew.cast):
+for _move in (reshape, transpose, broadcast, flip, roll, repeat, pick, ew.cast):
     _keep_through(_move)
 
 

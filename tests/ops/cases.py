@@ -6,10 +6,12 @@ A case takes Hypothesis's `draw` and a random generator, and returns a function 
 import numpy as np
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import special
 
 import minigrad as mg
 from minigrad import nn
-from minigrad.ops import indexing, linalg, reductions
+from minigrad.ops import indexing, linalg, reductions, statistics
 
 SHAPES = hnp.array_shapes(min_dims=0, max_dims=3, max_side=3)
 ARRAY_SHAPES = hnp.array_shapes(min_dims=1, max_dims=3, max_side=3)
@@ -105,7 +107,50 @@ def cross_entropy(loss, squash=None):
     return case
 
 
-ANY, POSITIVE = (-2, 2), (0.3, 2)
+def on_an_axis(f):
+    """`f(x, axis)`, where that axis has two elements or more."""
+
+    def case(draw, rng):
+        shape = draw(hnp.array_shapes(min_dims=1, max_dims=3, min_side=2, max_side=4))
+        axis = draw(st.integers(-len(shape), len(shape) - 1))
+        return lambda x: f(x, axis), [rng.uniform(*ANY, shape)]
+
+    return case
+
+
+def on_matrices(f, shapes=((1, 1), (2, 2), (3, 3))):
+    """`f` of a matrix or a stack. A rising diagonal keeps it far from singular, and from ties."""
+
+    def case(draw, rng):
+        stack, (m, n) = draw(st.sampled_from([(), (2,), (1, 2)])), draw(st.sampled_from(shapes))
+        return f, [rng.uniform(-0.2, 0.2, (*stack, m, n)) + np.eye(m, n) * np.arange(1, n + 1)]
+
+    return case
+
+
+def solve(draw, rng):
+    _, [a] = on_matrices(None)(draw, rng)
+    shape = draw(st.sampled_from([(len(a.T),), (len(a.T), 2), (2, len(a.T), 1)]))
+    return np.linalg.solve, [a, rng.normal(size=shape)]
+
+
+def einsum(draw, rng):
+    lengths = {letter: draw(SIDE) for letter in "ijkl"}
+    terms = draw(st.lists(st.text("ijkl", max_size=3), min_size=1, max_size=3))
+    result = [c for c in draw(st.permutations(sorted(set("".join(terms))))) if draw(st.booleans())]
+    subscripts = ",".join(f"...{term}" for term in terms) + "->..." + "".join(result)
+    stacks = st.sampled_from([(), (1,), (2,)])
+    operands = [rng.normal(size=(*draw(stacks), *map(lengths.get, term))) for term in terms]
+    return lambda *operands: np.einsum(subscripts, *operands), operands
+
+
+def cross(draw, rng):
+    shapes = draw(hnp.mutually_broadcastable_shapes(num_shapes=2, max_dims=2, max_side=3))
+    return np.cross, [rng.normal(size=(*shape, 3)) for shape in shapes.input_shapes]
+
+
+ANY, POSITIVE, UNIT = (-2, 2), (0.3, 2), (-0.8, 0.8)
+OBLONG = ((2, 2), (3, 2), (2, 3), (4, 2), (1, 3))
 
 CASES = {
     **{
@@ -133,6 +178,45 @@ CASES = {
     **{f.__name__: reducing(f, keepdims=False) for f in (mg.softmax, mg.log_softmax)},
     "reshape": broadcasting(lambda x: x.reshape(1, -1), ANY),
     **{f.__name__: f for f in (matmul, linear, transpose, broadcast, concatenate, index, scatter)},
+    **{
+        f.__name__: broadcasting(f, ANY)
+        for f in (np.fabs, np.exp2, np.arctan, np.sinh, np.cosh, np.arcsinh, np.sinc, np.nan_to_num)
+    },
+    **{f.__name__: broadcasting(f, ANY) for f in (special.erf, special.erfc, special.ndtr)},
+    **{f.__name__: broadcasting(f, UNIT) for f in (np.tan, np.arcsin, np.arccos, np.arctanh)},
+    **{f.__name__: broadcasting(f, POSITIVE) for f in (np.log2, np.log10, special.gammaln)},
+    **{f.__name__: broadcasting(f, (-0.1, 0.1)) for f in (np.deg2rad, np.rad2deg)},
+    **{
+        f.__name__: broadcasting(f, ANY, POSITIVE)
+        for f in (np.remainder, np.fmod, np.hypot, np.arctan2, special.xlogy)
+    },
+    **{
+        f.__name__: broadcasting(f, ANY, ANY)
+        for f in (np.fmax, np.fmin, np.copysign, np.logaddexp2)
+    },
+    "arccosh": broadcasting(np.arccosh, (1.2, 3)),
+    "logit": broadcasting(special.logit, (0.2, 0.8)),
+    "psi": broadcasting(special.psi, (1, 3)),
+    "polygamma": broadcasting(lambda x: mg.grad(lambda y: special.psi(y).sum())(x), (1, 3)),
+    "linspace": broadcasting(lambda a, b: np.linspace(a, b, 4), ANY, ANY),
+    **{f.__name__: on_an_axis(f) for f in (np.flip, np.cumsum, np.cumprod)},
+    "roll": on_an_axis(lambda x, axis: np.roll(x, 1, axis)),
+    "repeat": on_an_axis(lambda x, axis: np.repeat(x, 2, axis)),
+    "diff": on_an_axis(lambda x, axis: np.diff(x, 1, axis)),
+    "windows": on_an_axis(lambda x, axis: sliding_window_view(x, 2, axis)),
+    "centre": on_an_axis(lambda x, axis: statistics.centre(x, axis=axis)),
+    "tril": on_an_axis(np.tril),
+    "triu": on_an_axis(np.triu),
+    **{f.__name__: f for f in (solve, einsum, cross)},
+    **{f.__name__: on_matrices(f) for f in (np.linalg.inv, np.linalg.det, np.linalg.cholesky)},
+    "slogdet": on_matrices(lambda a: np.linalg.slogdet(a).logabsdet),
+    "pinv": on_matrices(np.linalg.pinv, OBLONG),
+    "eigenvalues": on_matrices(np.linalg.eigvalsh),
+    "eigenvectors": on_matrices(lambda a: np.linalg.eigh(a).eigenvectors ** 2),
+    "singular_values": on_matrices(np.linalg.svdvals, OBLONG),
+    "left_vectors": on_matrices(lambda a: np.linalg.svd(a, False).U ** 2, OBLONG),
+    "right_vectors": on_matrices(lambda a: np.linalg.svd(a, False).Vh ** 2, OBLONG),
+    "complement": on_matrices(lambda a: np.linalg.svd(a).U ** 2, [(3, 2), (2, 1)]),
     "binary_cross_entropy": cross_entropy(nn.binary_cross_entropy),
     "binary_cross_entropy_from_logits": cross_entropy(nn.binary_cross_entropy, mg.sigmoid),
     "categorical_cross_entropy": cross_entropy(nn.categorical_cross_entropy),

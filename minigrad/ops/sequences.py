@@ -1,0 +1,187 @@
+"""Functions that run along an axis: running totals, differences and ramps."""
+
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+from numpy.lib.stride_tricks import sliding_window_view
+
+from minigrad.core import Op, Tensor, Value
+from minigrad.core.dispatch import implements
+from minigrad.ops.declare import along, as_tensor
+from minigrad.ops.reductions import axes_of, safe_to_divide
+
+
+def _span(x: Value, axis: int, start: int | None, stop: int | None) -> Value:
+    return x[along(axis, slice(start, stop))]
+
+
+def _sum_from_here_on(g: Value, axis: int) -> Value:
+    backward = along(axis, slice(None, None, -1))
+    return np.flip(g[backward].cumsum(axis), axis)
+
+
+def _cumprod_rule(g: Value, out: Value, x: Value, axis: int) -> Value:
+    if safe_to_divide(out):
+        return _sum_from_here_on(g * out, axis) / x
+    # Without dividing, the gradient is out[i−1] s[i], where s[i] = g[i] + x[i+1] s[i+1].
+    # Each round doubles the number of terms that s holds.
+    s, factors, step = g, _span(x, axis, 1, None), 1
+    while step < x.shape[axis]:
+        longer = _span(s, axis, None, -step) + factors * _span(s, axis, step, None)
+        s = np.concatenate([longer, _span(s, axis, -step, None)], axis)
+        factors = _span(factors, axis, None, -step) * _span(factors, axis, step, None)
+        step *= 2
+    later = _span(out, axis, None, -1) * _span(s, axis, 1, None)
+    return np.concatenate([_span(s, axis, None, 1), later], axis)
+
+
+cumsum = Op(
+    "cumsum",
+    np.add.accumulate,
+    lambda g, out, x, axis: _sum_from_here_on(g, axis),
+    text=lambda x, axis: f"flip(cumsum(flip(g, {axis}), {axis}), {axis})",
+)
+cumprod = Op("cumprod", np.multiply.accumulate, _cumprod_rule)
+
+
+def _answer_to(op: Op, function: Any, ufunc: np.ufunc) -> None:
+    @implements(function)
+    def accumulate(a: Tensor, axis: int | None = None, dtype: Any = None) -> Tensor:
+        if dtype is not None:
+            a = a.astype(dtype)
+        if not a.ndim or (axis is None and a.ndim > 1):
+            a = a.ravel()
+        return op(a, axis=normalize_axis_index(axis or 0, a.ndim))
+
+    implements(ufunc.accumulate)(lambda a, axis=0, dtype=None: accumulate(a, axis, dtype))
+
+
+_answer_to(cumsum, np.cumsum, np.add)
+_answer_to(cumprod, np.cumprod, np.multiply)
+
+
+def _difference_rule(g: Value, out: Value, x: Value, axis: int) -> Value:
+    inner = _span(g, axis, None, -1) - _span(g, axis, 1, None)
+    return np.concatenate([-_span(g, axis, None, 1), inner, _span(g, axis, -1, None)], axis)
+
+
+difference = Op("diff", np.diff, _difference_rule)
+
+
+@implements(np.diff)
+def _diff(a: Value, n: int = 1, axis: int = -1, prepend: Value = None, append: Value = None) -> Any:
+    if n < 0:
+        raise ValueError(f"the order of a difference cannot be negative: n={n}")
+    a = as_tensor(a)
+    axis = normalize_axis_index(axis, a.ndim)
+    if n and (prepend is not None or append is not None):
+        edge = (*a.shape[:axis], 1, *a.shape[axis + 1 :])
+        parts = [part for part in (prepend, a, append) if part is not None]
+        a = np.concatenate([p if np.ndim(p) else np.broadcast_to(p, edge) for p in parts], axis)
+    for _ in range(n):
+        a = difference(a, axis=axis) if a.shape[axis] > 1 else _span(a, axis, 0, 0)
+    return a
+
+
+def _steps(coordinates: Value, like: Tensor, axis: int) -> Value:
+    """The gaps between `coordinates`, laid along `axis` of `like`."""
+    if np.shape(coordinates) != (like.shape[axis],):
+        raise ValueError(f"axis {axis} needs {like.shape[axis]} coordinates, in a vector")
+    return np.diff(coordinates).reshape([-1 if i == axis else 1 for i in range(like.ndim)])
+
+
+def _slopes(f: Tensor, spacing: Value, axis: int, edge_order: int) -> Any:
+    if f.shape[axis] <= edge_order:
+        raise ValueError(f"edge_order={edge_order} needs over {edge_order} elements on axis {axis}")
+    if np.ndim(spacing):
+        steps = _steps(spacing, f, axis)
+        chords = difference(f, axis=axis) / steps
+        before, after = _span(steps, axis, None, -1), _span(steps, axis, 1, None)
+        inner = after * _span(chords, axis, None, -1) + before * _span(chords, axis, 1, None)
+        inner = inner / (before + after)
+        first, last = _span(chords, axis, None, 1), _span(chords, axis, -1, None)
+    else:
+        inner = (_span(f, axis, 2, None) - _span(f, axis, None, -2)) / (2 * spacing)
+        ends = _span(f, axis, None, 2), _span(f, axis, -2, None)
+        first, last = (difference(end, axis=axis) / spacing for end in ends)
+    if edge_order == 2:  # a chord of a parabola has the mean of the slopes at its two ends
+        first, last = (
+            2 * first - _span(inner, axis, None, 1),
+            2 * last - _span(inner, axis, -1, None),
+        )
+    slopes = np.concatenate([first, inner, last], axis)
+    return slopes if slopes.dtype == f.dtype else slopes.astype(f.dtype)
+
+
+@implements(np.gradient)
+def _gradient(f: Value, *varargs: Value, axis: Any = None, edge_order: int = 1) -> Any:
+    f = as_tensor(f)
+    f, axes = f if f.dtype.kind == "f" else f.astype(float), axes_of(f, axis)
+    spacings = varargs or (1,)
+    if len(spacings) == 1 and not np.ndim(spacings[0]):
+        spacings *= len(axes)
+    if len(spacings) != len(axes) or edge_order not in (1, 2):
+        raise ValueError("gradient takes one spacing, or one for each axis, and edge_order 1 or 2")
+    slopes = tuple(_slopes(f, h, i, edge_order) for h, i in zip(spacings, axes, strict=True))
+    return slopes[0] if len(slopes) == 1 else slopes
+
+
+@implements(np.trapezoid)
+def _trapezoid(y: Value, x: Value = None, dx: Value = 1.0, axis: int = -1) -> Any:
+    y = as_tensor(y)
+    axis = normalize_axis_index(axis, y.ndim)
+    if x is not None:
+        dx = _steps(x, y, axis) if np.ndim(x) == 1 else np.diff(x, axis=axis - y.ndim)
+    return (dx * (_span(y, axis, 1, None) + _span(y, axis, None, -1))).sum(axis - y.ndim) / 2
+
+
+def _stop_rule(g: Value, out: Value, start: Value, stop: Value, num: int, endpoint: bool) -> Value:
+    fractions = np.arange(num, dtype=g.dtype) / max(num - endpoint, 1)
+    return fractions @ g if g.ndim <= 2 else np.tensordot(fractions, g, 1)
+
+
+ramp = Op(
+    "linspace",
+    np.linspace,
+    lambda g, *values, **options: np.add.reduce(g, 0) - _stop_rule(g, *values, **options),
+    _stop_rule,
+)
+
+
+@implements(np.linspace)
+def _linspace(
+    start: Value,
+    stop: Value,
+    num: int = 50,
+    endpoint: bool = True,
+    retstep: bool = False,
+    dtype: Any = None,
+    axis: int = 0,
+) -> Any:
+    points: Value = ramp(start, stop, num=num.__index__(), endpoint=bool(endpoint))
+    if dtype is not None:
+        points = (points if np.dtype(dtype).kind == "f" else np.floor(points)).astype(dtype)
+    points = np.moveaxis(points, 0, axis) if axis else points
+    if not retstep:
+        return points
+    return points, np.subtract(stop, start) / (num - endpoint) if num > endpoint else np.nan
+
+
+@implements(np.polyval)
+def _polyval(p: Value, x: Value) -> Any:
+    x = as_tensor(x)
+    y = np.zeros_like(x)
+    for coefficient in p:
+        y = y * x + coefficient
+    return y
+
+
+@implements(np.convolve)
+def _convolve(a: Value, v: Value, mode: str = "full") -> Any:
+    short, long = sorted((np.atleast_1d(as_tensor(v)), np.atleast_1d(as_tensor(a))), key=len)
+    n = len(short)
+    margins = {"full": (n - 1, n - 1), "same": (n // 2, (n - 1) // 2), "valid": (0, 0)}
+    if mode not in margins or short.ndim != 1 or long.ndim != 1:
+        raise ValueError("convolve takes two vectors, and the mode 'full', 'same' or 'valid'")
+    return sliding_window_view(np.pad(long, margins[mode]), n) @ short[::-1]

@@ -1,0 +1,73 @@
+"""The rest of NumPy's elementwise functions: angles, hyperbolas, and other bases."""
+
+import math
+
+import numpy as np
+
+from minigrad.core import Value
+from minigrad.core.dispatch import implements
+from minigrad.ops.declare import pointwise
+
+_LOG_2, _LOG_10, _DEGREE = math.log(2), math.log(10), math.pi / 180
+
+pointwise("exp2", np.exp2, lambda g, out, x: out * _LOG_2 * g, text="out * log(2)")
+pointwise("log2", np.log2, lambda g, out, x: g / x / _LOG_2, text="1 / (x * log(2))")
+pointwise("log10", np.log10, lambda g, out, x: g / x / _LOG_10, text="1 / (x * log(10))")
+pointwise(
+    "logaddexp2",
+    np.logaddexp2,
+    lambda g, out, a, b: g * np.exp2(a - out),
+    lambda g, out, a, b: g * np.exp2(b - out),
+    text=("exp2(a - out)", "exp2(b - out)"),
+)
+
+pointwise("tan", np.tan, lambda g, out, x: g * (out * out + 1), text="1 + out ** 2")
+pointwise(
+    "arcsin", np.arcsin, lambda g, out, x: g / np.sqrt(1 - x * x), text="1 / sqrt(1 - x ** 2)"
+)
+pointwise(
+    "arccos", np.arccos, lambda g, out, x: -(g / np.sqrt(1 - x * x)), text="-1 / sqrt(1 - x ** 2)"
+)
+pointwise("arctan", np.arctan, lambda g, out, x: g / (x * x + 1), text="1 / (1 + x ** 2)")
+pointwise(
+    "arctan2",
+    np.arctan2,
+    lambda g, out, y, x: g * x / (x * x + y * y),
+    lambda g, out, y, x: -(g * y / (x * x + y * y)),
+    text=("x / (x ** 2 + y ** 2)", "-y / (x ** 2 + y ** 2)"),
+)
+deg2rad = pointwise("deg2rad", np.deg2rad, lambda g, out, x: g * _DEGREE, text="pi / 180")
+rad2deg = pointwise("rad2deg", np.rad2deg, lambda g, out, x: g / _DEGREE, text="180 / pi")
+implements(np.radians)(deg2rad)
+implements(np.degrees)(rad2deg)
+
+pointwise("sinh", np.sinh, lambda g, out, x: g * np.cosh(x), text="cosh(x)")
+pointwise("cosh", np.cosh, lambda g, out, x: g * np.sinh(x), text="sinh(x)")
+# x² would overflow long before these derivatives vanish.
+pointwise("arcsinh", np.arcsinh, lambda g, out, x: g / np.cosh(out), text="1 / sqrt(x ** 2 + 1)")
+pointwise("arccosh", np.arccosh, lambda g, out, x: g / np.sinh(out), text="1 / sqrt(x ** 2 - 1)")
+pointwise("arctanh", np.arctanh, lambda g, out, x: g / (1 - x * x), text="1 / (1 - x ** 2)")
+
+
+def _sinc(x: Value, order: int) -> Value:
+    """The derivative of sin(πx) / (πx) of the given order."""
+    if not order:
+        return np.sinc(x)
+    y = np.atleast_1d(np.pi * x)
+    waves = np.sin(y), np.cos(y)
+    with np.errstate(all="ignore"):
+        # Differentiating y f = sin y, n times, gives y f⁽ⁿ⁾ + n f⁽ⁿ⁻¹⁾ = sin⁽ⁿ⁾ y.
+        f = waves[0] / y
+        for n in range(1, order + 1):
+            f = (f * -n + (waves[n % 2] if n % 4 < 2 else -waves[n % 2])) / y
+    # Near zero those terms cancel, so use Taylor's series.
+    near = np.abs(y) < min(order**2 / 16, 2)
+    if near.any():
+        powers = range(order % 2, min(8 * order, 26), 2)
+        terms = [(-1) ** ((k + order) // 2) / (k + order + 1) / math.factorial(k) for k in powers]
+        f[near] = np.polyval(terms[::-1], y[near] ** 2) * y[near] ** powers[0]
+    return (f * np.pi**order).reshape(np.shape(x))
+
+
+sinc = pointwise("sinc", _sinc, lambda g, out, x, order: g * sinc.evaluate(x, order=order + 1))
+implements(np.sinc)(lambda x: sinc(x, order=0))
