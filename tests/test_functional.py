@@ -1,5 +1,8 @@
+from collections import namedtuple
+
 import numpy as np
 import pytest
+from scipy.optimize import minimize
 
 import minigrad as mg
 from minigrad import nn
@@ -68,3 +71,113 @@ def test_the_gradient_at_a_tracked_tensor_is_tracked():
 def test_errors(f, argnums, message):
     with pytest.raises((TypeError, ValueError), match=message):
         mg.grad(f, argnums)([1.0, 2.0])
+
+
+Layer = namedtuple("Layer", "weight bias")
+
+
+def test_nested_arguments_give_nested_gradients():
+    params = {"layers": [Layer(np.array([1.0, 2.0]), 3.0)], "scale": (np.float32(2),), "off": None}
+
+    def f(params):
+        [layer], (scale,) = params.pop("layers"), params["scale"]
+        return scale * (layer.weight @ layer.weight + layer.bias)
+
+    found = mg.grad(f)(params)
+    assert list(found) == list(params)
+    assert found["off"] is None
+    close(found["layers"][0].weight, [4, 8])
+    close(found["layers"][0].bias, 2)
+    assert found["scale"] == (8,)
+    assert found["scale"][0].dtype == np.float32
+
+
+def test_a_list_of_numbers_is_an_array_and_any_other_list_is_nested():
+    close(mg.grad(np.sum)([[1, 2], [3, 4]]), np.ones((2, 2)))
+    vector, number = mg.grad(lambda p: p[0].sum() * p[1])([[1, 2], 3])
+    close(vector, [3, 3])
+    close(number, 3)
+
+
+def test_one_array_in_two_places_has_two_gradients():
+    x = np.ones(2)
+    close(mg.grad(lambda p: (2 * p[0] + 3 * p[1]).sum())([x, x]), [[2, 2], [3, 3]])
+
+
+def test_nested_results():
+    def f(p):
+        return {"product": p["a"] * p["b"], "others": (p["a"].sum(), 7.0)}
+
+    at = {"a": np.array([1.0, 2.0]), "b": 3.0}
+    blocks = mg.jacobian(f)(at)
+    close(blocks["product"]["a"], 3 * np.eye(2))
+    close(blocks["product"]["b"], [1, 2])
+    close(blocks["others"][0]["a"], [1, 1])
+    close(mg.hessian(lambda p: f(p)["product"].sum())(at)["b"]["a"], [1, 1])
+    value, tangent = mg.jvp(f)(at, {"b": 10, "a": [1, 0]})  # matched by key
+    close(value["product"], [3, 6])
+    close(tangent["product"], [13, 20])
+    close(tangent["others"], [1, 0])
+
+
+def test_products_with_the_jacobian_and_the_hessian(rng):
+    A, x, v, u = (rng.normal(size=shape) for shape in [(3, 2), 2, 2, 3])
+    slopes = np.exp(A @ x)[:, None] * A
+    value, pull = mg.vjp(lambda x, A: np.exp(A @ x))(x, A)
+    close(value, np.exp(A @ x))
+    close([pull(u), pull(2 * u)], [u @ slopes, 2 * u @ slopes])
+    close(mg.jvp(lambda x, A: np.exp(A @ x))(x, v, A)[1], slopes @ v)
+    close(mg.hvp(lambda A, x: np.exp(A @ x).sum(), 1)(A, x, v), A.T @ slopes @ v)
+
+
+def test_the_products_nest():
+    def tangent(x, v):
+        return mg.jvp(np.sin)(x, v)[1]
+
+    close(mg.grad(tangent, (0, 1))(1.0, 2.0), [-2 * np.sin(1), np.cos(1)])
+    close(mg.jvp(tangent)(1.0, 3.0, 2.0)[1], -6 * np.sin(1))
+    close(mg.grad(lambda u: mg.vjp(np.sin)(1.0)[1](u))(2.0), np.cos(1))
+    close(
+        mg.grad(lambda x, v: mg.hvp(np.sin)(x, v), (0, 1))(1.0, 2.0), [-2 * np.cos(1), -np.sin(1)]
+    )
+    x = leaf(1.0)
+    tangent(x, 2.0).backward()
+    close(x.grad, -2 * np.sin(1))
+    with mg.no_grad():
+        close(tangent(1.0, 2.0), 2 * np.cos(1))
+
+
+def test_the_products_of_flat_and_singular_functions():
+    close(mg.hvp(np.sum)([1, 2], [3, 4]), [0, 0])
+    close(mg.jvp(lambda x: np.ones(3))([1, 2], [3, 4])[1], [0, 0, 0])
+    close(mg.jvp(np.sqrt)([0, 4], [0, 1])[1], [0, 0.25])
+    assert mg.jvp(np.sin)(np.ones(2, np.float32), [1, 0])[1].dtype == np.float32
+
+
+@pytest.mark.parametrize(
+    ("method", "keyword", "make"), [("trust-ncg", "hessp", mg.hvp), ("dogleg", "hess", mg.hessian)]
+)
+def test_scipy_minimises_with_them(method, keyword, make):
+    def rosenbrock(x, steepness):
+        return np.sum(steepness * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2)
+
+    both, second = mg.value_and_grad(rosenbrock), {keyword: make(rosenbrock)}
+    best = minimize(both, [1.3, 0.7, 0.3], (100,), method, jac=True, tol=1e-10, **second)
+    close(best.x, np.ones(3), 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("act", "message"),
+    [
+        (lambda: mg.vjp(np.sin, np.ones(2)), r"mg.vjp\(f\)\(x\)"),
+        (lambda: mg.jvp(np.sin)(1.0), "vector is missing"),
+        (lambda: mg.jvp(np.sin)([1, 2], [1]), r"shape \(2,\)"),
+        (lambda: mg.hvp(lambda p: p["a"])({"a": 1}, {"b": 1}), "keys"),
+        (lambda: mg.grad(lambda x: (x, x))(1.0), "tuple"),
+        (lambda: mg.grad(len)({}), "no array"),
+        (lambda: mg.grad(len)({"name": "a"}), "real numbers"),
+    ],
+)
+def test_misuse_is_named(act, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        act()

@@ -85,7 +85,7 @@ def _used(count: Value) -> Value:
     if count is None:
         return None
     used = (count.total() if type(count) in DEFERRED else count) != 0
-    return None if used.all() else used
+    return None if used.size and used.all() else used
 
 
 def _tracer(op: Op, step: Tensor, used: Value) -> Callable[[int], Value]:
@@ -108,7 +108,7 @@ def _tracer(op: Op, step: Tensor, used: Value) -> Callable[[int], Value]:
         return lambda position: used
     if op in BY_MATRIX:
         stack = used.shape[: max(x.ndim for x in saved) - 2]
-        matrices = used.reshape((*stack, 1, -1)).any(-1, keepdims=True)
+        matrices = used.any(tuple(range(len(stack), used.ndim))).reshape((*stack, 1, 1))
         return lambda position: np.broadcast_to(matrices, stack + saved[position].shape[-2:])
 
     # Send NaN down from the used elements, past harmless values, and see where it lands.

@@ -24,6 +24,11 @@ _FUNCTIONS = """
 """
 
 
+def has_gradient(implementation: Any) -> bool:
+    """Whether an entry of the table `NUMPY` passes a gradient on."""
+    return bool(getattr(implementation, "rules", implementation.__module__ != __name__))
+
+
 def _on_values(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *args, **options: function(*values_of(args), **values_of(options))
 

@@ -112,7 +112,12 @@ implements(np.vsplit)(lambda ary, indices_or_sections: _split(ary, indices_or_se
 implements(np.dsplit)(lambda ary, indices_or_sections: _split(ary, indices_or_sections, 2))
 implements(np.unstack)(lambda x, *, axis=0: tuple(np.moveaxis(x, axis, 0)))
 
-_STATISTICS = {"maximum": np.max, "minimum": np.min, "mean": np.mean, "median": np.median}
+_STATISTICS: dict[str, Any] = {
+    "maximum": np.max,
+    "minimum": np.min,
+    "mean": np.mean,
+    "median": np.median,
+}
 
 
 @implements(np.pad)

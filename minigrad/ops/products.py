@@ -166,7 +166,7 @@ def _cross(
         np.pad(x, [(0, 0)] * (x.ndim - 1) + [(0, 1)]) if is_flat else x
         for x, is_flat in zip(vectors, flat, strict=True)
     )
-    product = cross(a, b)
+    product: Value = cross(a, b)
     if all(flat):
         return product[..., 2]
     return product if axisc == -1 else np.moveaxis(product, -1, axisc)

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from minigrad.core import Op, Tensor, Value
+from minigrad.core import Op, Value
 from minigrad.core.dispatch import implements
 from minigrad.ops.declare import is_plain
 from minigrad.ops.elementwise import unless_zero
@@ -129,7 +129,7 @@ product = Op(
 )
 
 
-def _length(x: Value, axis: Axis, keepdims: bool) -> Value:
+def _length(x: Value, axis: Axis, keepdims: Any) -> Value:
     if axis is None and not keepdims and is_plain(x):
         return np.linalg.norm(x)  # one pass, with no array of squares
     return np.sqrt(np.add.reduce(x * x, axis, keepdims=keepdims))

@@ -172,7 +172,7 @@ def _linspace(
 def _polyval(p: Value, x: Value) -> Any:
     x = as_tensor(x)
     y = np.zeros_like(x)
-    for coefficient in p:
+    for coefficient in as_tensor(p):
         y = y * x + coefficient
     return y
 

@@ -95,6 +95,9 @@ def _average(
         weight = average.dtype.type(count(a, axis))
     else:
         weights = as_tensor(weights)
+        a = a if a.dtype.kind == "f" else a.astype(float)
+        if weights.dtype != (common := np.result_type(a.dtype, weights.dtype)):
+            weights = weights.astype(common)
         if weights.shape != a.shape:
             axes = axes_of(a, axis)
             if axis is None or weights.shape != tuple(a.shape[i] for i in axes):
@@ -110,19 +113,46 @@ def _average(
     return (average, np.broadcast_to(weight, average.shape)) if returned else average
 
 
+def _ranked(a: Tensor, axis: Axis, ranks: Value) -> Tensor:
+    """The elements of the given ranks along `axis`, on a new last axis. Any NaN takes all ranks."""
+    rows, _ = as_rows(a, axis)
+    if not rows.shape[-1]:
+        raise ValueError(f"shape {a.shape} has no elements along axis={axis} to rank")
+    order = np.argsort(rows._value, -1)
+    last = order[..., -1:]  # where a NaN sorts
+    has_nan = np.isnan(np.take_along_axis(rows._value, last, -1))
+    return take_along_axis(rows, np.where(has_nan, last, order[..., ranks]), -1)
+
+
 @implements(np.median)
 def _median(
     a: Tensor, axis: Axis = None, *, overwrite_input: bool = False, keepdims: bool = False
 ) -> Any:
-    rows, _ = as_rows(a, axis)
-    if n := rows.shape[-1]:
-        middle = slice((n - 1) // 2, n // 2 + 1)
-        order = np.argsort(rows._value, -1)
-        last = order[..., -1:]  # a NaN sorts last, and makes the median NaN
-        has_nan = np.isnan(np.take_along_axis(rows._value, last, -1))
-        rows = take_along_axis(rows, np.where(has_nan, last, order[..., middle]), -1)
-    median = rows.mean(-1)
+    n = count(a, axis)
+    median = _ranked(a, axis, slice((n - 1) // 2, n // 2 + 1)).mean(-1)
     return unreduce(median, a, axes_of(a, axis)) if keepdims else median
+
+
+@implements(np.quantile)
+def _quantile(a: Value, q: Value, axis: Axis = None, *, keepdims: bool = False) -> Any:
+    a, levels = as_tensor(a), as_tensor(q)
+    if not ((levels >= 0) & (levels <= 1)).all():
+        raise ValueError("a quantile lies between 0 and 1, and a percentile between 0 and 100")
+    n, axes = count(a, axis), axes_of(a, axis)
+    ranks = levels.reshape(-1) * (n - 1)
+    below = np.clip(ranks._value, 0, max(n - 2, 0)).astype(np.intp)
+    ends = _ranked(a, axis, np.concatenate([below, np.minimum(below + 1, n - 1)]))
+    low, high = ends[..., : levels.size], ends[..., levels.size :]
+    blend = low + (high - low) * (ranks - below).astype(np.result_type(a.dtype, 1.0))
+    shape = [
+        1 if i in axes else size for i, size in enumerate(a.shape) if keepdims or i not in axes
+    ]
+    return np.moveaxis(blend, -1, 0).reshape((*levels.shape, *shape))
+
+
+@implements(np.percentile)
+def _percentile(a: Value, q: Value, axis: Axis = None, *, keepdims: bool = False) -> Any:
+    return _quantile(a, as_tensor(q) / 100, axis, keepdims=keepdims)
 
 
 @implements(np.ptp)
@@ -137,6 +167,7 @@ def _cov(
     tables = [as_tensor(table) for table in ((m,) if y is None else (m, y))]
     if any(table.ndim > 2 for table in tables):
         raise ValueError("cov takes vectors or matrices")
-    gaps = centre(np.vstack([table if rowvar else table.T for table in tables]), axis=1)
+    variables = np.vstack([table if rowvar else table.T for table in tables], dtype=float)
+    gaps = centre(variables, axis=1)
     free = max(gaps.shape[1] - (int(not bias) if ddof is None else ddof), 0)
     return (gaps @ gaps.T / free).squeeze()

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from minigrad.core import Value
+from minigrad.core import Op, Value
 from minigrad.core.dispatch import implements
 from minigrad.ops.declare import pointwise
 
@@ -69,5 +69,5 @@ def _sinc(x: Value, order: int) -> Value:
     return (f * np.pi**order).reshape(np.shape(x))
 
 
-sinc = pointwise("sinc", _sinc, lambda g, out, x, order: g * sinc.evaluate(x, order=order + 1))
+sinc: Op = pointwise("sinc", _sinc, lambda g, out, x, order: g * sinc.evaluate(x, order=order + 1))
 implements(np.sinc)(lambda x: sinc(x, order=0))

@@ -1,0 +1,96 @@
+"""NumPy's functions on tensors, against the same functions on arrays."""
+
+import operator
+
+import numpy as np
+import pytest
+
+import minigrad as mg
+from minigrad.core import NUMPY
+from minigrad.core.trees import leaves
+from minigrad.ops.constant import has_gradient
+from tests.helpers import close, leaf
+from tests.ops.calls import CALLS, function_of
+
+STEP = 1e-6
+
+
+def end_to_end(result):
+    return np.concatenate([np.ravel(part) for part in leaves(result)])
+
+
+def slope(f, args, directions):
+    ahead, behind = (
+        f(*(x + h * v for x, v in zip(args, directions, strict=True))) for h in (STEP, -STEP)
+    )
+    return (end_to_end(ahead) - end_to_end(behind)) / (2 * STEP)
+
+
+@pytest.mark.parametrize("call", CALLS)
+def test_values_shapes_and_types_are_numpys(call):
+    f, args = function_of(call)
+    for dtype, tolerance in [(np.float64, 1e-12), (np.float32, 1e-4)]:
+        arrays = [x.astype(dtype) for x in args]
+        for make in (leaf, mg.Tensor):
+            found, expected = leaves(f(*map(make, arrays))), leaves(f(*arrays))
+            for ours, theirs in zip(found, expected, strict=True):
+                close(ours, theirs, tolerance)
+                assert ours.dtype == theirs.dtype
+
+
+@pytest.mark.parametrize("call", CALLS)
+def test_derivatives_match_differences_of_plain_numpy(call, rng):
+    f, args = function_of(call)
+    everything = tuple(range(len(args)))
+    v = tuple(rng.normal(size=x.shape) for x in args)
+    weights = rng.normal(size=end_to_end(f(*args)).shape)
+
+    def scalar(*args):
+        return np.sin(end_to_end(f(*args)) / 4) @ weights
+
+    gradient = mg.grad(scalar, everything)
+    close([end_to_end(gradient(*args)) @ end_to_end(v)], slope(scalar, args, v), 1e-6)
+    close(end_to_end(mg.jvp(f, everything)(*args, v)[1]), slope(f, args, v), 1e-6)
+    close(end_to_end(mg.hvp(scalar, everything)(*args, v)), slope(gradient, args, v), 1e-5)
+
+
+# The identity, but with an infinite derivative at the marked elements.
+cliff = mg.Op(
+    "cliff", lambda x, at: x, lambda g, out, x, at: g * np.where(at, np.inf, 1), elementwise=True
+)
+# These do use elements that happen to have no effect, so there 0 × ∞ stays NaN.
+IDLE_BUT_USED = ("linalg.", "cross", "linspace(", "cumprod(w *", "cumsum(p)", "convolve", "divmod")
+
+
+@pytest.mark.parametrize("call", [c for c in CALLS if not any(s in c for s in IDLE_BUT_USED)])
+def test_elements_that_one_result_does_not_use_get_exactly_zero(call):
+    f, args = function_of(call)
+    everything = tuple(range(len(args)))
+
+    def last(*args):
+        return end_to_end(f(*args))[-1:].sum()
+
+    def on_cliffs(*args):
+        return last(*(cliff(x, at=g == 0) for x, g in zip(args, expected, strict=True)))
+
+    expected = mg.grad(last, everything)(*args)
+    close(end_to_end(mg.grad(on_cliffs, everything)(*args)), end_to_end(expected))
+
+
+def test_every_function_with_a_gradient_is_called(monkeypatch):
+    called = set()
+
+    class Noting(dict):
+        def get(self, function):
+            called.add(function)
+            return super().get(function)
+
+    monkeypatch.setattr("minigrad.core.dispatch.NUMPY", Noting(NUMPY))
+    for f, args in map(function_of, CALLS):
+        f(*map(leaf, args))
+    tried = {NUMPY.get(function) for function in called} | {NUMPY[operator.getitem]}
+    assert [
+        function
+        for function, ours in NUMPY.items()
+        if callable(function) and has_gradient(ours) and ours not in tried
+    ] == []
