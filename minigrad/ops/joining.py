@@ -1,32 +1,17 @@
 """Joining tensors, splitting them, and padding them."""
 
 from collections.abc import Sequence
-from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from minigrad.core import Op, Tensor, Value
+from minigrad.core import Tensor, Value
 from minigrad.core.dispatch import implements
 from minigrad.ops.declare import along, as_tensor, integers
 from minigrad.ops.indexing import pick, scatter
-
-
-def _piece_rule(
-    position: int, g: Value, out: Value, *pieces: Value, axis: int, edges: Sequence[int]
-) -> Value:
-    return g[along(axis, slice(edges[position], edges[position + 1]))]
-
-
-# Every rule is handed every input. Joining in groups keeps that from growing as n².
-_GROUP = 64
-join = Op(
-    "concatenate",
-    lambda *pieces, axis, edges: np.concatenate(pieces, axis),
-    *(partial(_piece_rule, position) for position in range(_GROUP)),
-)
+from minigrad.ops.shapes import GROUP, join
 
 
 @implements(np.concatenate)
@@ -36,9 +21,9 @@ def _concatenate(arrays: Sequence[Value], axis: int | None = 0, *, dtype: Any = 
         pieces = [piece.astype(dtype, casting="same_kind") for piece in pieces]
     if axis is None:
         return _concatenate([piece.ravel() for piece in pieces])
-    if len(pieces) > _GROUP:
-        starts = range(0, len(pieces), _GROUP)
-        return _concatenate([_concatenate(pieces[i : i + _GROUP], axis) for i in starts], axis)
+    if len(pieces) > GROUP:
+        starts = range(0, len(pieces), GROUP)
+        return _concatenate([_concatenate(pieces[i : i + GROUP], axis) for i in starts], axis)
     if not (ndim := min(piece.ndim for piece in pieces)):
         raise ValueError("scalars have no axis to be joined along: use np.stack or np.hstack")
     axis = normalize_axis_index(axis, ndim)

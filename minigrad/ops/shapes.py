@@ -1,6 +1,7 @@
 """Operations that move elements about without changing them."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from minigrad.core import Op, Tensor, Value
 from minigrad.core.dispatch import implements, values_of
-from minigrad.ops.declare import as_tensor, integers
+from minigrad.ops.declare import along, as_tensor, integers
 from minigrad.ops.reductions import axes_of
 
 reshape = Op(
@@ -52,6 +53,21 @@ def _repeat_rule(g: Value, out: Value, x: Value, repeats: int, axis: int) -> Val
 
 
 repeat = Op("repeat", np.repeat, _repeat_rule)
+
+
+def _piece_rule(
+    position: int, g: Value, out: Value, *pieces: Value, axis: int, edges: Sequence[int]
+) -> Value:
+    return g[along(axis, slice(edges[position], edges[position + 1]))]
+
+
+# Every rule is handed every input. Joining in groups keeps that from growing as n².
+GROUP = 64
+join = Op(
+    "concatenate",
+    lambda *pieces, axis, edges: np.concatenate(pieces, axis),
+    *(partial(_piece_rule, position) for position in range(GROUP)),
+)
 
 # New shapes
 

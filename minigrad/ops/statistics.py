@@ -143,7 +143,8 @@ def _quantile(a: Value, q: Value, axis: Axis = None, *, keepdims: bool = False) 
     below = np.clip(ranks._value, 0, max(n - 2, 0)).astype(np.intp)
     ends = _ranked(a, axis, np.concatenate([below, np.minimum(below + 1, n - 1)]))
     low, high = ends[..., : levels.size], ends[..., levels.size :]
-    blend = low + (high - low) * (ranks - below).astype(np.result_type(a.dtype, 1.0))
+    dtype = np.result_type(a.dtype, 1.0, q if isinstance(q, int | float) else levels.dtype)
+    blend = low + (high - low) * (ranks - below).astype(dtype)
     shape = [
         1 if i in axes else size for i, size in enumerate(a.shape) if keepdims or i not in axes
     ]
@@ -152,7 +153,9 @@ def _quantile(a: Value, q: Value, axis: Axis = None, *, keepdims: bool = False) 
 
 @implements(np.percentile)
 def _percentile(a: Value, q: Value, axis: Axis = None, *, keepdims: bool = False) -> Any:
-    return _quantile(a, as_tensor(q) / 100, axis, keepdims=keepdims)
+    return _quantile(
+        a, (q if isinstance(q, int | float) else as_tensor(q)) / 100, axis, keepdims=keepdims
+    )
 
 
 @implements(np.ptp)

@@ -76,7 +76,11 @@ root = mg.Op("root", np.sqrt, lambda g, out, x: g / (2 * out))
         (lambda a: linalg.slogdet(a)[1][0], [EYE, ZEROS], [EYE, ZEROS]),
         (lambda a: linalg.inv(a)[0].trace(), [EYE, GAPPY], [-EYE, ZEROS]),
         (lambda b: linalg.solve([EYE, GAPPY], b)[0].sum(), [1, 2], [1, 1]),
-        (lambda a: linalg.cholesky(np.sqrt(a)).trace(), [[1, -1], [1e-40, 1]], EYE / 4),
+        (
+            lambda a: linalg.cholesky(np.sqrt(a)).trace(),
+            [[1, -1], [1e-40, 1]],
+            [[0.25, 0], [-0.5, 0.25]],
+        ),
         (lambda a: linalg.eigh(a)[0].sum(), EYE, EYE),
         (lambda a: linalg.norm(a, "nuc"), EYE, EYE),
         # The other two values are equal, and their vectors have no gradient.
@@ -93,7 +97,7 @@ root = mg.Op("root", np.sqrt, lambda g, out, x: g / (2 * out))
     ],
 )
 def test_gradient(f, x, gradient):
-    close(mg.grad(f)(x), gradient)
+    close(mg.grad(f)(np.array(x)), gradient)
 
 
 @pytest.mark.parametrize(

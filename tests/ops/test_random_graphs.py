@@ -33,7 +33,11 @@ def steps(torch):
         both(lambda m, a, b: a.sum(0) + b.mean(1)[:, None] * b.prod(0)[None]),
         both(lambda m, a, b: a[[0, 0, 2]] * m.roll(b, 1, 1).T),
         both(lambda m, a, b: m.diff(m.vstack([a, b[:1]]), 1, 0)),
-        both(lambda m, a, b: m.kron(a, b)[::3, 1:4] + m.outer(a[0], b.diagonal())),
+        both(
+            lambda m, a, b: (
+                m.kron(a.ravel(), b.ravel()).reshape(9, 9)[::3, 1:4] + m.outer(a[0], b.diagonal())
+            )
+        ),
         both(lambda m, a, b: m.einsum("ij,kj,kk->ik", a, b, a) + m.trace(b)),
         both(lambda m, a, b: m.tile(a[:1], (3, 1)) * m.linalg.cross(a, b)),
         both(lambda m, a, b: m.linalg.det(a) * b + m.linalg.norm(b + 2, 3, 0)),
