@@ -5,6 +5,7 @@ Usage: python benchmarks/table_accuracy.py [--quick] [FILE:TARGET ...]
 
 import sys
 import warnings
+from pathlib import Path
 
 import numpy as np
 from sklearn import datasets
@@ -37,7 +38,7 @@ def tables():
     for argument in sys.argv[1:]:
         if argument != "--quick":
             path, target = argument.rsplit(":", 1)
-            yield target, read_table(path), target
+            yield Path(path).name, read_table(path), target
 
 
 def peer(model, seed):

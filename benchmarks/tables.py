@@ -1,8 +1,9 @@
 """`minigrad train` on a large CSV beside pandas with SGDClassifier, as whole processes.
 
 Both read the file, hold out a fifth, standardise, train and score; minigrad also writes its model
-and report. The peer trains until its loss is within 0.001 of minigrad's. Neither is pinned to a
-core, since reading in threads is part of the product. It needs Linux or macOS, for `wait4`.
+and report. The peer trains until its loss is within 0.001 of minigrad's, or for ten epochs.
+Neither is pinned to a core, since reading in threads is part of the product.
+It needs Linux or macOS, for `wait4`.
 """
 
 import json
@@ -42,7 +43,7 @@ X, kept = table.to_numpy(), np.load(split)
 scaler = StandardScaler(copy=False)
 X_train, y_train = scaler.fit_transform(X[kept]), y[kept]
 model = SGDClassifier(loss="log_loss", random_state=0, **settings)
-for epoch in range(1, 21):
+for epoch in range(1, 11):
     z = model.partial_fit(X_train, y_train, classes=[0, 1]).decision_function(X_train)
     loss = np.mean(np.logaddexp(0, z) - y_train * z)
     if loss <= goal:
@@ -80,7 +81,8 @@ def measure(*arguments):
 def compare(folder, rows, peers, repeats):
     table, split = folder / "table.csv", folder / "split.npy"
     measure("-c", WRITE, table, rows, COLUMNS)
-    measure("-c", SPLIT, table, split)
+    if peers:
+        measure("-c", SPLIT, table, split)
     runs = {name: [] for name in ("minigrad train", *peers)}
     for _ in range(repeats):
         ours = measure("-m", "minigrad", "train", table, "--target=y", "--json", "--out", folder)

@@ -110,7 +110,7 @@ class Names:
         close = get_close_matches(_name_key(wanted), self._alike, n=1)
         hint = f"Did you mean {quote(self._alike[close[0]][0])}? " if close else ""
         raise ValueError(
-            f"{option} names the column {quote(wanted)}, and the header row has no such name. "
+            f"{option} names the column {quote(wanted)}, which is not in the table. "
             f"{hint}{self.known}"
         )
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -81,7 +82,10 @@ def _first_rows(lines: list[str], separator: str) -> list[Row]:
 
 def _agreement(lines: list[str], separator: str) -> float:
     """How many rows `separator` cuts into the same number of cells."""
-    rows = [row for row in _first_rows(lines, separator) if len(row) > 1]
+    try:
+        rows = [row for row in _first_rows(lines, separator) if len(row) > 1]
+    except csv.Error:  # the wrong separator can make one endless cell
+        return 0
     length = usual_length(rows)
     return sum(len(row) == length for row in rows) or (separator == ",") / 2
 
@@ -175,7 +179,8 @@ class _Parser:
 
     def _checked_rows(self, text: str) -> tuple[dict[int, list[str]], int]:
         width, kept, place = len(self.layout.names), {}, -1
-        rows = _split(io.StringIO(text), self.separator, strict=True)
+        snug = re.sub(rf'" +(?=[{self.separator}\n])', '"', text)  # such a space is no fault
+        rows = _split(io.StringIO(snug), self.separator, strict=True)
         try:
             for place, row in enumerate(rows):
                 if not any(map(str.strip, row)):

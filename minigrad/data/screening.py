@@ -6,12 +6,35 @@ import numpy as np
 import pandas as pd
 
 from minigrad.core import Array
-from minigrad.data.cells import MISSING_AMONG_NUMBERS, Cell, count_of, quote
+from minigrad.data.cells import MISSING_AMONG_NUMBERS, Cell, count_of, listing, quote
 
 _FEW = 20  # more different values than this are measurements, rather than codes
+_GLANCE = 1000  # rows that show whether a column is worth a closer look
 _LARGEST = 1e100  # its square still fits a float64
-_ID_NAME = re.compile(r"(^|[\W_])(?i:id|index|row|uuid|unnamed: 0)$|^(?i:id)[\W_]|[a-z]I[dD]$")
+_ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|row|key|no|nr|serial|unnamed: 0)\.?$|^id[\W_])|[a-z]I[dD]$"
+)
 _QUANTITY = re.compile(r"[-+−(<>~$€£¥ ]*[.,]?\d")
+
+
+def screen(features: pd.DataFrame, declared: set[str]) -> tuple[set[str], list[str]]:
+    """Of the columns not `declared`, those that hold categories; and notes. Identifiers raise."""
+    categorical, notes, refused = set(), [], {}
+    for name, column in features.items():
+        if name in declared:
+            continue
+        try:
+            if not is_numeric(column):
+                _require_plain_categories(column)
+                categorical.add(name)
+            elif not _has_words(column) and features.shape[1] > 1:
+                notes += _serial_number_notes(column)
+        except ValueError as error:
+            refused[name] = error
+    if refused:
+        first, *others = refused
+        raise ValueError(f"{refused[first]}" + f". Look at {listing(others)} too" * bool(others))
+    return categorical, notes
 
 
 def numbers_in(column: pd.Series, fix: str = "") -> Array:
@@ -43,10 +66,10 @@ def is_numeric(column: pd.Series) -> bool:
     return bool(most_cells or sum(is_number) > max(_FEW, len(is_number) / 2))
 
 
-def require_plain_categories(column: pd.Series) -> None:
+def _require_plain_categories(column: pd.Series) -> None:
     """Refuse text that is an identifier, or is dates or amounts rather than categories."""
     distinct: list[Cell] = list(column.cat.categories)
-    name, first = quote(column.name), _first(column, column.notna().to_numpy(), count=False)
+    name, first = quote(column.name), _first_filled(column)
     amounts = [cell for cell in distinct if isinstance(cell, str) and _QUANTITY.match(cell)]
     if len(amounts) > max(_FEW, len(distinct) / 2):
         raise ValueError(
@@ -61,21 +84,25 @@ def require_plain_categories(column: pd.Series) -> None:
         )
 
 
-def require_not_a_serial_number(column: pd.Series) -> None:
-    """Refuse whole numbers, all different, that count the rows or are named like an identifier."""
-    values = column.to_numpy()
-    if len(values) < _FEW / 2 or np.any(values[:_FEW] != values[:_FEW].round()):
-        return
-    is_named = bool(_ID_NAME.search(column.name))
-    is_count = len(values) >= _FEW and np.ptp(values) == len(values) - 1
-    # Rows may have been removed, or entered twice, since they were numbered.
-    if (is_count and column.is_unique) or (is_named and column.nunique() > 0.8 * len(values)):
-        name = quote(column.name)
-        raise ValueError(
-            f"{_first(column, column.notna().to_numpy(), count=False)}, and looks like an "
-            f"identifier: each row has a whole number of its own. Pass --drop {name}, or "
-            f"--numeric {name} if it is a measurement"
-        )
+def _serial_number_notes(column: pd.Series) -> list[str]:
+    """Whole numbers, all different, are refused if they count the rows or are named like an ID.
+
+    Otherwise they may as well be prices, and get only a note.
+    """
+    start = column.iloc[:_GLANCE]
+    if len(column) < _FEW / 2 or (start != start.round()).any() or _share_distinct(start) < 0.8:
+        return []
+    name, is_unique = quote(column.name), len(column) >= _FEW and column.is_unique
+    finding = f"{_first_filled(column)}, and looks like an identifier: each row has its own number"
+    is_count = is_unique and column.max() - column.min() == len(column) - 1
+    # Rows may have been entered twice since they were numbered.
+    if is_count or (_ID_NAME.search(column.name) and _share_distinct(column) >= 0.8):
+        raise ValueError(f"{finding}. Pass --drop {name}, or --numeric {name} to use it")
+    return [f"The {finding}. If it is one, pass --drop {name}."] if is_unique else []
+
+
+def _share_distinct(column: pd.Series) -> float:
+    return float(column.nunique() / len(column))
 
 
 def _has_words(column: pd.Series) -> bool:
@@ -86,8 +113,16 @@ def _where(column: pd.Series, of_category: list[bool]) -> Array:
     return np.array([*of_category, False])[column.cat.codes.to_numpy()]  # type: ignore[no-any-return]
 
 
-def _first(column: pd.Series, chosen: Array, count: bool = True) -> str:
-    place, others = int(chosen.argmax()), int(chosen.sum()) - 1
-    more = f" (and the like in {count_of(others, 'more row')})" if count and others else ""
+def _cell_at(column: pd.Series, place: int) -> str:
     cell = quote(column.iloc[place])
-    return f"column {quote(column.name)} holds {cell} in row {column.index[place]}{more}"
+    return f"column {quote(column.name)} holds {cell} in row {column.index[place]}"
+
+
+def _first_filled(column: pd.Series) -> str:
+    return _cell_at(column, column.notna().argmax())
+
+
+def _first(column: pd.Series, chosen: Array) -> str:
+    others = int(chosen.sum()) - 1
+    more = f" (and the like in {count_of(others, 'more row')})" if others else ""
+    return _cell_at(column, int(chosen.argmax())) + more

@@ -12,7 +12,7 @@ from minigrad.data.cells import Mark, count_of, key, quote
 if TYPE_CHECKING:
     import pandas as pd
 
-_SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
+_SUMMARIES = {"total", "totals", "grand total", "sum"}
 
 
 def read_table(
@@ -71,7 +71,7 @@ def _summary_word(cells: pd.DataFrame) -> str | None:
     if not filled or key(filled[0][1]).rstrip(":") not in _SUMMARIES:
         return None
     (place, word), *rest = filled
-    # "Average" may be a grade. A summary leaves its other text columns empty.
+    # "Total" may be a category, as of an eclipse. A summary leaves its other text columns empty.
     has_text = any(isinstance(cell, str) and any(map(str.isalpha, cell)) for _, cell in rest)
     is_value = key(word) in map(key, cells[place].iloc[:-1].unique())
     return None if has_text or is_value or len(cells) < 3 else str(word)

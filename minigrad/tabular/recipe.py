@@ -80,12 +80,12 @@ class Recipe:
 
     def pace(self, rows: int) -> tuple[int, int]:
         """The epochs and the batch size for so many training rows."""
-        # Equal batches, of about 256 rows where that gives an epoch from 8 to 500 steps.
-        batches = min(max(rows // 256, 8), 500, math.ceil(rows / 16))
+        # Equal batches, of about 256 rows where that gives an epoch from 8 to 1,000 steps.
+        batches = min(max(rows // 256, 8), 1000, math.ceil(rows / 16))
         batch_size = min(self.batch_size or math.ceil(rows / batches), rows)
         epochs = math.ceil(_STEPS[self.model] / math.ceil(rows / batch_size))
         most = 200 if self.batch_size is None else 2000
-        return self.epochs or min(max(epochs, len(_DECAY)), most), batch_size
+        return self.epochs or min(max(epochs, 2), most), batch_size
 
     def run(
         self,
@@ -101,11 +101,12 @@ class Recipe:
         optimizer = kind(network.parameters(), rate)
         epochs, batch_size = self.pace(len(X))
         generator = np.random.default_rng(rng)
-        decay = (1,) if self.lr else _DECAY
+        stages = 1 if self.lr else min(epochs, len(_DECAY))
+        decay = [_DECAY[round(stage)] for stage in np.linspace(0, len(_DECAY) - 1, stages)]
         history = History(None if validation is None else History())
-        for factor, stage in zip(decay, np.array_split(range(epochs), len(decay)), strict=True):
-            if len(stage):
-                optimizer.lr = rate * factor
+        for factor, stage in zip(decay, np.array_split(range(epochs), stages), strict=True):
+            optimizer.lr = rate * factor
+            with np.errstate(over="ignore", invalid="ignore"):  # a run that diverges raises instead
                 part = fit(
                     network,
                     X,
@@ -117,7 +118,9 @@ class Recipe:
                     validation=validation,
                     rng=generator,
                 )
-                _extend(history, part)
+            _extend(history, part)
+        if not math.isfinite(history.loss[-1]):
+            raise FloatingPointError(f"the loss has grown to {history.loss[-1]}: lower the rate")
         return history
 
 

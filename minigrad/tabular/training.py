@@ -123,11 +123,11 @@ def train(
         labelled[part] for part in stratified_split(y[labelled], test_size, generator)
     )
     frame = pd.DataFrame({n: frame[n] for n in header if n not in {target, *dropped}}, copy=False)
-    words |= _screen(frame, declared=words | _find_all(names, numeric, "--numeric"))
-    encoder, column_notes = Encoder.fit(frame, kept, words, degree)
+    found, doubts = screening.screen(frame, words | _find_all(names, numeric, "--numeric"))
+    encoder, column_notes = Encoder.fit(frame, kept, words | found, degree)
     imputed, gap_notes = encoder.gaps(frame, labelled)
     notes += label_notes + _row_notes(frame.index[y < 0], test_size, len(held_out))
-    notes += column_notes + gap_notes
+    notes += doubts + column_notes + gap_notes
 
     sizes = recipe.sizes(encoder.width, len(classes))
     network = build_network(sizes, generator)
@@ -151,20 +151,6 @@ def train(
 def _find_all(names: Names, wanted: Iterable[str], option: str) -> set[str]:
     listed = [wanted] if isinstance(wanted, str) else wanted
     return {names.find(str(name), option) for name in listed}
-
-
-def _screen(features: pd.DataFrame, declared: set[str]) -> set[str]:
-    """The undeclared columns that hold categories. One that looks like an identifier raises."""
-    categorical = set()
-    for name, column in features.items():
-        if name in declared:
-            continue
-        if not screening.is_numeric(column):
-            screening.require_plain_categories(column)
-            categorical.add(name)
-        elif column.dtype.kind == "f" and features.shape[1] > 1:
-            screening.require_not_a_serial_number(column)
-    return categorical
 
 
 def _row_notes(unlabelled: pd.Index, test_size: float, held_out: int) -> list[str]:

@@ -70,6 +70,7 @@ SAME = {
     "tabs": as_csv(separator="\t"),
     "bars": as_csv(separator="|"),
     "all quoted": as_csv(quoting=csv.QUOTE_ALL),
+    "spaces after quotes": as_csv(quoting=csv.QUOTE_ALL).replace('",', '" ,') + "\n",
     "spaces": PLAIN.replace(",", " , "),
     "typographic minus": PLAIN.replace("-", "−"),
     "words for empty": PLAIN.replace(",,", ",n/a,"),
@@ -144,8 +145,8 @@ def test_the_index_is_the_row_that_a_spreadsheet_shows(read):
 def test_words_keep_their_spelling_and_meaning(read):
     rows = [["x", "a", "b"], [1, "TRUE", "None"], [2, "FALSE", "-"], [3, "TRUE", "Average"]]
     assert cells(read(as_csv(rows))) == rows
-    grades = [["grade", "x"], ["Good", 1], ["Average", 2], ["Poor", 3], ["Average", 4]]
-    assert cells(read(as_csv(grades))) == grades
+    eclipses = [["kind", "x"], ["Ring", 1], ["Total", 2], ["Part", 3], ["Total", 4]]
+    assert cells(read(as_csv(eclipses))) == eclipses
 
 
 @pytest.mark.parametrize(
@@ -166,6 +167,7 @@ def test_words_keep_their_spelling_and_meaning(read):
         (b"\xd0\xcf\x11\xe0 and so on", r"old \.xls"),
         (as_xlsx(Data=ROWS)[:900], "damaged"),
         (bytes(range(256)), "not Unicode"),
+        pytest.param("cell," * 40_000 + "\n", "40,000 columns is past the limit", id="wide"),
     ],
     ids=lambda value: value if isinstance(value, str) else "bytes",
 )

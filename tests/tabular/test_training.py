@@ -151,6 +151,18 @@ def test_mistakes_get_a_message(penguins, change, options, message):
         quickly(change(penguins) if change else penguins, **options)
 
 
+def test_every_identifier_is_named_at_once_and_a_doubtful_one_gets_a_note(penguins):
+    with pytest.raises(ValueError, match="Look at 'b', 'c' too"):
+        quickly(penguins.assign(a=ROW, b=ROW + 1, c=[f"P{i}" for i in ROW]))
+    assert "--drop 'price'" in quickly(penguins.assign(price=ROW**2)).notes[0]
+
+
+def test_a_rate_that_is_too_high_is_named(penguins):
+    assert "--lr" in quickly(penguins, "sex", lr=1e4).notes[-1]
+    with pytest.raises(FloatingPointError, match="rate"):
+        quickly(penguins, model="mlp", optimizer="sgd", lr=1e200)
+
+
 def test_the_advised_fixes_work(penguins):
     table = with_cell(penguins, "year", "soon").assign(n=ROW, tag=[f"P{i}" for i in ROW])
     model = quickly(table, categorical=["year"], numeric=["n"], drop=["tag"]).model
