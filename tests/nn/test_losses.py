@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from sklearn.metrics import log_loss, mean_squared_error
+
+import minigrad as mg
+from minigrad import nn
+from tests.helpers import close, leaf
+
+P, Y = np.array([0.2, 0.7, 0.9]), np.array([0, 1, 0])
+
+
+@pytest.mark.parametrize("p_shape", [(3,), (3, 1)])
+@pytest.mark.parametrize("y_shape", [(3,), (3, 1)])
+def test_rows_pair_with_rows(p_shape, y_shape):
+    p, y = P.reshape(p_shape), Y.reshape(y_shape)
+    close(nn.binary_cross_entropy(p, y), log_loss(Y, P))
+    close(nn.binary_cross_entropy(np.log(p / (1 - p)), y, from_logits=True), log_loss(Y, P))
+    close(nn.mse(p, y), mean_squared_error(Y, P))
+
+
+@pytest.mark.parametrize("labels", [[2, 0], [[2], [0]], [2.0, 0.0], [[0, 0, 1], [1, 0, 0]]])
+def test_categorical_cross_entropy(labels):
+    p = np.array([[0.1, 0.2, 0.7], [0.5, 0.25, 0.25]])
+    expected = log_loss([2, 0], p, labels=[0, 1, 2])
+    close(nn.categorical_cross_entropy(p, labels), expected)
+    close(nn.categorical_cross_entropy(mg.softmax(np.log(p))[:], labels), expected)
+    z = leaf(np.log(p))
+    nn.categorical_cross_entropy(z, labels, from_logits=True).backward()
+    close(z.grad, (p - np.eye(3)[[2, 0]]) / 2)
+
+
+def test_certain_probabilities_are_not_clipped():
+    value, gradient = mg.value_and_grad(nn.binary_cross_entropy)([0, 1], [0, 1])
+    close(value, 0)
+    close(gradient, [0.5, -0.5])
+    assert nn.binary_cross_entropy([0], [1]).item() == np.inf
+
+
+@pytest.mark.parametrize(
+    ("loss", "p", "y", "message"),
+    [
+        (nn.binary_cross_entropy, P, [0, -1, 1], "labels.*-1"),
+        (nn.binary_cross_entropy, P, [0, 2, 1], "labels.*2"),
+        (nn.binary_cross_entropy, P, [0, np.nan, 1], "labels.*nan"),
+        (nn.binary_cross_entropy, P + 0.2, Y, "probabilities.*from_logits"),
+        (nn.binary_cross_entropy, P, [0, 1], "pair"),
+        (nn.binary_cross_entropy, [], [], "no rows"),
+        (nn.mse, np.ones((3, 2)), np.ones(3), "pair"),
+        (nn.categorical_cross_entropy, [[0.5, 0.5]], [-1], "0 to 1, not -1"),
+        (nn.categorical_cross_entropy, [[0.5, 0.5]], [2], "0 to 1, not 2"),
+        (nn.categorical_cross_entropy, [[0.5, 0.5]], [0.5], "whole"),
+        (nn.categorical_cross_entropy, [[0.5, 0.1]], [0], "add up to 1"),
+        (nn.categorical_cross_entropy, [[1.0], [1.0]], [0, 0], "binary_cross_entropy"),
+    ],
+)
+def test_errors(loss, p, y, message):
+    with pytest.raises(ValueError, match=message):
+        loss(p, y)

@@ -1,0 +1,98 @@
+import numpy as np
+import pytest
+
+import minigrad as mg
+from minigrad import nn
+from tests.helpers import close, leaf
+
+
+class Scattered(nn.Module):
+    def __init__(self):
+        self.shared = nn.Linear(2, 2, rng=0)
+        self.listed = [nn.Linear(2, 2, bias=False), (self.shared, nn.Dropout())]
+        self.keyed = {"scale": nn.Parameter([1]), "again": self.shared.weight, "plain": leaf(1)}
+        self.constant, self.itself = mg.Tensor([1.0]), self
+
+
+def test_every_parameter_is_found_once():
+    names = ["shared.weight", "shared.bias", "listed.0.weight", "keyed.scale", "keyed.plain"]
+    assert [name for name, _ in Scattered().named_parameters()] == names
+
+
+def test_modes_reach_every_module():
+    model = Scattered().eval()
+    assert not model.listed[1][1].training
+    assert model.train().listed[1][1].training
+
+
+def test_a_state_is_a_copy_and_loads_whole_or_not_at_all():
+    model, other = nn.MLP([2, 3, 1], rng=0), nn.MLP([2, 3, 1], rng=1)
+    state, before = other.state_dict(), model.state_dict()
+    with pytest.raises(ValueError, match=r"layers\.1\.bias.*\(1,\).*\(2,\)"):
+        model.load_state_dict({**state, "layers.1.bias": np.zeros(2)})
+    with pytest.raises(ValueError, match=r"unexpected \['extra'\]"):
+        model.load_state_dict({**state, "extra": np.zeros(2)})
+    close(model.layers[0].weight, before["layers.0.weight"], 0)
+    model.load_state_dict(state)
+    state["layers.0.weight"][:] = 0
+    close(model(np.ones((1, 2))), other(np.ones((1, 2))).numpy(), 0)
+
+
+@pytest.mark.parametrize("shape", [(3,), (4, 3), (2, 4, 3)])
+def test_linear_takes_any_rank(shape, rng):
+    layer, x = nn.Linear(3, 2, rng=0), rng.normal(size=shape)
+    layer.bias.data = [1, 2]
+    close(layer(x), x @ layer.weight.data + [1, 2])
+
+
+def test_initial_weights():
+    assert not nn.LogisticRegression(3).weight.data.any()
+    first, second = nn.MLP([200, 200, 200], rng=0).layers
+    assert first.weight.data.std() == pytest.approx(np.sqrt(2 / 200), rel=0.02)
+    assert not np.array_equal(first.weight.data, second.weight.data)
+    assert not first.bias.data.any()
+
+
+def test_predictions():
+    binary, three = nn.LogisticRegression(1), nn.LogisticRegression(3, n_classes=3)
+    binary.weight.data, three.weight.data = [[1]], np.eye(3)
+    assert binary.predict([[-1], [0], [1]]).tolist() == [0, 1, 1]
+    assert binary.predict([[-1], [0], [1]], threshold=0.7).tolist() == [0, 0, 1]
+    assert three.predict(np.eye(3)[[2, 0]]).tolist() == [2, 0]
+    close(three(np.ones((2, 3))), np.full((2, 3), 1 / 3))
+    assert nn.MLP([2, 1], output="linear").predict(np.ones((4, 2))).shape == (4,)
+    with pytest.raises(ValueError, match="row 1"):
+        binary.predict([[0], [np.nan]])
+
+
+def test_dropout():
+    dropout, x = nn.Dropout(0.25, rng=0), leaf(np.ones(10_000))
+    out = dropout(x)
+    out.sum().backward()
+    close(np.unique(out.data), [0, 4 / 3])
+    assert np.mean(out.data == 0) == pytest.approx(0.25, abs=0.02)
+    close(x.grad, out.data)
+    assert dropout.eval()(x) is x
+
+
+def test_sequential():
+    model = nn.Sequential(nn.Linear(2, 3, rng=0), nn.ReLU(), nn.Tanh(), nn.Softmax())
+    assert list(model.state_dict()) == ["0.weight", "0.bias"]
+    powers = np.exp(np.tanh(np.maximum(model[0].weight.data, 0)))
+    close(model(np.eye(2)), powers / powers.sum(1, keepdims=True))
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: nn.MLP([3]), "sizes"),
+        (lambda: nn.MLP([3, 0, 1]), r"sizes\[1\]"),
+        (lambda: nn.MLP([3, 1], output="logits"), "linear"),
+        (lambda: nn.Dropout(1), "p < 1"),
+        (lambda: nn.Sequential(nn.ReLU), r"ReLU\(\)"),
+        (lambda: nn.Linear(3, 1)(np.ones((5, 2))), r"\(5, 2\) @ \(3, 1\)"),
+    ],
+)
+def test_errors(make, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        make()

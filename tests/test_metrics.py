@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics as oracle
+
+from minigrad import Tensor, metrics
+from tests.helpers import close
+
+SEEDS, ROWS = st.integers(0, 1000), st.integers(1, 30)
+SCORES = {
+    metrics.precision: oracle.precision_score,
+    metrics.recall: oracle.recall_score,
+    metrics.f1: oracle.f1_score,
+}
+
+
+@given(SEEDS, ROWS)
+def test_binary_scores(seed, rows):
+    true, predicted = np.random.default_rng(seed).integers(0, 2, (2, rows))
+    given = Tensor(true.reshape(-1, 1) * 1.0), predicted == 1
+    close(metrics.confusion_matrix(*given), oracle.confusion_matrix(true, predicted, labels=[0, 1]))
+    close(metrics.accuracy(*given), oracle.accuracy_score(true, predicted))
+    for ours, theirs in SCORES.items():
+        close(ours(*given), theirs(true, predicted, zero_division=0))
+
+
+@given(SEEDS, ROWS, st.sampled_from([None, "macro", "micro", "weighted"]))
+def test_scores_of_several_classes(seed, rows, average):
+    true, predicted = np.random.default_rng(seed).choice(list("abcd"), (2, rows + 3))
+    true[:3] = list("abc")
+    close(metrics.confusion_matrix(true, predicted), oracle.confusion_matrix(true, predicted))
+    for ours, theirs in SCORES.items():
+        expected = theirs(true, predicted, average=average or "macro", zero_division=0)
+        close(ours(true, predicted, average=average), expected)
+
+
+@given(SEEDS, ROWS)
+def test_roc_auc_with_ties(seed, rows):
+    rng = np.random.default_rng(seed)
+    labels = np.append([0, 1, 2], rng.integers(0, 3, rows))
+    scores = rng.dirichlet([1, 1, 1], 4)[rng.integers(0, 4, len(labels))]
+    close(
+        metrics.roc_auc(labels == 1, scores[:, :1]), oracle.roc_auc_score(labels == 1, scores[:, 0])
+    )
+    close(metrics.roc_auc(labels, scores), oracle.roc_auc_score(labels, scores, multi_class="ovr"))
+
+
+def test_the_report():
+    true, predicted = [0, 0, 0, 1, 1], [0, 0, 1, 1, 1]
+    report = metrics.report(true, predicted)
+    assert dict(report) == {"accuracy": 0.8, "precision": 2 / 3, "recall": 1, "f1": 0.8}
+    assert " ".join(str(report).split()).endswith("true 0 TN 2 FP 1 true 1 FN 0 TP 2")
+    assert metrics.report(true, predicted, [1, 2, 4, 3, 5]).roc_auc == pytest.approx(5 / 6)
+
+
+def test_the_positive_class_can_be_named():
+    report = metrics.report(["ill", "ill", "well"], ["ill", "well", "well"], positive="ill")
+    assert (report.precision, report.recall) == (1, 0.5)
+    assert report.confusion_matrix.tolist() == [[1, 0], [1, 1]]
+
+
+@pytest.mark.parametrize(
+    ("score", "true", "predicted", "message"),
+    [
+        (metrics.accuracy, [0, 1], [0.2, 0.9], "probabilities"),
+        (metrics.accuracy, [0, 1], [0, 1, 1], "2 rows"),
+        (metrics.accuracy, [], [], "no rows"),
+        (metrics.accuracy, [0, np.nan], [0, 1], "NaN"),
+        (metrics.accuracy, ["0", "1"], [0, 1], "text"),
+        (metrics.accuracy, np.eye(2), np.eye(2), "one value a row"),
+        (metrics.f1, [-1, 1], [-1, 1], "positive="),
+        (metrics.roc_auc, [1, 1], [0.2, 0.9], "both classes"),
+    ],
+)
+def test_errors(score, true, predicted, message):
+    with pytest.raises(ValueError, match=message):
+        score(true, predicted)
