@@ -37,10 +37,14 @@ class Bundle:
                 break
         new, self.state = optimizer.update(w, g, self.state, self.step + 1)
         self.step += 1
-        self.weights = new = new if new.dtype is w.dtype else new.astype(w.dtype)
+        self.bind(new if new.dtype is w.dtype else new.astype(w.dtype))
+
+    def bind(self, weights: Array) -> None:
+        """Give each parameter its part of the flat vector `weights`."""
+        self.weights = weights
         self.parts = parts = []
         for p, place, shape in self.places:
-            p._bind(part := new[place].reshape(shape))
+            p._bind(part := weights[place].reshape(shape))
             parts.append(part)
 
     def unpacked(self) -> Iterable[tuple[Tensor, tuple[int, State]]]:
@@ -73,7 +77,7 @@ class Optimizer:
         self.params = list(dict.fromkeys(given))
         self._names = [getattr(p, "path", None) for p in self.params]
         self._resting: dict[Tensor, tuple[int, State]] = {}  # the state of those in no bundle
-        self._bundles: list[Bundle] = []
+        self.bundles: list[Bundle] = []
         self._active: list[bool] = []
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -86,7 +90,8 @@ class Optimizer:
 
     def settings(self) -> dict[str, Any]:
         """The learning rate and the other hyperparameters, by name."""
-        return {k: v for k, v in vars(self).items() if not k.startswith("_") and k != "params"}
+        public = {k: v for k, v in vars(self).items() if not k.startswith("_")}
+        return {k: v for k, v in public.items() if k not in ("params", "bundles")}
 
     def zero_grad(self) -> None:
         """Set every parameter's `.grad` to None."""
@@ -99,7 +104,7 @@ class Optimizer:
         if active != self._active:
             self._bundle(active)
         gradients = []
-        for bundle in self._bundles:
+        for bundle in self.bundles:
             g = _flat([p._grad for p in bundle.params])
             if not math.isfinite(np.vdot(g, g)):  # quick, but a large finite gradient trips it too
                 self._require_finite_gradients()
@@ -125,7 +130,7 @@ class Optimizer:
                 step, state = self._resting[p]
                 key = (p.dtype, step, tuple(state), p.order if p.size > _SMALL else None)
                 groups.setdefault(key, []).append(p)
-        self._bundles = [
+        self.bundles = [
             Bundle(params, [self._resting.pop(p)[1] for p in params], step)
             for (_, step, _, _), params in groups.items()
         ]
@@ -133,13 +138,13 @@ class Optimizer:
 
     def states(self) -> list[tuple[int, State]]:
         """Each parameter's step count and state. The arrays are shared: do not write to them."""
-        known = self._resting | {p: s for bundle in self._bundles for p, s in bundle.unpacked()}
+        known = self._resting | {p: s for bundle in self.bundles for p, s in bundle.unpacked()}
         return [known.get(p, (0, {})) for p in self.params]
 
     def set_states(self, states: list[tuple[int, State]]) -> None:
         """Take over step counts and states like those that `states` gives."""
         self._resting = dict(zip(self.params, states, strict=True))
-        self._bundles, self._active = [], []
+        self.bundles, self._active = [], []
 
     def state_dict(self) -> dict[str, Array]:
         """A copy of the settings, and of each parameter's state under "0.step", "0.mean", …"""

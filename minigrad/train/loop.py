@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import math
+import sys
+from collections.abc import Iterator
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from minigrad import nn, optim
-from minigrad.core import Array, Operand
+from minigrad.core import Operand
 from minigrad.core.recording import recording
 from minigrad.nn.layers import require_sizes
 from minigrad.nn.module import in_mode
@@ -16,9 +19,12 @@ from minigrad.train.history import History
 from minigrad.train.objective import Loss, Objective
 from minigrad.train.progress import ProgressBar
 from minigrad.train.rows import Rows
+from minigrad.train.training import Training
 
 if TYPE_CHECKING:
     from minigrad.nn.layers import Seed
+
+STEPS_THAT_REPAY_COMPILING = 20_000
 
 
 @recording(True)
@@ -67,6 +73,7 @@ def fit(
     rows = Rows.checked(X, y, dtype)
     objective = Objective(model, loss, float(l2), rows)
     history = History()
+    history.source = history.fallback = None  # TEMP
     scored = [(rows, history)]
     if validation is not None:
         if not isinstance(validation, tuple | list) or len(validation) != 2:
@@ -76,18 +83,39 @@ def fit(
         history.validation = History()
         scored.append((held_out, history.validation))
 
-    count = len(rows.X)
-    size = count if batch_size is None else min(batch_size, count)
-    generator = np.random.default_rng(rng)
+    training = Training(
+        objective, optimizer, scored, batch_size, epochs, np.random.default_rng(rng)
+    )
+    if compile and not _has_numba():
+        raise ModuleNotFoundError(
+            "compile=True needs Numba, which comes with minigrad's `fast` extra: "
+            'run pip install ".[fast]" in its folder, or pip install numba scipy platformdirs'
+        )
+    if compile is None:
+        compile = (
+            training.steps >= STEPS_THAT_REPAY_COMPILING and training.is_stock() and _has_numba()
+        )
     with in_mode(model, training=True), ProgressBar(epochs, history, progress) as bar:
-        for epoch in range(epochs):
-            order = generator.permutation(count) if size < count else None
-            for start in range(0, count, size):
-                batch: Array | slice = slice(None) if order is None else order[start : start + size]
-                optimizer.zero_grad()
-                objective.cost(*rows.take(batch)).backward()
-                optimizer.step()
-                bar.show(epoch + start / count)
-            for some_rows, their_history in scored:
-                their_history.record(*objective.evaluate(some_rows))
+        for _ in _compiled_steps(training, history) if compile else training.run():
+            bar.show(training.done / training.batches)
     return history
+
+
+def _has_numba() -> bool:
+    return all(find_spec(package) for package in ("numba", "scipy", "platformdirs"))
+
+
+def _compiled_steps(training: Training, history: History) -> Iterator[None]:
+    """Train by machine code as far as it is sure to be right, and by Python from there on."""
+    from minigrad.compile.program import CannotCompile
+    from minigrad.train.compiled import CompiledTraining
+
+    training.step()  # shows which parameters move, and what state the optimizer keeps for them
+    try:
+        machine = CompiledTraining(training)
+        yield from machine.run()
+        history.compiled, history.source = True, machine.source
+    except CannotCompile as reason:
+        history.fallback = str(reason).splitlines()[0]
+        print(f"minigrad: training eagerly, because {history.fallback}", file=sys.stderr)
+        yield from training.run()

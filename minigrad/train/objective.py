@@ -30,11 +30,19 @@ _KIND_OF_LOSS = {
 _ROWS_AT_ONCE = 4096  # bounds the memory of scoring a large table
 
 
+def _is_stock(model: nn.Module) -> bool:
+    """Whether it is made of minigrad's own modules alone, which treat each row by itself."""
+    parts = [member for _, member in model.members() if callable(member)]
+    own = all(type(part).__module__.startswith("minigrad.nn.") for part in parts)
+    return own and all(part.axis in (1, -1) for part in parts if isinstance(part, nn.Softmax))
+
+
 class Objective:
     """A model with its loss and penalty. Making one tries them on a few of the rows."""
 
     def __init__(self, model: nn.Module, loss: Loss | None, l2: float, rows: Rows) -> None:
         self.model = model
+        self.is_stock = (loss is None or loss in BUILT_IN_LOSSES) and _is_stock(model)
         self.penalty_rate = l2 / (2 * len(rows.X))
         named = model.named_parameters() if l2 else []
         self.penalised = [p for name, p in named if name.rpartition(".")[2] != "bias"]
@@ -89,9 +97,9 @@ class Objective:
         return loss + self.penalty_rate * sum(rest, first)
 
     def scores(self, X: Tensor, y: Tensor) -> list[Value]:
-        """The cost on these rows and, for a classifier, the accuracy."""
+        """The cost and, for a classifier, the accuracy, each summed over these rows."""
         out = self.model(X)
-        cost = self._penalised(self.loss(out, y))._value.reshape(())
+        cost = self._penalised(self.loss(out, y))._value.reshape(()).astype(float) * len(X)
         if self.kind is None:
             return [cost]
         given, wanted = out._value, y._value
@@ -100,20 +108,16 @@ class Objective:
         else:
             labels = wanted.argmax(-1) if wanted.shape == given.shape else wanted.reshape(-1)
             hits = given.argmax(-1) == labels
-        return [cost, np.add.reduce(hits, None) / hits.size]
+        return [cost, np.add.reduce(hits, None) / (hits.size / len(X))]
 
-    def pieces(self, count: int) -> list[slice]:
-        """The runs of rows to score at a time. Only a mean can be put together from pieces."""
-        size = _ROWS_AT_ONCE if self.loss in BUILT_IN_LOSSES else count
+    def pieces(self, count: int, size: int = _ROWS_AT_ONCE) -> list[slice]:
+        """The runs of rows to score at a time. Users' own code may mix rows, so it gets all."""
+        size = size if self.is_stock else count
         return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
     def evaluate(self, rows: Rows) -> list[float]:
         """The scores on all of `rows`, in evaluation mode."""
         count = len(rows.X)
         with no_grad(), in_mode(self.model, training=False):
-            parts = [
-                np.array(self.scores(*rows.take(piece)), float)
-                * ((piece.stop - piece.start) / count)
-                for piece in self.pieces(count)
-            ]
-        return list(sum(parts[1:], parts[0]))
+            parts = [self.scores(*rows.take(piece)) for piece in self.pieces(count)]
+        return [sum(scores) / count for scores in zip(*parts, strict=True)]

@@ -1,0 +1,4 @@
+"""From NumPy code to machine code: `tracer` → `program` → `schedule` → `source` → `cache`.
+
+Nothing here knows a derivative, an update rule or a model. They run, unchanged, on stand-in arrays.
+"""

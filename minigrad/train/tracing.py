@@ -1,0 +1,154 @@
+"""Tracing a training step: the ordinary forward pass, rules and update, run on stand-in arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minigrad import nn
+from minigrad.compile import source
+from minigrad.compile.program import CannotCompile, Place, Program
+from minigrad.compile.source import Listing
+from minigrad.compile.tracer import Traced, TracedGenerator
+from minigrad.core import Array, Tensor, Value, no_grad
+from minigrad.core.backward import backprop, pull_back
+from minigrad.core.graph import ancestors
+from minigrad.core.passes import as_written
+from minigrad.nn.module import in_mode
+from minigrad.train.layout import Layout
+from minigrad.train.rows import Rows
+from minigrad.train.training import Training
+
+
+class Call(NamedTuple):
+    """One call of a kernel, on the rows from `start`."""
+
+    listing: Listing
+    start: int
+
+
+@np.errstate(all="ignore")
+def trace_epoch(training: Training, layout: Layout) -> list[Call]:
+    """All the calls of an epoch after its shuffle: two for each batch, then the scoring."""
+    size, count = training.batch_size, training.count
+    update = _update(training, layout)
+    gradients = {n: _gradients(training, layout, n) for n in (size, count % size) if n}
+    calls = []
+    for start in range(0, count, size):
+        calls += [Call(gradients[min(size, count - start)], start), Call(update, 0)]
+    for slot, (rows, _) in enumerate(training.scored):
+        scores: dict[int, Listing] = {}
+        for piece in training.objective.pieces(len(rows.X), _piece_size(len(rows.X))):
+            if (n := piece.stop - piece.start) not in scores:
+                scores[n] = _scores(training, layout, rows, n, slot)
+            calls.append(Call(scores[n], piece.start))
+    return calls
+
+
+def _piece_size(count: int) -> int:
+    """Few enough rows to stay in the cache and, where that is possible, none left over."""
+    divisor = next((n for n in range(256, 47, -1) if count % n == 0), None)
+    return divisor or (count if count <= 2048 else 256)
+
+
+@contextmanager
+def _standing_in(program: Program, training: Training, layout: Layout) -> Iterator[None]:
+    """Swap the weights and the dropout generators for traced ones."""
+    swaps: list[tuple[Any, str, Any]] = []
+    for p, slot in layout.slots.items():
+        traced = Traced.input(program, slot.name, p._value, Place(slot.weights))
+        swaps += [(p, "_value", traced), (p, "_loan", None)]
+    for _, module in training.objective.model.named_modules():
+        if type(module) is nn.Dropout:
+            swaps.append((module, "rng", TracedGenerator(program, module.rng)))
+    originals = [(owner, name, getattr(owner, name)) for owner, name, _ in swaps]
+    for swap in swaps:
+        setattr(*swap)
+    try:
+        yield
+        if any(p._value is not traced for p, name, traced in swaps if name == "_value"):
+            raise CannotCompile("the step sets a parameter itself")
+    finally:
+        for original in originals:
+            setattr(*original)
+
+
+def _batch(program: Program, rows: Rows, size: int, order: Array | None = None) -> list[Tensor]:
+    """`size` rows from the kernel's `start` on: as they lie, or as `order` lists them."""
+    tensors = []
+    for name, table in rows._asdict().items():
+        place = Place(array=table, slides=order is None)
+        traced = Traced.input(
+            program, name if order is None else f"all_{name}", table[:size], place
+        )
+        if order is not None:
+            listed = Traced.input(program, "rows", order[:size], Place(array=order, slides=True))
+            example = table[order[:size]]
+            traced = Traced.made(program, "take", "", (traced.view,), example, listed.view.node)
+        tensors.append(Tensor.holding(traced.named(name)).named(name))
+    return tensors
+
+
+def _name(value: Value, name: str) -> None:
+    if isinstance(value, Traced):
+        value.named(name)
+
+
+def _gradients(training: Training, layout: Layout, size: int) -> Listing:
+    program = Program()
+    order = training.order if training.batches > 1 else None
+
+    def pull_and_name(node: Tensor, g: Value) -> list[tuple[Tensor, Value]]:
+        _name(g, f"d_{_title(node)}")
+        return pull_back(node, g)
+
+    with _standing_in(program, training, layout):
+        cost = training.objective.cost(*_batch(program, training.rows, size, order))
+        for node in sorted(ancestors(cost), key=lambda node: node.order):
+            _name(node._value, _title(node))
+        found = backprop(cost, np.ones(cost.shape, cost.dtype), pull_and_name)
+    if {p for p in training.optimizer.params if p in found} != layout.slots.keys():
+        raise CannotCompile("the steps do not all use the same parameters")
+    for p, slot in layout.slots.items():
+        Traced.input(program, f"d_{slot.name}", p._value, Place(slot.gradients)).write(found[p])
+    return source.write("gradients", program)
+
+
+def _title(node: Tensor) -> str:
+    op = as_written(node).op
+    return node.name or (op.name if op else "leaf")
+
+
+def _update(training: Training, layout: Layout) -> Listing:
+    program = Program()
+    for group in layout.groups:
+        arrays = {
+            name: Traced.input(program, name, array, Place(layout.offset(array)))
+            for name, array in {"w": group.weights, "g": group.gradients, **group.state}.items()
+        }
+        counter = Traced.input(program, "step", group.step, Place(layout.offset(group.step)))
+        counter.weak = True
+        w, g, state = arrays["w"], arrays["g"], {key: arrays[key] for key in group.state}
+        bool(np.isfinite(g).all())  # a guard: the eager step knows what to do about a NaN
+        new_w, new_state = training.optimizer.update(w, g, dict(state), step := counter + 1)
+        if new_state.keys() != state.keys():
+            raise CannotCompile("the optimizer's state differs from step to step")
+        for key, traced in state.items():
+            traced.write(new_state[key])
+        w.write(new_w)
+        counter.write(step)
+    return source.write("update", program)
+
+
+def _scores(training: Training, layout: Layout, rows: Rows, size: int, slot: int) -> Listing:
+    program, objective = Program(), training.objective
+    with _standing_in(program, training, layout), no_grad(), in_mode(objective.model, False):
+        scores = objective.scores(*_batch(program, rows, size))
+    for i, (name, score) in enumerate(zip(("loss", "hits"), scores, strict=False)):
+        array = layout.totals[slot, i, ...]
+        total = Traced.input(program, name, array, Place(layout.offset(array)))
+        total.write(total + score)
+    return source.write("scores", program)

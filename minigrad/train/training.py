@@ -1,0 +1,58 @@
+"""A run of training, a step at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from minigrad import optim
+from minigrad.core import Array
+from minigrad.train.history import History
+from minigrad.train.objective import Objective
+from minigrad.train.rows import Rows
+
+
+class Training:
+    """What is being trained, and how far it has got. `scored` starts with the training rows."""
+
+    def __init__(
+        self,
+        objective: Objective,
+        optimizer: optim.Optimizer,
+        scored: list[tuple[Rows, History]],
+        batch_size: int | None,
+        epochs: int,
+        generator: np.random.Generator,
+    ) -> None:
+        self.objective, self.optimizer, self.scored = objective, optimizer, scored
+        self.rows, self.generator = scored[0][0], generator
+        self.count = len(self.rows.X)
+        self.batch_size = int(min(batch_size or self.count, self.count))
+        self.batches = -(-self.count // self.batch_size)
+        self.steps, self.done = int(epochs) * self.batches, 0
+        self.order: Array = np.arange(0)  # this epoch's shuffle; a single batch needs none
+
+    def is_stock(self) -> bool:
+        """Whether all the code that a step runs is minigrad's own."""
+        return self.objective.is_stock and type(self.optimizer).__module__ == optim.SGD.__module__
+
+    def run(self) -> Iterator[None]:
+        """Take the remaining steps, pausing after each."""
+        while self.done < self.steps:
+            self.step()
+            yield
+
+    def step(self) -> None:
+        """Learn from the next batch. An epoch starts with a shuffle and ends with the scores."""
+        start = self.done % self.batches * self.batch_size
+        if start == 0 and self.batches > 1:
+            self.order = self.generator.permutation(self.count)
+        batch = self.order[start : start + self.batch_size] if self.batches > 1 else slice(None)
+        self.optimizer.zero_grad()
+        self.objective.cost(*self.rows.take(batch)).backward()
+        self.optimizer.step()
+        self.done += 1
+        if self.done % self.batches == 0:
+            for rows, history in self.scored:
+                history.record(*self.objective.evaluate(rows))

@@ -1,0 +1,114 @@
+"""Compiled training gives the eager weights."""
+
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+import minigrad as mg
+from minigrad import nn, optim
+from tests.compile.twins import Model, X, Y, compare
+
+OPTIMIZERS = [
+    partial(optim.SGD, lr=0.02),
+    partial(optim.SGD, lr=0.005, momentum=0.9, weight_decay=0.01, nesterov=True),
+    optim.Adam,
+    optim.AdamW,
+    partial(optim.RMSprop, lr=1e-4, momentum=0.5),
+]
+ENDINGS = [
+    (nn.Sigmoid, None),
+    (nn.Softmax, None),
+    (nn.Tanh, nn.mse),
+    (nn.Sequential, partial(nn.categorical_cross_entropy, from_logits=True)),
+]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_generated_models_agree_after_a_thousand_steps(seed):
+    rng = np.random.default_rng(seed)
+    ending, loss = ENDINGS[seed % len(ENDINGS)]
+    classes = 1 if seed % 2 == 0 else rng.integers(2, 12)
+    sizes = [*rng.integers(1, 20, rng.integers(1, 4)), classes]
+    activations = rng.choice([nn.ReLU, nn.Tanh, nn.Sigmoid, partial(nn.Dropout, 0.2, 1)], 3)
+    batch_size = rng.integers(1, 20)
+    rows = 10 * batch_size - seed % 3 * (batch_size > 2)
+    X, y = rng.normal(size=(rows, sizes[0])), rng.integers(0, max(classes, 2), rows)
+
+    def make():
+        layers = []
+        for i, (n_in, n_out) in enumerate(pairwise(sizes)):
+            layers += [nn.Linear(n_in, n_out, bias=i != 1, rng=i), activations[i]()]
+        return nn.Sequential(*layers[:-1], ending())
+
+    options = {"loss": loss, "epochs": 100, "batch_size": batch_size, "l2": seed % 3}
+    assert compare(make, X=X, y=y, optimizer=OPTIMIZERS[seed % 5], **options).compiled
+
+
+def test_full_batch_descent_with_validation():
+    options = {"batch_size": None, "validation": (X[:7], Y[:7].reshape(-1, 1)), "epochs": 50}
+    assert compare(lambda: nn.LogisticRegression(3), **options).compiled
+
+
+def test_float32():
+    make = partial(nn.MLP, [3, 9, 1], rng=0, dtype=np.float32)
+    assert compare(make, 1e-5, optimizer=optim.Adam, l2=1).compiled
+
+
+def test_products_large_enough_for_blas():
+    assert compare(partial(nn.MLP, [3, 300, 200, 1], rng=0), epochs=1).compiled
+
+
+def test_many_rows_are_scored_in_pieces(rng):
+    X, y = rng.normal(size=(2053, 3)), rng.integers(0, 2, 2053)
+    assert compare(lambda: nn.LogisticRegression(3), X=X, y=y, epochs=2).compiled
+
+
+cube = mg.Op("cube", lambda x: x**3, lambda g, out, x: 3 * x**2 * g)
+SCALE = np.array([1.0, -2.0, 0.3])
+
+
+def attention(model, x):
+    h = model.first(x)
+    return (mg.softmax(h[:, :, None] * h[:, None, :]) @ h[:, :, None])[:, :, 0]
+
+
+WIRINGS = {
+    "skip connection": lambda model, x: x + mg.tanh(model.first(x)),
+    "tied weights": lambda model, x: model.first(mg.relu(x @ model.first.weight.T)),
+    "a user's operation": lambda model, x: cube(model.first(x) / 4),
+    "normalised": lambda model, x: (h := model.first(x)) / h.std(1, keepdims=True) - h.mean(0),
+    "slices": lambda model, x: np.concatenate([(h := model.first(x))[:, :0:-1], h[:, 1:2]], 1),
+    "attention": attention,
+    "a mixture": lambda model, x: np.where(
+        (h := model.first(x)) > 0, mg.softplus(h) * SCALE, np.sin(h) - abs(h).max(1, keepdims=True)
+    ),
+}
+
+
+@pytest.mark.parametrize("wiring", WIRINGS.values(), ids=WIRINGS)
+def test_users_own_models(wiring):
+    history = compare(lambda: Model(wiring))
+    assert (history.compiled, history.fallback) == (True, None)
+
+
+def test_a_frozen_and_an_unused_parameter():
+    def make():
+        model = Model(lambda model, x: model.first(x))
+        model.first.weight.requires_grad = False
+        model.spare = nn.Parameter([1.0])
+        return model
+
+    assert compare(make, optimizer=optim.Adam).compiled
+
+
+def test_the_source_reads_in_the_models_own_names():
+    def make():
+        model = nn.MLP([3, 4, 1], rng=0)
+        model.layers[1].weight.named("w = 1\nimport os #")
+        return model
+
+    source = compare(make).source
+    assert "(d_layers_0_weight, X, d_linear1)  # X.T @ d_linear1" in source
+    assert "import os" not in source

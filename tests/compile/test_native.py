@@ -1,0 +1,112 @@
+"""The functions that generated source calls, and the cache that keeps its machine code."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from minigrad.compile import cache, source
+from minigrad.compile.program import Place, Program
+from minigrad.compile.tracer import Traced
+from tests.helpers import close, run_python
+
+
+def run_compiled(f, *arrays):
+    """`f`'s results, from a kernel traced on ones."""
+    program = Program()
+    inputs = [Traced.input(program, "x", np.ones_like(x), Place(array=x)) for x in arrays]
+    outputs = []
+    for result in f(*inputs):
+        outputs.append(out := np.empty(result.shape, result.dtype))
+        Traced.input(program, "out", out, Place(array=out)).write(result)
+    listing = source.write("test", program)
+    memory = listing.storage.memory()
+    assert cache.load(listing.name, listing.source).ctypes(None, memory.ctypes.data, 0)
+    return outputs
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_functions_are_within_four_units_in_the_last_place(dtype, rng):
+    info = np.finfo(dtype)
+    wide = np.exp(rng.uniform(np.log(info.smallest_subnormal), np.log(info.max), 4000))
+    ends = [0, 1, np.inf, np.nan, info.max, info.smallest_subnormal, np.log(info.max) - 0.01]
+    x = np.concatenate([wide, rng.uniform(0, 2, 4000), rng.uniform(0, 750, 4000), ends])
+    x = np.concatenate([x, -x]).astype(dtype)
+
+    def functions(x, y):
+        unary = [f(x) for f in (np.exp, np.expm1, np.log, np.log1p, np.tanh, np.sign)]
+        return [
+            *unary,
+            np.logaddexp(x, 0),
+            np.logaddexp(abs(x), abs(x)),
+            np.maximum(x, y),
+            np.minimum(y, x),
+        ]
+
+    y = rng.permutation(x)
+    with np.errstate(all="ignore"):
+        expected = functions(x.astype(np.float64), y.astype(np.float64))
+        for found, wanted in zip(run_compiled(functions, x, y), expected, strict=True):
+            tolerances = {"rtol": 4 * info.eps, "atol": 2 * info.smallest_subnormal}
+            np.testing.assert_allclose(found, wanted.astype(dtype), **tolerances)
+
+
+@pytest.mark.parametrize("sizes", [(1, 5, 1), (7, 1, 3), (1, 9, 70), (29, 6, 1), (13, 7, 19)])
+def test_products_of_every_layout(sizes, rng):
+    def products(a, b, at, bt):
+        return [a @ b, at.T @ b, a @ bt.T, at.T @ bt.T, a[::-1, -1:] @ b[-1:], a[0] @ b]
+
+    a, b = rng.normal(size=sizes[:2]), rng.normal(size=sizes[1:])
+    arrays = a, b, a.T.copy(), b.T.copy()
+    for found, wanted in zip(run_compiled(products, *arrays), products(*arrays), strict=True):
+        close(found, wanted)
+
+
+def test_reductions_over_every_set_of_axes(rng):
+    def reductions(x):
+        axes = [0, 1, 2, (0, 1), (0, 2), (1, 2), None]
+        return [*(x.sum(axis) for axis in axes), x.T.max(1), (x > 0).any(2) * 1, x.argmax(1)]
+
+    x = rng.normal(size=(3, 9, 2))
+    for found, wanted in zip(run_compiled(reductions, x), reductions(x), strict=True):
+        close(found, wanted)
+
+
+@pytest.mark.parametrize("bits", [np.random.PCG64, np.random.MT19937, np.random.Philox])
+@pytest.mark.parametrize("count", [2, 3, 64, 65, 1000])
+def test_the_shuffle_is_numpys(bits, count):
+    from minigrad.compile.storage import addresses
+
+    ours, numpys, order = bits(0), np.random.Generator(bits(0)), np.zeros(count, np.int64)
+    memory = addresses(order.ctypes.data, ours.ctypes.next_uint32, ours.ctypes.state)
+    for _ in range(3):
+        cache.load_shared("shuffle").ctypes(None, memory.ctypes.data, count)
+        assert order.tolist() == numpys.permutation(count).tolist()
+
+
+SCRIPT = """
+from minigrad.compile import cache
+kernel = cache.load("odd", "@kernel\\ndef odd(shared, own, start):\\n    return start % 2 == 1\\n")
+print(kernel.ctypes(None, None, 3), int(kernel.cache_hits))
+"""
+
+
+def load_in_a_new_process(folder):
+    result = run_python("-c", SCRIPT, env={**os.environ, "MINIGRAD_CACHE": str(folder)})
+    assert result.stderr == ""
+    return result.stdout.split()
+
+
+def test_the_cache_serves_processes_side_by_side_and_survives_damage(tmp_path):
+    with ThreadPoolExecutor() as pool:
+        assert [run[0] for run in pool.map(load_in_a_new_process, [tmp_path] * 2)] == ["True"] * 2
+    assert load_in_a_new_process(tmp_path) == ["True", "1"]
+    for path in tmp_path.rglob("*.*"):
+        path.write_bytes(path.read_bytes()[:20])
+    assert load_in_a_new_process(tmp_path) == ["True", "0"]
+
+
+def test_a_cache_folder_that_cannot_be_written(tmp_path):
+    (tmp_path / "file").touch()
+    assert load_in_a_new_process(tmp_path / "file" / "cache") == ["True", "0"]
