@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
 
-from minigrad.check.differences import SHARP
-from minigrad.check.exact import uncertainties
+from minigrad.check.differences import EPSILON, SHARP
+from minigrad.check.exact import leeway, uncertainties
 from minigrad.check.probes import Probes, sample
 from minigrad.check.problem import Point, Problem
 from minigrad.check.tape import Tape
@@ -44,7 +45,7 @@ class Comparison:
 
     def resolved(self, largest: float) -> Array:
         """Where the reference is sharp, or is nothing beside the `largest` gradient of all."""
-        return self.error <= np.maximum(_RESOLVED * self.sizes, SHARP * largest)  # type: ignore[no-any-return]
+        return self.error <= np.maximum(_RESOLVED * self.sizes, SHARP * largest)
 
     def worst(self) -> tuple[int, int]:
         """The row and column of the largest gap."""
@@ -66,10 +67,10 @@ def by_differences(
     shape = claimed.shape
     table = Comparison(elements, claimed, np.zeros(shape), np.zeros(shape), np.zeros(shape, bool))
     for row, (at, claim) in enumerate(zip(probes, claims, strict=True)):
+        # Along a random direction the slope is below this only by chance.
+        usual = float(np.nan_to_num(np.linalg.norm(claim.ravel() * at.sizes), posinf=0))
         for k in range(len(at)):
-            # Along a random direction the slope is near zero only by chance.
-            usual = 0 if k < len(elements) else np.linalg.norm(claim.ravel() * at.sizes)
-            slope = at.slope(k, size=float(usual) if np.isfinite(usual) else 0)
+            slope = at.slope(k) if k < len(elements) else at.slope_near(k, claimed[row, k], usual)
             table.reference[row, k], table.error[row, k], table.kinked[row, k] = slope
 
     retried = np.zeros(shape, bool)
@@ -83,8 +84,11 @@ def by_differences(
     for k in np.flatnonzero(vague[0])[:16]:
         retry(0, int(k))
     # A quick slope may understate its error, so only a thorough one can convict.
-    while table.gaps.any() and not retried[table.worst()]:
-        retry(*table.worst())
+    for row in range(len(points)):
+        while (gaps := table.gaps[row]).any() and not retried[row, gaps.argmax()]:
+            retry(row, int(gaps.argmax()))
+    # A small claim with no bits below 2⁻⁵³ is a difference from 1, such as σ(30) − 1.
+    table.error += EPSILON * ((claimed != 0) & (claimed * 2**53 % 1 == 0))
     if problem.coarse:
         table.error += 8 * np.finfo(np.float32).eps * table.sizes.max()
     return table
@@ -113,9 +117,12 @@ def with_engine(
     for row, (point, tape) in enumerate(zip(points, tapes, strict=True)):
         close = (np.abs(t.claimed[row] - t.reference[row]) <= t.error[row] for t in tables.values())
         if row == 0 or not all(map(np.all, close)):
-            found = uncertainties(problem, point, tape)
+            found, slack = uncertainties(problem, point, tape), leeway(tape)
             for index, table in tables.items():
-                table.error[row], table.kinked[row] = map(np.ravel, found[index])
+                error, table.kinked[row] = found[index]
+                off = np.abs(table.claimed[row] - table.reference[row])
+                is_excused = (off > error).any() and (off <= error + slack[index]).all()
+                table.error[row] = error + slack[index] if is_excused else error
     return tables
 
 
@@ -125,4 +132,10 @@ def engine_is_refuted(
     """Whether finite differences contradict the engine, as after a `.detach()` or a wrong `Op`."""
     exact = [tape.gradients[index] for tape in tapes]
     disputed = np.array([table.worst()[1]]) if table.gaps.any() else NO_ELEMENTS
-    return bool(by_differences(problem, points, index, exact, disputed, 1).gaps.any())
+    # Where plain NumPy makes a staircase of f, its run on tensors may still be smooth.
+    smooth = copy(problem)
+    smooth.on_tensors = True
+    return all(
+        by_differences(version, points, index, exact, disputed, 1).gaps.any()
+        for version in (problem, smooth)
+    )

@@ -10,7 +10,7 @@ import numpy as np
 
 EPSILON = float(np.finfo(np.float64).eps)
 SHARP = 1e-6  # an error this small beside the slope needs no further step
-_FIRST_STEPS = (2e-6, 2e-4, 2e-8, 2e-2)
+FIRST_STEPS = (2e-6, 2e-4, 2e-8, 2e-2)
 
 
 class Slope(NamedTuple):
@@ -19,6 +19,9 @@ class Slope(NamedTuple):
     value: float
     error: float
     kinked: bool = False
+
+
+_UNKNOWN = Slope(math.nan, math.inf)
 
 
 class Stencil(NamedTuple):
@@ -58,15 +61,16 @@ class Line:
                 bend = abs(2 * (b + c) - (a + d) / 2) / h
                 yield Stencil(h, near + (near - far) / 3, abs(near - far), bend, rounding)
 
-    def ladder(self) -> list[Stencil]:
-        """Stencils from the smallest useful step to the largest."""
+    @property
+    def steps(self) -> list[float]:
+        """From the smallest useful step to the largest, each about five times the last."""
         count = min(round(math.log(self.reach / 1e-11, 5)), 60)
-        return list(self.stencils(np.geomspace(1e-11, self.reach / 5, count).tolist()))
+        return np.geomspace(1e-11, self.reach / 5, count).tolist()  # type: ignore[no-any-return]
 
     def quick(self, size: float = 0) -> Slope:
         """The slope from as few steps as make it sharp beside itself, or beside `size`."""
         tried = []
-        for stencil in self.stencils(_FIRST_STEPS):
+        for stencil in self.stencils(FIRST_STEPS):
             tried.append(stencil)
             if stencil.error(0) <= SHARP * max(abs(stencil.slope), size):
                 break
@@ -76,18 +80,24 @@ class Line:
 
     def thorough(self) -> Slope:
         """The slope from every step, with the function's noise measured and not assumed."""
-        ladder = self.ladder()
+        ladder = list(self.stencils(self.steps))
         # At the smallest steps, all roughness is noise.
         noise = max((s.roughness for s in ladder[:4]), default=0) / 2
+        if not ladder or noise * EPSILON > 1e-3 * max(s.rounding for s in ladder) > 0:
+            return _UNKNOWN  # no step is small enough, as for sin(x) at 1e12
         # A staircase is smooth at small steps, and turns rough at once when a step meets a stair.
         levels = np.array([max(s.roughness, s.rounding, noise, 1e-300) for s in ladder])
-        for i in np.argsort(levels[:-1] / levels[1:])[:2]:
-            noise = max(noise, self._jump(2 * ladder[i + 1].step))
-        return _best(ladder, noise)
+        spans = [(0.0, 2 * ladder[i + 1].step) for i in np.argsort(levels[:-1] / levels[1:])[:2]]
+        # Its last stair may end where the domain does, so look to each side alone as well.
+        for width in [step for step in self.steps if step > ladder[-1].step][:4]:
+            spans += [(-width, width), (width, width)]
+        jump = max((self._jump(*span) for span in spans), default=0)
+        is_staircase = jump > 100 * max(noise, ladder[0].rounding)  # other stairs may be taller
+        return _best(ladder, 10 * jump if is_staircase else max(noise, jump))
 
-    def _jump(self, width: float) -> float:
+    def _jump(self, middle: float, width: float) -> float:
         """Close in on the roughest spot within `width`. A kink fades away, and a jump stays."""
-        middle, values = 0.0, [self.along(-width), self.centre, self.along(width)]
+        values = [self.along(middle + k * width) for k in (-1, 0, 1)]
         for _ in range(24):
             width /= 2
             left, right = self.along(middle - width), self.along(middle + width)
@@ -100,7 +110,7 @@ class Line:
 
 def _best(ladder: list[Stencil], noise: float) -> Slope:
     """The sharpest slope that all smaller steps allow: a large step can stride over a feature."""
-    best, low, high = Slope(math.nan, math.inf), -math.inf, math.inf
+    best, low, high = _UNKNOWN, -math.inf, math.inf
     for stencil in ladder:
         error = stencil.error(noise)
         low, high = max(low, stencil.slope - error), min(high, stencil.slope + error)

@@ -2,31 +2,27 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
 from minigrad.check.differences import EPSILON
 from minigrad.check.problem import Point, Problem
 from minigrad.check.tape import Edge, Tape
 from minigrad.core import Array, Value
+from minigrad.ops import add
 
 # Their derivatives are often written as a difference from 1, which rounds when they saturate.
 _SATURATING = ("sigmoid", "tanh", "softplus", "logaddexp", "expm1")
 _SHAKE = 4096  # units in the last place: room for long sums, and for other ways to write them
 _MARGIN = 100  # a few random shakes can all fall short, but not by this much
+_GUARD = 1e-6  # a constant this small is added only to keep a log or a division finite
 
 
-class Uncertainty(NamedTuple):
-    """For each element of one argument's gradient: its `error`, and whether a kink causes it."""
+def uncertainties(problem: Problem, point: Point, tape: Tape) -> list[tuple[Array, Array]]:
+    """For each argument, the error of each element and whether a kink causes it.
 
-    error: Array
-    kinked: Array
-
-
-def uncertainties(problem: Problem, point: Point, tape: Tape) -> list[Uncertainty]:
-    """Shake the point, then the backward pass, and see how far each element moves."""
-    rng = np.random.default_rng(2)
+    They come from shaking the point, then the backward pass, and seeing how far elements move.
+    """
+    rng, tape = np.random.default_rng(2), tape.seen_as("computed")
     coarse = problem.coarse or any(node.dtype.itemsize < 8 for node in tape.nodes)
     unit = float(np.finfo(np.float32).eps) / _MARGIN if coarse else EPSILON
     shake = unit * (16 if coarse else _SHAKE)
@@ -36,7 +32,8 @@ def uncertainties(problem: Problem, point: Point, tape: Tape) -> list[Uncertaint
 
     def shaky(edge: Edge, g: Value) -> Value:
         share = edge.share(g * (1 + shake * noise(g)))
-        return share + 2 * unit * g * noise(g) if edge.op.name in _SATURATING else share
+        saturates = edge.op.name in _SATURATING or edge.op.name.endswith("from_logits")
+        return share + 2 * unit * g * noise(share) if saturates else share
 
     # Zero is moved too, since that is where most kinks are.
     nudge = [noise(x) * np.where(x == 0, 1e-30, shake * x) for x in point]
@@ -51,8 +48,32 @@ def uncertainties(problem: Problem, point: Point, tape: Tape) -> list[Uncertaint
         moved, rounded = (_furthest([run[i] for run in runs], exact) for runs in (sides, replays))
         error = _MARGIN * (moved + rounded + shake * np.abs(exact))
         kinked = moved > 1e-5 * np.abs(exact) + _MARGIN * rounded + 1e-20
-        found.append(Uncertainty(np.where(np.isfinite(exact), error, np.inf), kinked))
+        found.append((np.where(np.isfinite(exact), error, np.inf).ravel(), kinked.ravel()))
     return found
+
+
+def leeway(tape: Tape) -> list[Array]:
+    """How far a gradient derived on paper may be from each element of the exact one.
+
+    It follows the formula without the engine's shortcuts, and leaves out guards such as the
+    epsilon in log(p + 1e-8).
+    """
+
+    def on_paper(edge: Edge, g: Value) -> Value:
+        return edge.share(g, saved=list(map(_unguarded, edge.step.inputs, edge.step.saved)))
+
+    return [
+        np.minimum(4 * _furthest([literal], exact), np.abs(exact) / 2).ravel()
+        for literal, exact in zip(tape.replay(on_paper), tape.gradients, strict=True)
+    ]
+
+
+def _unguarded(x: Value, value: Value) -> Value:
+    if getattr(x, "op", None) is add:
+        for guard, rest in (x.saved, x.saved[::-1]):
+            if isinstance(guard, float) and 0 < guard <= _GUARD:
+                return rest
+    return value
 
 
 def _furthest(others: list[Array], exact: Array) -> Array:

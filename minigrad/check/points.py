@@ -5,35 +5,45 @@ from __future__ import annotations
 import numpy as np
 
 from minigrad.check.problem import Point, Problem
+from minigrad.core import Array
 
 
 def nearby_points(problem: Problem, count: int) -> list[Point]:
     """Up to `count` points round the given one. They depend on `f` alone, and never on `grad`.
 
     No element changes sign, which keeps it inside the domain of log or sqrt. The points come in
-    threes: two on opposite sides, and one further from zero, where a small weight has an effect.
+    threes: one at random, one very close on the opposite side, and one further from zero, where
+    a small weight has an effect.
     """
     rng = np.random.default_rng(1)
-    sizes = [np.where(x == 0, 1, np.abs(x)) for x in problem.start]
     moves: list[Point] = []
     while len(moves) < count:
-        draws = [rng.uniform(0.1, 0.4, x.shape) * rng.choice([-1, 1], x.shape) for x in sizes]
-        move = [draw * size for draw, size in zip(draws, sizes, strict=True)]
-        outward = [
-            rng.uniform(0.1, 0.5, x.shape) * np.maximum(size, 1) * np.sign(np.where(x, x, draw))
-            for x, size, draw in zip(problem.start, sizes, draws, strict=True)
-        ]
-        moves += [move, [-step for step in move], outward]
+        moves += map(list, zip(*(_three_moves(x, rng) for x in problem.start), strict=True))
     centre = problem.value(problem.start)
     found = (_within_reach(problem, move, centre) for move in moves[:count])
     return [point for point in found if point is not None]
 
 
+def _three_moves(x: Array, rng: np.random.Generator) -> list[Array]:
+    signs = rng.choice([-1.0, 1.0], x.shape)
+    outward, size = np.where(x == 0, signs, np.sign(x)), np.abs(x)
+    first, last = rng.uniform(0.1, 0.4, (2, *x.shape))
+    return [
+        first * np.where(size < 1e-4, outward, signs * size),
+        first * np.where(x == 0, 1, size) * signs / -30,
+        last * np.maximum(size, 1) * outward,
+    ]
+
+
 def _within_reach(problem: Problem, move: Point, centre: float) -> Point | None:
-    """The end of `move`, shortened until f is finite there and of its present size."""
-    for shrink in 3.0 ** -np.arange(16):
-        point = [np.asarray(x + shrink * step) for x, step in zip(problem.start, move, strict=True)]
-        if abs(problem.value(point) - centre) <= max(abs(centre), 1):
+    """The end of `move`, shortened until f keeps its size there and is finite well beyond."""
+
+    def moved(fraction: float) -> Point:
+        return [np.asarray(x + fraction * dx) for x, dx in zip(problem.start, move, strict=True)]
+
+    for fraction in 3.0 ** -np.arange(16):
+        is_tame = abs(problem.value(point := moved(fraction)) - centre) <= max(abs(centre), 1)
+        if is_tame and np.isfinite(problem.value(moved(2 * fraction))):
             return point
     return None
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from functools import cached_property, partial
+
 import numpy as np
 
-from minigrad.check.differences import Line, Slope
+from minigrad.check.differences import FIRST_STEPS, SHARP, Line, Slope
 from minigrad.check.problem import Point, Problem
 from minigrad.core import Array
 
@@ -25,11 +27,15 @@ class Probes:
         seed: int = 0,
     ) -> None:
         self.problem, self.point, self.index, self.elements = problem, point, index, elements
-        self.centre = problem.value(point)
         x = point[index].ravel()
         self.sizes = np.where(np.abs(x) < 1e-100, 1, np.abs(x))
         draws = np.random.default_rng([3, index, seed]).uniform(-1, 1, (directions, x.size))
         self.directions = (draws + np.copysign(0.5, draws)) * self.sizes  # no element is left out
+
+    @cached_property
+    def centre(self) -> float:
+        """f at the point itself."""
+        return self.problem.value(self.point)
 
     def __len__(self) -> int:
         return len(self.elements) + len(self.directions)
@@ -39,23 +45,25 @@ class Probes:
         flat = gradient.ravel()
         return np.concatenate([flat[self.elements], self.directions @ flat])
 
+    def _along(self, k: int, t: float) -> float:
+        moved, point = self.point[self.index].flatten(), self.point.copy()
+        if k < len(self.elements):
+            moved[self.elements[k]] += t * self.sizes[self.elements[k]]
+        else:
+            moved += t * self.directions[k - len(self.elements)]
+        point[self.index] = moved.reshape(point[self.index].shape)
+        return self.problem.value(point)
+
     def line(self, k: int) -> tuple[Line, float]:
         """f along probe `k`, and the length that the line counts as 1."""
-        x = self.point[self.index]
-        if k < len(self.elements):
-            where = self.elements[k]
-            length = move = float(self.sizes[where])
-        else:
-            where, length, move = slice(None), 1.0, self.directions[k - len(self.elements)]
+        length = float(self.sizes[self.elements[k]]) if k < len(self.elements) else 1.0
+        return Line(partial(self._along, k), self.centre, reach=max(1, 1 / length)), length
 
-        def along(t: float) -> float:
-            moved = x.flatten()
-            moved[where] += t * move
-            point = self.point.copy()
-            point[self.index] = moved.reshape(x.shape)
-            return self.problem.value(point)
-
-        return Line(along, self.centre, reach=max(1, 1 / length)), length
+    def slope_near(self, k: int, claimed: float, size: float) -> Slope:
+        """The slope along a direction. If two values bear out `claimed`, that is no accident."""
+        step, error = FIRST_STEPS[0], SHARP * size / 10
+        slope = (self._along(k, step) - self._along(k, -step)) / (2 * step)
+        return Slope(slope, error) if abs(slope - claimed) < error else self.slope(k, size=size)
 
     def slope(self, k: int, thorough: bool = False, size: float = 0) -> Slope:
         """The measured slope along probe `k`. `size` is that of slopes like it."""

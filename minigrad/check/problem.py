@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from typing import Any, NamedTuple, TypeAlias
@@ -70,19 +70,9 @@ class Problem:
         return other
 
     def _arguments(self, values: Sequence[Any]) -> list[Any]:
-        args = [
-            copy(arg) if i in self.positions and _keys(arg) != [None] else arg
-            for i, arg in enumerate(self.args)
-        ]
-        args = [arg if i in self.positions else private(arg) for i, arg in enumerate(args)]
-        for (i, key), value in zip(self.slots, values, strict=True):
-            if key is None:
-                args[i] = value
-            elif isinstance(args[i], tuple):
-                args[i] = (*args[i][:key], value, *args[i][key + 1 :])
-            else:
-                args[i][key] = value
-        return args
+        rest = iter(values)
+        filled = {i: _refilled(self.args[i], rest) for i in self.positions}
+        return [filled[i] if i in filled else private(arg) for i, arg in enumerate(self.args)]
 
     def output(self, point: Point) -> Array:
         """What `f` returns at `point`."""
@@ -138,7 +128,8 @@ class Problem:
         finally:
             DIFFERENTIATING.difference_update(orders)
         root = out if isinstance(out, Tensor) else Tensor(out)
-        return Tape(root, self.weights, leaves, dict(zip(self.titles, args, strict=True)))
+        seed = np.full(root.shape, self.weights, np.float64)[()]
+        return Tape(root, seed, leaves, dict(zip(self.titles, args, strict=True)))
 
     def claimed(self, point: Point) -> Point:
         """The gradient under test: that of `grad`, or else minigrad's own."""
@@ -168,7 +159,7 @@ class Problem:
             given = values_of(_item(part, key))
             if given is None:
                 raise TypeError("it is None: is a `return` missing?")
-            if isinstance(given, tuple) and len(given) != (shape or (1,))[0]:
+            if isinstance(given, tuple) and (not shape or any(map(np.ndim, given))):
                 raise TypeError("it is a tuple: for several arguments, pass argnums=(0, 1)")
             array = np.asarray(copy_in(given))
         except (LookupError, TypeError, ValueError) as error:
@@ -196,10 +187,23 @@ def private(x: Any) -> Any:
 def _keys(arg: Any) -> list[Any]:
     """The keys of a dict or a list of arrays, and [None] for a lone array."""
     if isinstance(arg, dict):
+        if not arg:
+            raise ValueError("the dict is empty, so there is no gradient to check")
         return list(arg)
     if isinstance(arg, list | tuple) and any(isinstance(x, np.ndarray | Tensor) for x in arg):
         return list(range(len(arg)))
     return [None]
+
+
+def _refilled(arg: Any, values: Iterator[Any]) -> Any:
+    """The next of `values`, or as many as fill a container like `arg`."""
+    keys = _keys(arg)
+    if keys == [None]:
+        return next(values)
+    items = {key: next(values) for key in keys}
+    if isinstance(arg, dict):
+        return items
+    return getattr(arg, "_make", type(arg))(items.values())  # a named tuple has its own way
 
 
 def _item(arg: Any, key: Any) -> Any:

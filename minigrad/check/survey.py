@@ -97,7 +97,7 @@ class Survey:
             directions = table.error.shape[1] - len(table.elements)
             probes = Probes(self.problem, self.points[row], index, table.elements, directions, row)
             line, length = probes.line(column)
-            ladder = line.ladder()
+            ladder = list(line.stencils(line.steps))
             distances = [abs(s.slope / length - table.claimed[row, column]) for s in ladder]
             steps = [stencil.step * length for stencil in ladder]
             curves.append(Curve(self.label(index, column), steps, [d or np.nan for d in distances]))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -46,34 +47,32 @@ class Edge(NamedTuple):
 Rule: TypeAlias = Callable[[Edge, Value], Value]
 
 
+# "computed" follows the engine's exact shortcuts, and "written" follows the user's code. "derived"
+# is as written, but a sigmoid or a softmax spelled out in exponentials is one step, as on paper.
+View: TypeAlias = Literal["computed", "derived", "written"]
+
+
+@dataclass(eq=False)
 class Tape:
-    """The graph under `root`, whose elements are added up with the weights `seed`.
+    """The graph under `root`, whose elements are added up with the weights `seed`."""
 
-    `named` holds f's arguments. With `fused`, a sigmoid or a softmax that was spelled out in
-    exponentials counts as one step, as it does for someone who differentiates by hand.
-    """
+    root: Tensor
+    seed: Value
+    leaves: list[Tensor]
+    named: Mapping[str, Any]  # the arguments of f
+    view: View = "derived"
 
-    def __init__(
-        self,
-        root: Tensor,
-        seed: Value,
-        leaves: list[Tensor],
-        named: Mapping[str, Any],
-        fused: bool = True,
-    ) -> None:
-        self.root, self.leaves, self.named, self.fused = root, leaves, named, fused
-        self.seed = np.full(root.shape, seed, np.float64)[()]
-
-    def spelled_out(self) -> Tape:
-        """The same run with nothing fused."""
-        return Tape(self.root, self.seed, self.leaves, self.named, fused=False)
+    def seen_as(self, view: View) -> Tape:
+        """The same run, split into steps in another way."""
+        return self if view == self.view else replace(self, view=view)
 
     def step_of(self, node: Tensor) -> Tensor:
         """The tensor that holds the operation and the inputs of `node` on this tape."""
         step = as_written(node)
-        squashes = node.op is not None and node.op.name in ("sigmoid", "softmax")
-        is_complement = step.op is not None and step.op.name == "subtract"
-        return node if self.fused and squashes and not is_complement else step
+        if self.view == "derived" and step is not node and node.op and step.op:
+            is_fused = node.op.name in ("sigmoid", "softmax") and step.op.name != "subtract"
+            return node if is_fused else step
+        return node if self.view == "computed" else step
 
     @cached_property
     def gradients(self) -> list[Array]:
@@ -87,10 +86,13 @@ class Tape:
     def edges(self) -> dict[Tensor, list[Edge]]:
         """The edges to each computed node's tracked inputs, from the root down."""
         edges: dict[Tensor, list[Edge]] = {}
+        constants: set[Tensor | None] = set()
 
         def visit(node: Tensor, g: Value) -> list[tuple[Tensor, Value]]:
             step = self.step_of(node)
-            every = (Edge(len(edges), i, step) for i in range(len(step.inputs)))
+            constants.add(None if self.view == "computed" else _shift_under(step))
+            count = 0 if node in constants else len(step.inputs)
+            every = (Edge(len(edges), i, step) for i in range(count))
             edges[node] = [
                 edge
                 for edge in every
@@ -135,6 +137,21 @@ class Tape:
             if any(edge.parent in reached for edge in self.edges[node]):
                 reached.add(node)
         return reached
+
+
+def _shift_under(step: Tensor) -> Tensor | None:
+    """The max(z) of exp(z − max(z)). It cancels, so on paper it is treated as a constant."""
+
+    def made_by(x: Value, *names: str) -> bool:
+        return getattr(getattr(x, "op", None), "name", None) in names
+
+    shifted = step.inputs[0]
+    if made_by(shifted, "identity"):
+        shifted = shifted.inputs[0]
+    if made_by(step, "exp", "softmax") and made_by(shifted, "subtract"):
+        z, top = shifted.inputs
+        return top if made_by(top, "max") and top.inputs[0] is z else None
+    return None
 
 
 def _shaped(share: Value, value: Value) -> Value:

@@ -110,10 +110,7 @@ def _judge(survey: Survey) -> Report:
             arguments.append(ArgumentReport(name, shape, "fail", f"the gradient has shape {given}"))
             reasons.append(f"The gradient for {name} has shape {given}, not {shape}.")
         else:
-            # Leaving out a guard would count as a rule taken at a slightly wrong value.
-            explained = any(m.kind in ("missing", "extra", "sign", "scale") for m in mistakes)
-            explained &= survey.problem.grad is not None
-            verdict, reason = _weigh(table, name, explained, largest)
+            verdict, reason = _weigh(table, name, {mistake.kind for mistake in mistakes}, largest)
             worst = _worst(survey, index) if verdict == "fail" else ()
             arguments.append(ArgumentReport(name, shape, verdict, _detail(table, shape), worst))
             reasons.append(reason)
@@ -130,18 +127,25 @@ def _judge(survey: Survey) -> Report:
     return Report(verdict, " ".join(said[:3]), arguments, mistakes, notes, root, survey.curves)
 
 
-def _weigh(table: Comparison, name: str, explained: bool, largest: float) -> tuple[Verdict, str]:
+def _weigh(table: Comparison, name: str, kinds: set[str], largest: float) -> tuple[Verdict, str]:
     """The verdict on one argument, with a sentence if there is anything to say."""
     gaps, resolved = table.gaps, table.resolved(largest)
     gap, subject = gaps.max(), f"The gradient for {name}"
-    if gap > _CONDEMNED or explained:
+    # A wrong formula is wrong at the very close point too. One that ignores a guard in f is not.
+    close = gaps[[0, 2]].max() if len(gaps) > 2 and resolved[[0, 2]].all() else gap
+    unexplained = kinds == {"unknown"} and gap < np.inf
+    # Leaving out an epsilon would count as a rule taken at a slightly wrong value.
+    if (close if unexplained else gap) > _CONDEMNED or kinds - {"unknown", "rule", "samples"}:
         what = "not finite" if gap == np.inf else "wrong"
         place = "" if gaps[0].any() else " at nearby points, though not at the given one"
         return "fail", f"{subject} is {what}{place}."
-    if gap > _FORGIVEN:
-        return "inconclusive", f"{subject} is off by {gap:.0e} of its size, for no clear cause."
+    if close > _FORGIVEN or gap > _CONDEMNED:
+        return "inconclusive", (
+            f"{subject} is off by {close:.0e} of its size here, and by {gap:.0e} further away. "
+            "That is harmless only if f has a guard, such as a clip or an epsilon."
+        )
     if not np.isfinite(table.error[0]).all():
-        return "inconclusive", f"The slope in {name} is not finite, or f's domain ends here."
+        return "inconclusive", f"The slope in {name} is not finite here, or cannot be measured."
     at_kink = table.kinked[0] & ~resolved[0]
     if not (resolved[0] | (at_kink & resolved.any(axis=0))).all():
         if at_kink.any():

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
+import numpy as np
+
 from minigrad.check.diagnosis import factors, own, residuals, rows, rules, shapes
 from minigrad.check.diagnosis.evidence import Evidence
 from minigrad.check.report import Mistake
@@ -17,9 +19,10 @@ _ROUNDS: list[list[Search]] = [
     [residuals.not_finite, factors.whole, shapes.rearranged],
     [shapes.broadcast_in_loss],
     [rows.ends, factors.paths, rules.altered],
-    [factors.terms, factors.parts_by_data],
+    [factors.terms],
+    [factors.parts_by_data],
     [residuals.some_elements, residuals.penalty],
-    [rows.weights],
+    [rows.weights, rows.other_slices],
     [shapes.broadcast_in_gradient],
     [rules.formula],
 ]
@@ -35,7 +38,7 @@ def diagnose(survey: Survey, index: int) -> list[Mistake]:
         return own.faults(evidence)
     views = [evidence]
     if evidence.tapes and evidence.tapes[0].fuses:
-        views.append(Evidence(survey, index, spelled_out=True))
+        views.append(Evidence(survey, index, view="written"))
     for searches in _ROUNDS:
         for view in views:
             found = {m.explanation: m for search in searches for m in search(view)}
@@ -43,4 +46,6 @@ def diagnose(survey: Survey, index: int) -> list[Mistake]:
                 return list(found.values())[:_TIES]
     name = evidence.name
     text = f"No single mistake reproduces your gradient for {name}: derive it one step at a time."
+    if any(edge.op.name == "clip" and not edge.share(np.ones(1)).all() for edge in evidence.edges):
+        text += " A clip in f is active here, and clipped values have no slope."
     return [evidence.mistake("unknown", text)]

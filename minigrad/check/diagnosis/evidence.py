@@ -12,7 +12,7 @@ import numpy as np
 from minigrad.check.probes import Probes, sample
 from minigrad.check.report import Kind, Mistake
 from minigrad.check.survey import Survey
-from minigrad.check.tape import Edge, Rule, Tape
+from minigrad.check.tape import Edge, Rule, Tape, View
 from minigrad.core import Array, Tensor, Value
 
 # Gives a gradient, at the evidence's elements, for the point with this number.
@@ -27,10 +27,10 @@ class Evidence:
     """One argument's claimed and true gradient, at up to `count` elements and at every point."""
 
     def __init__(
-        self, survey: Survey, index: int, count: int = 512, spelled_out: bool = False
+        self, survey: Survey, index: int, count: int = 512, view: View = "derived"
     ) -> None:
         self.survey, self.index, self.problem = survey, index, survey.problem
-        self.name, self.spelled_out = self.problem.names[index], spelled_out
+        self.name, self.view = self.problem.names[index], view
         table = survey.tables[index]
         gaps = table.gaps[:, : len(table.elements)].max(axis=0)
         worst = np.argsort(-gaps, kind="stable")[: count // 2]
@@ -42,7 +42,7 @@ class Evidence:
         error, sizes = table.error[:, kept], table.sizes[kept]
         self.usable = np.isfinite(self.claimed) & np.isfinite(error)
         residual = np.where(self.usable, np.abs(self.claimed - self.true), 0)
-        self.telling = int((residual > 30 * error).sum())
+        self.telling = int((residual > 10 * error).sum())
         gain = max(1, residual.max() / sizes.max()) if sizes.any() else 1
         guards = min(1e-7, 1e-4 * gaps.max()) * sizes  # an epsilon in f, beside a real mistake
         self.blur = 4 * gain * error + guards + 1e-13 * residual.max() + 1e-300
@@ -51,7 +51,7 @@ class Evidence:
         self.rows = list(range(len(survey.points)))[::-1]  # the given point is often special
         self.tapes: list[Tape] = []
         if survey.exact:
-            self.tapes = [tape.spelled_out() if spelled_out else tape for tape in survey.tapes]
+            self.tapes = [tape.seen_as(view) for tape in survey.tapes]
             # Where f branches, another point may have another graph.
             self.rows = [r for r in self.rows if self.tapes[r].outline == self.tapes[0].outline]
         self.unaltered = cache(lambda row: self._replay(row, Edge.share))
@@ -60,7 +60,8 @@ class Evidence:
     @cached_property
     def few(self) -> Evidence:
         """The same evidence at so few elements that each can be given its own pass."""
-        return Evidence(self.survey, self.index, 12, self.spelled_out)
+        is_large = sum(x.size for x in self.problem.start) > 100_000
+        return Evidence(self.survey, self.index, 4 if is_large else 12, self.view)
 
     def mistake(
         self, kind: Kind, explanation: str, place: str = "", node: Tensor | None = None
@@ -75,7 +76,7 @@ class Evidence:
 
     def values(self, row: int) -> Array:
         """The argument itself, as a column."""
-        return self.survey.points[row][self.index].ravel()[self.elements]  # type: ignore[no-any-return]
+        return self.survey.points[row][self.index].ravel()[self.elements]
 
     def fit(self, *columns: Column, base: Column | None = None) -> Array | None:
         """The numbers c for which claimed = base + Σ c·column at every point, if there are any.
@@ -102,11 +103,16 @@ class Evidence:
         blur = (self.blur / self.allowed)[self.rows][self.usable[self.rows]]
         rounded = np.round(2 * numbers) / 2
         same = (np.abs(matrix * (rounded - numbers)) <= blur[:, None]).all(axis=0)
-        return np.where(same, rounded, numbers)
+        return np.asarray(np.where(same, rounded, numbers))
 
     def reproduces(self, gradient: Column) -> bool:
         """Whether `gradient` is the claimed one at every point."""
         return self.fit(base=gradient) is not None
+
+    def multiple_of(self, gradient: Column, *others: Column) -> float:
+        """The factor by which the claim is `gradient`, perhaps with `others` added; or else 0."""
+        numbers = self.fit(gradient, *others, base=lambda row: np.zeros(len(self.elements)))
+        return 0.0 if numbers is None else float(numbers[0])
 
     def with_data(self, changes: Mapping[int, Any]) -> Column:
         """The true gradient if some of f's other arguments had other values. It needs no graph."""
@@ -128,7 +134,7 @@ class Evidence:
 
     def _replay(self, row: int, rule: Rule) -> Array:
         gradient = self.tapes[row].replay(rule, self.paths(row))[self.index]
-        return gradient.ravel()[self.elements]  # type: ignore[no-any-return]
+        return gradient.ravel()[self.elements]
 
     def change(self, site: Site, rule: Rule) -> Column:
         """What is added to the gradient when `rule` replaces the right one at `site`."""
@@ -140,7 +146,7 @@ class Evidence:
         @cache
         def column(row: int) -> Array:
             try:
-                return self._replay(row, altered) - self.unaltered(row)  # type: ignore[no-any-return]
+                return self._replay(row, altered) - self.unaltered(row)
             except (ValueError, IndexError, TypeError, ArithmeticError):  # it does not fit there
                 return np.full(len(self.elements), np.nan)
 

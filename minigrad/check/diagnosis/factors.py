@@ -11,7 +11,7 @@ from itertools import islice
 import numpy as np
 
 from minigrad.check.diagnosis.evidence import Column, Evidence, Site
-from minigrad.check.diagnosis.wording import formula, step_name, too_large
+from minigrad.check.diagnosis.wording import cause, formula, near, step_name, too_large
 from minigrad.check.report import Mistake
 from minigrad.check.tape import Edge
 from minigrad.core import Tensor
@@ -75,15 +75,21 @@ def _part(evidence: Evidence, site: Site) -> Column:
 
 def paths(evidence: Evidence) -> Iterator[Mistake]:
     """One term or one path has a wrong factor, which may be −1 or 0."""
+    found: dict[float, Site] = {}
     for site in islice(evidence.sites, evidence.allowance):
         numbers = evidence.fit(_part(evidence, site))
         if numbers is None and len(site) > 1:  # in layers, one after another, factors compound
             flipped = evidence.change(site, lambda edge, g: -edge.share(g))
             numbers = np.array([-2]) if evidence.reproduces(evidence.after(flipped)) else None
         if numbers is not None:
-            yield from scaled(evidence, 1 + float(numbers[0]), *_describe(evidence, site))
-            return
-    yield from _overwritten(evidence)
+            factor = 1 + float(numbers[0])
+            if not any(near(factor, other) for other in found):  # the highest site speaks for all
+                found[factor] = site
+    # Paths in proportion to each other tie, and then an odd factor is the least likely.
+    for factor in sorted(found, key=lambda c: c not in (0, -1) and not cause(evidence, c)):
+        yield from scaled(evidence, factor, *_describe(evidence, found[factor]))
+    if not found:
+        yield from _overwritten(evidence)
 
 
 def _describe(evidence: Evidence, site: Site) -> tuple[str, Tensor]:
@@ -142,7 +148,10 @@ def terms(evidence: Evidence) -> Iterator[Mistake]:
 def parts_by_data(evidence: Evidence) -> Iterator[Mistake]:
     """Terms found with no graph: setting λ, or X, to zero splits the gradient in two."""
     few = evidence.few
-    for i, x in sorted(few.problem.data.items(), key=lambda item: -np.ndim(item[1]) or -9)[:6]:
+    residual = few.claimed - few.true
+    if np.ptp(residual) <= 1e-4 * np.abs(residual).max():
+        return  # any constant would fit
+    for i, x in list(few.problem.data.items())[:8]:
         title, rest = few.problem.titles[i], few.with_data({i: x * 0})
         parts: dict[str, Column] = {
             f"the term with {title}": lambda row, rest=rest: few.true[row] - rest(row),  # type: ignore[misc]

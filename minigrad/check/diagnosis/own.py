@@ -29,6 +29,8 @@ def faults(evidence: Evidence) -> list[Mistake]:
                 place = f"in rule {edge.position + 1} of {edge.op.name}"
                 if found := _in_rule(edge, evidence, place):
                     return [replace(mistake, node=node) for mistake in found]
+    if evidence.survey.tables[evidence.index].gaps.max() < 1e-5:
+        return [evidence.mistake("unknown", "Each rule in the graph is right.")]
     text = (
         f"Each rule in the graph is right, so f depends on {evidence.name} in a way that the graph "
         "does not record: look for .detach(), no_grad, or an Op whose rule is None."

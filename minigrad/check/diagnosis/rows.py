@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from minigrad.check.diagnosis.evidence import Column, Evidence, batch_size, data_arrays
+from minigrad.check.diagnosis.evidence import Evidence, batch_size, data_arrays
 from minigrad.check.report import Mistake
 from minigrad.check.tape import Edge
 from minigrad.core import Array, Tensor, Value
@@ -17,35 +17,43 @@ _PLACE = "in the sum over the rows"
 
 
 def ends(evidence: Evidence) -> Iterator[Mistake]:
-    """It is the gradient on a slice of the data. This reruns f, and needs no graph."""
+    """An off-by-one in a loop over the rows, or `=` for `+=` in it."""
+    rows = np.arange(batch_size(evidence.survey))
+    slices = {
+        "leaves out the last row": rows[:-1],
+        "leaves out the first row": rows[1:],
+        "uses only the last row": rows[-1:],
+        "uses only the first row": rows[:1],
+    }
+    yield from _on_slices(evidence, slices)
+
+
+def other_slices(evidence: Evidence) -> Iterator[Mistake]:
+    """With no graph to split by rows, try half of them, and each row of a small batch."""
+    rows = np.arange(m := batch_size(evidence.survey))
+    slices = {"uses only the first half": rows[: m // 2], "uses every other row": rows[::2]}
+    slices |= {f"leaves out row {i}": np.delete(rows, i) for i in rows[1:-1] if m <= 32}
+    if not evidence.tapes:
+        yield from _on_slices(evidence, slices)
+
+
+def _on_slices(evidence: Evidence, slices: dict[str, Array]) -> Iterator[Mistake]:
+    """It is the gradient on some of the data. This reruns f, and needs no graph."""
     few, m = evidence.few, batch_size(evidence.survey)
     batch = {i: x for i, x in few.problem.data.items() if m in np.shape(x)}
-    if evidence.spelled_out or not batch:
-        return
-    slices = {
-        "leaves out the last row": np.arange(m - 1),
-        "leaves out the first row": np.arange(1, m),
-        "uses only the last row": [m - 1],
-        "uses only the first row": [0],
-    }
-    for text, kept in slices.items():
+    for text, kept in slices.items() if batch and evidence.view == "derived" else ():
         gradient = few.with_data({i: x.take(kept, x.shape.index(m)) for i, x in batch.items()})
         # With fewer rows a mean has another divisor, and a penalty may or may not share it.
-        for columns in ([gradient], [gradient, few.values]):
-            if few.fit(*columns, base=gradient) is not None and _has_effect(few, columns):
+        for penalty in ([], [few.values]):
+            if few.multiple_of(gradient, *penalty) > 0 and few.fit(few.truth, *penalty) is None:
                 yield few.mistake("samples", f"Your gradient for {few.name} {text} of {m}.", _PLACE)
                 return
-
-
-def _has_effect(evidence: Evidence, columns: list[Column]) -> bool:
-    """Whether the rows are needed: the same fit must fail on the whole batch."""
-    return evidence.fit(evidence.truth, *columns[1:]) is None
 
 
 def weights(evidence: Evidence) -> Iterator[Mistake]:
     """Split the true gradient into each row's part, and fit weights to the parts."""
     few, m = evidence.few, batch_size(evidence.survey)
-    exits = [edge for edge in few.edges if _adds_up_rows(edge, m)]
+    exits = _sums_over_rows(few, m)
     if not exits or len(exits) > 8:
         return
     parts = cache(lambda row: _parts_by_row(few, row, exits, m))
@@ -62,8 +70,18 @@ def weights(evidence: Evidence) -> Iterator[Mistake]:
             return
 
 
-def _adds_up_rows(edge: Edge, m: int) -> bool:
-    return m in edge.parent.shape and m not in edge.step.shape and edge.parent.op is not None
+def _sums_over_rows(evidence: Evidence, m: int) -> list[Edge]:
+    """The edges where the batch's axis ends. A penalty on m weights has no data under it."""
+    with_data: set[Tensor] = set()
+    for edge in reversed(evidence.edges):
+        constants = (x for x in edge.step.inputs if not getattr(x, "_tracked", False))
+        if edge.parent in with_data or any(m in np.shape(x) for x in constants):
+            with_data.add(evidence.node(edge))
+    return [
+        edge
+        for edge in evidence.edges
+        if edge.parent in with_data and m in edge.parent.shape and m not in edge.step.shape
+    ]
 
 
 def _parts_by_row(evidence: Evidence, row: int, exits: list[Edge], m: int) -> Array:

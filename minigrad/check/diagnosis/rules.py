@@ -50,8 +50,8 @@ def _assigned(edge: Edge, g: Value) -> Value:
 
 
 _SKIPPED = Slip("skips the derivative of {}", lambda e, g: g)
-_SAME_SHAPE = [
-    Slip("applies the derivative of {} twice", lambda e, g: e.share(e.share(g))),
+_TWICE = Slip("applies the derivative of {} twice", lambda e, g: e.share(e.share(g)))
+_ACTIVATIONS = [
     Slip(
         "takes the derivative of {} at its output, not at its input",
         lambda e, g: _at(e, g, e.position, _output(e)),
@@ -65,6 +65,10 @@ _SAME_SHAPE = [
     Slip(
         "uses out * (1 - out) as the derivative of {}",
         lambda e, g: g * _output(e) * (1 - _output(e)),
+    ),
+    Slip(
+        "has a factor out * (1 - out) too many at {}",
+        lambda e, g: e.share(g) * _output(e) * (1 - _output(e)),
     ),
     Slip("uses 1 - out**2 as the derivative of {}", lambda e, g: g * (1 - _output(e) ** 2)),
     Slip("uses x > 0 as the derivative of {}", lambda e, g: g * (_input(e) > 0)),
@@ -90,7 +94,8 @@ def _general(evidence: Evidence, edge: Edge) -> Iterator[Slip]:
     elif edge.op.elementwise or step.shape == edge.parent.shape:
         mask = edge.op.selects and edge.op.elementwise
         yield _SKIPPED._replace(text="forgets the mask of {}") if mask else _SKIPPED
-        yield from _SAME_SHAPE
+        yield _TWICE
+        yield from _ACTIVATIONS if edge.op.name not in ("multiply", "divide") else ()
     for i, x in enumerate(step.saved):
         if np.ndim(x) == 2 and x.shape[0] == x.shape[1] > 1:
             yield Slip(
@@ -131,7 +136,8 @@ def _misplaced(evidence: Evidence, edge: Edge) -> Iterator[Slip]:
 
             def rule(e: Edge, g: Value, i: int = i, number: int = number, j: int = j) -> Value:
                 tape = tape_of[id(e.step)]
-                value = tape.step_of(tape.nodes[number]).saved[j]
+                # One ulp down, since a hand-written mask `z > 0` is off at a tie.
+                value = np.nextafter(tape.step_of(tape.nodes[number]).saved[j], -np.inf)
                 return _at(e, g, i, np.broadcast_to(value, np.shape(e.step.saved[i])))
 
             text = f" at `{spell(first, wrong)}`, where it needs `{spell(first, right)}`"
@@ -155,6 +161,7 @@ def _blame(evidence: Evidence, site: Site, slip: Slip, more: str = "") -> Mistak
 def altered(evidence: Evidence) -> Iterator[Mistake]:
     """One rule is skipped, applied twice or taken at the wrong value; perhaps with a factor too."""
     sites = [site for site in evidence.sites if not is_linear(site[0])]
+    sites.sort(key=lambda site: site[0].op.name in ("clip", "where"))  # they mostly pass values on
     trials = chain(
         ((site, slip) for site in sites for slip in _general(evidence, site[0])),
         ((site, slip) for site in sites if not site[1:] for slip in _misplaced(evidence, site[0])),
@@ -168,8 +175,7 @@ def altered(evidence: Evidence) -> Iterator[Mistake]:
         if evidence.reproduces(gradient):
             blamed.add(site[0].number)
             yield _blame(evidence, site, slip)
-        elif not blamed and (numbers := evidence.fit(gradient, base=gradient)) is not None:
-            factor = 1 + float(numbers[0])
+        elif not blamed and (factor := evidence.multiple_of(gradient)):
             more = " It also has the wrong sign." if factor < 0 else ""
             if abs(abs(factor) - 1) > 1e-4:
                 more += f" It is also {too_large(evidence, abs(factor))}."

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import combinations
 
@@ -11,9 +11,9 @@ import numpy as np
 from minigrad.check.comparison import by_differences
 from minigrad.check.diagnosis.evidence import Evidence, batch_size
 from minigrad.check.probes import sample
+from minigrad.check.problem import Function
 from minigrad.check.report import Mistake
 from minigrad.check.survey import Survey
-from minigrad.core import Array
 
 _PAIRING = (
     "shape (m,) meets shape (m, 1), and NumPy pairs every row with every other. "
@@ -48,9 +48,7 @@ def _cause(survey: Survey, index: int, given: tuple[int, ...], shape: tuple[int,
     return "a gradient has one number for each element of its argument."
 
 
-def _repairs(
-    given: tuple[int, ...], shape: tuple[int, ...]
-) -> Iterator[tuple[str, Callable[[Array], Array]]]:
+def _repairs(given: tuple[int, ...], shape: tuple[int, ...]) -> Iterator[tuple[str, Function]]:
     size = np.prod(shape)
     if given[::-1] == shape:
         yield "it is transposed.", np.transpose
@@ -84,7 +82,7 @@ def rearranged(evidence: Evidence) -> Iterator[Mistake]:
             yield evidence.mistake("shape", text, "in the order of its elements")
     if len(evidence.elements) == np.prod(shape) > 1:
         totals = np.broadcast_to(evidence.true.sum(axis=1, keepdims=True), evidence.true.shape)
-        if evidence.fit(totals.__getitem__, base=totals.__getitem__) is not None:
+        if evidence.multiple_of(totals.__getitem__):
             text = f"{yours} is summed over every axis, so its elements are alike: pass axis=."
             yield evidence.mistake("shape", text, "in the axis of a sum")
 
@@ -106,7 +104,7 @@ def broadcast_in_gradient(evidence: Evidence) -> Iterator[Mistake]:
         if np.size(y) != m:
             continue
         averaged = few.with_data({i: np.full(y.shape, y.mean())})  # each row meets every label
-        if few.fit(averaged, base=averaged) is not None:
+        if few.multiple_of(averaged) > 0:
             text = f"In your gradient for {few.name}, {_PAIRING}"
             yield few.mistake("shape", text, f"in the shape of {few.problem.titles[i]}")
         elif not few.tapes and m <= 256:  # f may now make an (m, m) array

@@ -69,8 +69,12 @@ def too_large(evidence: Evidence, factor: float) -> str:
     if near(factor, 1):
         return f"{factor:.8g} times the true one"
     times = max(factor, 1 / factor)
-    size = f"{times:.6g} times too {'large' if factor > 1 else 'small'}"
-    return size + next((why for number, why in _causes(evidence) if near(factor, number)), "")
+    return f"{times:.6g} times too {'large' if factor > 1 else 'small'}{cause(evidence, factor)}"
+
+
+def cause(evidence: Evidence, factor: float) -> str:
+    """The end of a sentence that says where `factor` may come from, or ""."""
+    return next((why for number, why in _causes(evidence) if near(factor, number)), "")
 
 
 def _causes(evidence: Evidence) -> list[tuple[float, str]]:
@@ -89,9 +93,11 @@ def _causes(evidence: Evidence) -> list[tuple[float, str]]:
             (2 * m, rows + "both a 1/m and a 1/2 are missing"),
             (m / 2, rows + "both a 1/m and a 2 are missing"),
         ]
-        for n in sorted({n for x in data_arrays(evidence.survey) for n in x.shape} - {0, 1, m}):
+        arrays = data_arrays(evidence.survey) + evidence.problem.start
+        for n in sorted({n for x in arrays for n in x.shape} - {0, 1, m}):
             causes.append((m / n, rows + f"it is divided by {n}, the length of another axis"))
-            causes.append((n, f": the mean also runs over an axis of length {n}"))
+            causes.append((1 / n, f": perhaps it is also divided by the axis of length {n}"))
+            causes.append((n, f": perhaps the mean also runs over an axis of length {n}"))
     for i, x in evidence.problem.data.items():
         if np.ndim(x) == 0 and x:
             title = evidence.problem.titles[i]

@@ -1,0 +1,226 @@
+"""Each mistake is named first, and what fits nothing is called unknown."""
+
+import numpy as np
+import pytest
+
+import minigrad as mg
+from minigrad import nn
+from tests.check.lessons import (
+    cost,
+    cost_gradient,
+    mlp_gradient,
+    mlp_loss,
+    mlp_weights,
+    opaque,
+    sigmoid,
+)
+
+LOGISTIC = {
+    "negated": ("sign", "w", "wrong sign"),
+    "data term negated": ("sign", "w", "the term"),
+    "regulariser negated": ("sign", "w", "the term"),
+    "no 1/m": ("scale", "w", "the 1/m of the mean is missing"),
+    "bias averaged twice": ("scale", "b", "once too often"),
+    "lambda over 2m": ("scale", "w", "2 times too small"),
+    "lambda without m": ("scale", "w", "1/m"),
+    "bias not summed": ("shape", "b", "not summed over axis 0"),
+    "y as a column": ("shape", "w", "(m, 1)"),
+    "regulariser forgotten": ("missing", "w", "leaves out the term"),
+    "bias regularised": ("extra", "b", "not regularised"),
+    "sigmoid twice": ("rule", "w", "twice"),
+    "last row dropped": ("samples", "w", "last row"),
+}
+
+
+def first(report):
+    assert report.verdict == "fail", report
+    return report.mistakes[0]
+
+
+def is_named(report, kind, argument, words):
+    mistake = first(report)
+    assert (mistake.kind, mistake.argument) == (kind, argument), report
+    assert words in mistake.explanation
+
+
+@pytest.mark.parametrize("mistake", LOGISTIC)
+@pytest.mark.parametrize("f", [cost, opaque(cost)], ids=["graph", "no graph"])
+@pytest.mark.parametrize(("rows", "start", "lam"), [(768, 0.1, 0.01), (768, 0.1, 1), (4, 0, 1)])
+def test_logistic_regression(diabetes, mistake, f, rows, start, lam):
+    X, y = (data[:rows] for data in diabetes)
+    args = np.full(8, float(start)), start, X, y, lam
+    report = mg.gradcheck(f, *args, grad=cost_gradient(mistake), argnums=(0, 1))
+    if f is not cost and mistake == "sigmoid twice":
+        assert first(report).kind == "unknown"  # though at θ = 0 with 4 rows it looks like 1/m
+    else:
+        is_named(report, *LOGISTIC[mistake])
+
+
+@pytest.mark.parametrize(
+    ("mistake", "expected"),
+    [
+        ("sigmoid twice", ("rule", "W1", "twice")),
+        ("no mask", ("rule", "W1", "forgets the mask")),
+        ("mask of layer 2", ("rule", "W1", "where it needs `(X @ W1) + b1`")),
+        ("mask inverted", ("rule", "W1", "1 minus")),
+        ("z for a", ("rule", "W2", "at `(X @ W1) + b1`")),
+        ("transposed", ("shape", "W1", "transposed")),
+        ("bias not summed", ("shape", "b1", "not summed")),
+    ],
+)
+@pytest.mark.parametrize("hidden", [8, 16])
+def test_the_mlp(diabetes, rng, mistake, expected, hidden):
+    X, y = (data[:100] for data in diabetes)
+    args = *mlp_weights(rng, hidden=hidden), X, y[:, None]
+    report = mg.gradcheck(mlp_loss, *args, grad=mlp_gradient(mistake), argnums=(0, 1, 2, 3))
+    is_named(report, *expected)
+
+
+@pytest.fixture
+def data(rng):
+    return rng.normal(size=(5, 3)), np.array([0.0, 1, 1, 0, 1])
+
+
+def logistic(w, X, y):
+    p = sigmoid(X @ w)
+    return -np.mean(y * np.log(p) + (1 - y) * np.log(1 - p))
+
+
+def test_the_explanation_is_a_tutors_and_the_hint_withholds_it(data):
+    report = mg.gradcheck(
+        logistic, np.zeros(3), *data, grad=lambda w, X, y: (sigmoid(X @ w) - y) @ X
+    )
+    mistake = first(report)
+    assert mistake.explanation == (
+        "Your gradient for w is 5 times too large, and the batch has 5 rows: "
+        "the 1/m of the mean is missing."
+    )
+    assert (mistake.where, mistake.node.op.name) == ("the gradient for w", "mean")
+
+
+@pytest.mark.parametrize(
+    "gradient",
+    [
+        lambda w, X, y: X.T @ (sigmoid(X @ w) - y) / 5,
+        lambda w, X, y: X.T @ (sigmoid(X @ w) - y[:, None]) / 5,
+    ],
+)
+@pytest.mark.parametrize("hide", [opaque, lambda f: f])
+def test_labels_broadcast_in_the_loss(data, gradient, hide):
+    X, y = data
+    report = mg.gradcheck(
+        hide(logistic), np.ones(3), X, y[:, None], grad=lambda w, X, y: gradient(w, X, y[:, 0])
+    )
+    is_named(report, "shape", "w", "(m, 1)")
+
+
+def test_labels_broadcast_and_then_averaged(data):
+    def gradient(w, X, y):
+        return (X.T @ (sigmoid(X @ w)[:, None] - y)).mean(axis=1) / 5
+
+    is_named(mg.gradcheck(logistic, np.ones(3), *data, grad=gradient), "shape", "w", "(m, 1)")
+
+
+def test_assignment_at_a_shared_node():
+    def twice(x):
+        h = np.tanh(x)
+        return np.sum(np.sin(h) * np.exp(h))
+
+    def thrice(x):
+        h = np.tanh(x)
+        return np.sum(np.sin(h) * np.exp(h) * np.cos(h))
+
+    def through_exp(f):
+        return lambda x: np.array([f(v) for v in x]) * (1 - np.tanh(x) ** 2)
+
+    is_named(mg.gradcheck(twice, [0.3, 1], grad=through_exp(twice)), "missing", "x", "sin")
+    is_named(mg.gradcheck(thrice, [0.3, 1], grad=through_exp(thrice)), "missing", "x", "+=")
+
+
+def test_a_row_dropped_from_a_loop(data):
+    def loss(w, X, y):
+        return sum((row @ w - target) ** 2 for row, target in zip(X, y, strict=True)) / len(y)
+
+    def gradient(w, X, y):
+        return 2 * X[:-1].T @ (X @ w - y)[:-1] / len(y)
+
+    is_named(mg.gradcheck(loss, np.ones(3), *data, grad=gradient), "samples", "w", "last row")
+
+
+@pytest.mark.parametrize(
+    ("weights", "words"),
+    [
+        ([1, 1, 0, 1, 1], "row 2 of 5"),
+        ([1, 3, 1, 3, 1], "1, 3, 1, 3, 1"),
+        ([1, 2, 3, 4, 5], "3, 4, 5"),
+    ],
+)
+def test_row_weights_are_fitted_where_the_data_are_closed_over(data, weights, words):
+    X, y = data
+    report = mg.gradcheck(
+        lambda w: logistic(w, X, y),
+        np.ones(3),
+        grad=lambda w: X.T @ (weights * (sigmoid(X @ w) - y)) / 5,
+    )
+    is_named(report, "samples", "w", words)
+
+
+@pytest.mark.parametrize("rows", [3, 12, 40])
+def test_noise_is_unknown_however_many_rows_could_be_fitted(rng, rows):
+    X, y, mixing = rng.normal(size=(rows, 3)), rng.integers(2, size=rows), rng.normal(size=(3, 3))
+    report = mg.gradcheck(logistic, np.ones(3), X, y, grad=lambda w, X, y: np.sin(mixing @ w))
+    assert [mistake.kind for mistake in report.mistakes] == ["unknown"]
+
+
+def test_two_mistakes_at_once(data):
+    def kinds(gradient):
+        report = mg.gradcheck(cost, np.ones(3), 0.5, *data, 2, grad=gradient)
+        return sorted(mistake.kind for mistake in report.mistakes)
+
+    assert kinds(lambda *args: -5 * cost_gradient()(*args)[0]) == ["scale", "sign"]
+    assert kinds(lambda *args: 5 * cost_gradient("regulariser forgotten")(*args)[0]) == [
+        "missing",
+        "scale",
+    ]
+
+
+def test_ties_are_listed():
+    X = np.eye(2)
+    report = mg.gradcheck(opaque(lambda w: np.sum(np.sin(X @ w) + w**2)), [1, 2], grad=np.cos)
+    assert [mistake.kind for mistake in report.mistakes] == ["missing", "scale"]
+    assert "Also possible" in str(report)
+
+
+def test_gradients_in_the_wrong_order():
+    report = mg.gradcheck(np.dot, [1, 2], [3, 5], grad=lambda a, b: (a, b), argnums=(0, 1))
+    assert "order of argnums" in first(report).explanation
+
+
+@pytest.mark.parametrize(
+    ("rule", "kind"),
+    [
+        (lambda g, out, x: 3 * x**2 * g, None),
+        (lambda g, out, x: 2 * x**2 * g, "scale"),
+        (lambda g, out, x: -3 * x**2 * g, "sign"),
+        (lambda g, out, x: 3 * x**2, "rule"),
+        (lambda g, out, x: 3 * out**2 * g, "rule"),
+    ],
+)
+def test_a_users_op_alone_and_inside_a_module(data, rule, kind):
+    cube = mg.Op("cube", lambda x: x**3, rule)
+    model = nn.Sequential(nn.Linear(3, 12, rng=0), cube, nn.Linear(12, 1, rng=1), nn.Sigmoid())
+    for report in (mg.gradcheck(cube, [0.5, -2]), mg.gradcheck(model, data[0] / 3, data[1])):
+        if kind is None:
+            report.assert_passed()
+        else:
+            assert (first(report).kind, first(report).node.op.name) == (kind, "cube")
+
+
+def test_every_rule_of_an_op_is_checked():
+    times = mg.Op("times", lambda a, b: a * b, lambda g, out, a, b: g * b, lambda g, out, a, b: g)
+    is_named(mg.gradcheck(times, [1, 2], [3, 4]), "rule", "b", "Rule 2 of 'times'")
+
+
+def test_a_path_cut_from_the_graph():
+    report = mg.gradcheck(lambda x: (x * x.detach()).sum(), [1, 2])
+    is_named(report, "missing", "x", ".detach()")

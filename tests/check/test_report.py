@@ -1,0 +1,137 @@
+"""What goes into `gradcheck`, and how its report reads."""
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+
+import minigrad as mg
+from minigrad import nn
+from tests.check.lessons import opaque
+from tests.helpers import run_python
+
+
+def loss(w):
+    return np.mean(np.tanh(w))
+
+
+def slope(w):
+    return (1 - np.tanh(w) ** 2) / w.size
+
+
+W = np.array([[0.5, -1.0], [2.0, 0.1]])
+
+
+@pytest.fixture
+def failed():
+    return mg.gradcheck(loss, W, grad=lambda w: np.full(w.shape, 0.25))
+
+
+def test_only_a_pass_is_true(failed):
+    assert mg.gradcheck(loss, W, grad=slope)
+    for report in (failed, mg.gradcheck(np.log, -1.0)):
+        assert not report
+        with pytest.raises(AssertionError) as raised:
+            report.assert_passed()
+        assert str(raised.value) == str(report) == repr(report)
+
+
+def test_the_text_gives_the_arguments_then_the_worst_elements_then_the_mistake(failed):
+    text = str(failed)
+    places = [text.index(part) for part in ("FAIL", "4 of 4 differ", "w[1, 0]", "[rule]")]
+    assert places == sorted(places)
+    assert text.isascii()
+    worst = failed.arguments[0].worst[0]
+    assert worst[:3] == ("w[1, 0]", 0, 0.25)
+    assert worst.expected == pytest.approx(slope(W)[1, 0])
+    assert failed.mistakes[0].where == "the gradient for w, at `tanh(w)`"
+
+
+def test_names_stay_text_in_a_notebook_and_in_a_plot():
+    name = "<b>$\\oops$"
+    report = mg.gradcheck(lambda p: loss(p[name]), {name: W})
+    assert "<b>" not in report._repr_html_()
+    assert "&lt;b&gt;" in report._repr_html_()
+    report.plot().figure.canvas.draw()
+    plt.close("all")
+
+
+def test_the_picture_marks_the_faulty_node(failed):
+    assert failed.mistakes[0].node.op.name == "tanh"
+    assert failed.draw().source.count("rule mistake") >= 1
+    with pytest.raises(ValueError, match="no graph"):
+        mg.gradcheck(opaque(loss), W, grad=slope).draw()
+
+
+def test_the_plot_is_a_v_for_a_right_gradient_and_a_floor_for_a_wrong_one(failed):
+    right, wrong = (r.plot().lines[0].get_ydata() for r in (mg.gradcheck(loss, W), failed))
+    plt.close("all")
+    assert np.nanmin(right) < 1e-10 < 1e-8 < min(right[0], right[-1])
+    assert wrong == pytest.approx(0.25 - slope(W)[1, 0], rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("f", "x", "grad"),
+    [
+        (loss, W.tolist(), slope),
+        (loss, pd.DataFrame(W), slope),
+        (loss, np.arange(3), lambda w: (slope(w),)),
+        (loss, W[:1], lambda w: slope(w)[0]),
+        (np.tanh, W, lambda w: 1 - np.tanh(w) ** 2),
+        (lambda w: w.tanh().mean(), W, slope),
+        (loss, mg.Tensor(W, requires_grad=True), lambda w: loss(w).backward() or w.grad),
+        (
+            lambda p: loss(p["W"]) + p["b"],
+            {"W": W, "b": 1},
+            lambda p: {"dW": slope(p["W"]), "b": 1},
+        ),
+        (lambda p: loss(p[0]) - loss(p[1]), (W, W[0]), lambda p: [slope(p[0]), -slope(p[1])]),
+    ],
+)
+def test_the_forms_that_arguments_and_gradients_take(f, x, grad):
+    mg.gradcheck(f, x, grad=grad).assert_passed()
+
+
+def test_it_works_under_no_grad():
+    with mg.no_grad():
+        assert mg.gradcheck(loss, W)
+        assert mg.gradcheck(loss, W, grad=np.ones_like).mistakes[0].kind == "rule"
+
+
+def test_a_module_takes_a_loss():
+    seen = []
+    model = nn.Linear(2, 1, rng=0)
+    assert mg.gradcheck(model, W, [7, 8], loss=lambda out, y: seen.append(y[1].item()) or loss(out))
+    assert set(seen) == {8}
+
+
+@pytest.mark.parametrize(
+    ("f", "args", "options", "message"),
+    [
+        (loss, [W], {"grad": slope(W)}, "grad must be a function"),
+        (loss, [W], {"grad": lambda w: None}, "`return` missing"),
+        (loss, [W], {"argnums": 1}, "argnums is 1"),
+        (loss, [W], {"argnums": (0, -1)}, "twice"),
+        (loss, [W], {"nearby": -1}, "nearby"),
+        (loss, [W], {"loss": nn.mse}, "goes with a module"),
+        (loss, ["text"], {}, "cannot differentiate in w"),
+        (loss, [[]], {}, "empty"),
+        (loss, [{}], {}, "empty"),
+        (lambda w: None, [W], {}, "must return a number"),
+        (lambda w: w[0], [W], {"grad": slope}, "not a scalar"),
+        (lambda w: W.dot(w).sum(), [W], {}, "needs an f that runs on tensors"),
+        (np.dot, [W[0], W[1]], {"grad": lambda a, b: b, "argnums": (0, 1)}, "as many"),
+        (np.dot, [W[0], W[1]], {"grad": lambda a, b: (b, a)}, "pass argnums"),
+        (nn.Linear(2, 1), [W, W], {"grad": slope}, "checked whole"),
+        (nn.ReLU(), [W], {}, "no parameters"),
+    ],
+)
+def test_bad_input_is_refused_with_the_cause(f, args, options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        mg.gradcheck(f, *args, **options)
+
+
+def test_importing_it_loads_no_heavy_library():
+    heavy = "{'matplotlib', 'scipy', 'pandas', 'rich', 'graphviz', 'numba'}"
+    run = run_python("-c", f"import sys, minigrad.check; print({heavy} & set(sys.modules))")
+    assert run.stdout.strip() == "set()", run.stderr

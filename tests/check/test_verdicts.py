@@ -1,0 +1,254 @@
+"""No correct gradient fails, and no wrong one passes, with the graph or without it."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy import special
+
+import minigrad as mg
+from minigrad import nn
+from tests.check.lessons import (
+    cost,
+    cost_gradient,
+    mlp_gradient,
+    mlp_loss,
+    mlp_weights,
+    opaque,
+    sigmoid,
+)
+
+
+@pytest.fixture(params=["with the graph", "by differences alone"])
+def check(request):
+    hide = opaque if request.param == "by differences alone" else lambda f: f
+    return lambda f, *args, **options: mg.gradcheck(hide(f), *args, **options)
+
+
+def squares(x):
+    return np.sum(x**2)
+
+
+def relu(x):
+    return np.sum(np.maximum(x, 0))
+
+
+def staircase(z):
+    return np.sum(-np.log(1 - sigmoid(z)))
+
+
+@pytest.mark.parametrize(
+    ("f", "x", "grad"),
+    [
+        (squares, np.float32([1, 2, 3]), lambda x: 2 * x),
+        (squares, [1e6, 1], lambda x: 2 * x),
+        (squares, 1e12, lambda x: 2 * x),
+        (squares, 0, lambda x: 2 * x),
+        (squares, [1e-20, 3], lambda x: 2 * x),
+        (squares, [0.1, 0.7], lambda x: np.float32(2 * x)),
+        (lambda x: 1e10 + x**2, 1, lambda x: 2 * x),
+        (lambda x: 1e-30 * x**3, 2, lambda x: 3e-30 * x**2),
+        (np.log, 1e-5, lambda x: 1 / x),
+        (np.log, 1e-40, lambda x: 1 / x),
+        (lambda p: np.log(1 - p), 0.99999, lambda p: 1 / (p - 1)),
+        (lambda x: np.sin(1000 * x), 0.3, lambda x: 1000 * np.cos(1000 * x)),
+        (np.exp, 300, np.exp),
+        (sigmoid, 15, lambda z: sigmoid(z) * sigmoid(-z)),
+        (relu, [-1, 0, 2], lambda x: x >= 0),
+        (lambda x: np.abs(x).sum(), [0, 0, 1], np.sign),
+        (np.max, [3, 3, 1], lambda x: np.arange(3) == x.argmax()),
+        (lambda x: np.log(x + 1e-9).sum(), [0.2, 0.5], lambda x: 1 / x),
+    ],
+)
+def test_correct_gradients_pass(check, f, x, grad):
+    check(f, x, grad=grad).assert_passed()
+
+
+@pytest.mark.parametrize(
+    ("f", "x", "grad"),
+    [
+        *((relu, x, lambda x: x > 0) for x in (0, 1e-7, -1e-7)),
+        *((staircase, z, sigmoid) for z in (20, 25, 30, 33, 36, 40, 800, [30, 1], [33, -2])),
+        (staircase, 33, lambda z: sigmoid(z) * sigmoid(-z) / (1 - sigmoid(z))),
+        (lambda z: np.logaddexp(0, -z), 30, lambda z: sigmoid(z) - 1),
+        *((sigmoid, z, lambda z: sigmoid(z) * sigmoid(-z)) for z in (30, 40, 100)),
+        (np.sqrt, 0, lambda x: 0.5 / np.sqrt(x)),
+        (np.sin, 1e12, np.cos),
+        (np.floor, 2, np.zeros_like),
+        (lambda x: (x + 1e9) - 1e9, 0.5, np.ones_like),
+        (lambda x: squares(x.astype(np.float32)), [0.3, 1.1], lambda x: 2 * x),
+    ],
+)
+def test_correct_gradients_at_awkward_points_do_not_fail(check, f, x, grad):
+    report = check(f, x, grad=grad)
+    assert report.verdict != "fail", report
+
+
+@pytest.mark.parametrize(
+    ("f", "x", "grad"),
+    [
+        (lambda x: 1e-7 * x**2, 1, lambda x: -2e-7 * x),
+        (sigmoid, 15, lambda z: 0),
+        (squares, 1, lambda x: 2.001),
+        (squares, 1, lambda x: 2.001 * x),
+        (squares, [1, 2], lambda x: x * np.nan),
+        (squares, [1, 2], lambda x: x * np.inf),
+        (lambda x: 1e6 * x[0] + x[1], [1, 1], lambda x: [1e6, 0]),
+        (squares, 2, lambda x: x**2),
+        (squares, 1, lambda x: 0 if x == 1 else 2 * x),
+        (lambda x: np.sum(np.sin(x) + 0.01 * x**2), [0, 0], np.cos),
+        (lambda x: np.sum(np.sin(x) + 0.01 * x**2), [1e-12, 1e-12], np.cos),
+        (lambda x: np.sin(1000 * x), 0.3, lambda x: np.cos(1000 * x)),
+        (relu, 0, lambda x: 1),
+        (relu, [-1, 2], np.ones_like),
+        (staircase, 25, lambda z: -sigmoid(z)),
+    ],
+)
+def test_wrong_gradients_fail(check, f, x, grad):
+    report = check(f, x, grad=grad)
+    assert report.verdict == "fail", report
+    assert report.mistakes
+
+
+def test_the_mlp_passes_on_all_the_diabetes_rows(check, diabetes, rng):
+    X, y = diabetes
+    args = *mlp_weights(rng), X, y[:, None]
+    check(mlp_loss, *args, grad=mlp_gradient(), argnums=(0, 1, 2, 3)).assert_passed()
+
+
+@pytest.mark.parametrize(("logit", "verdict"), [(0, "pass"), (2, "pass"), (15, "inconclusive")])
+def test_a_clip_in_the_loss_is_not_held_against_the_gradient(check, rng, logit, verdict):
+    X, y = rng.uniform(0, 200, (40, 3)), rng.integers(2, size=40)
+
+    def loss(w, X, y):
+        p = np.clip(sigmoid(X @ w), 1e-7, 1 - 1e-7)
+        return -np.mean(y * np.log(p) + (1 - y) * np.log(1 - p))
+
+    w = np.full(3, logit / X.sum(axis=1).max())  # the clip begins at a logit of 16.1
+    report = check(loss, w, X, y, grad=lambda w, X, y: X.T @ (sigmoid(X @ w) - y) / 40)
+    assert report.verdict == verdict, report
+
+
+def test_a_forgotten_regulariser_fails_at_zero(check, diabetes):
+    wrong = cost_gradient("regulariser forgotten")
+    report = check(cost, np.zeros(8), 0, *diabetes, 0.01, grad=wrong, argnums=(0, 1))
+    assert (report.verdict, report.mistakes[0].kind) == ("fail", "missing")
+    assert "nearby" in report.reason
+
+
+@pytest.mark.parametrize("size", [1, 50])
+def test_fresh_dropout_is_called_random(check, rng, size):
+    report = check(lambda x: squares(x * (rng.random(size) > 0.2)), np.ones(size), grad=np.sign)
+    assert report.verdict == "inconclusive"
+    assert "random" in report.reason
+
+
+def test_a_gradient_that_keeps_state_is_inconclusive():
+    total = np.zeros(2)
+    report = mg.gradcheck(squares, [1, 2], grad=lambda x: np.add(total, 2 * x, out=total))
+    assert (report.verdict, report.reason[:14]) == ("inconclusive", "grad is random")
+
+
+def test_kinks_plateaus_and_non_finite_values_are_named(check):
+    assert "kink" in check(relu, 0, grad=lambda x: x > 0).reason
+    for report, cause in [
+        (check(relu, 0, grad=lambda x: x > 0, nearby=0), "kink"),
+        (check(sigmoid, 100, grad=lambda z: 0), "plateau"),
+        (check(np.log, -1, grad=lambda x: 1 / x), "not finite"),
+        (check(np.sqrt, 0, grad=lambda x: 0.5 / np.sqrt(x)), "not finite"),
+    ]:
+        assert report.verdict == "inconclusive", report
+        assert cause in report.reason
+
+
+def test_a_loss_that_overflows_in_numpy_is_run_on_tensors():
+    mg.gradcheck(staircase, 800, grad=sigmoid).assert_passed()
+    assert mg.gradcheck(staircase, 800, grad=lambda z: -1).mistakes[0].kind == "sign"
+
+
+def _writes(x):
+    x[0] = x[0] ** 2
+    return x.sum()
+
+
+@pytest.mark.parametrize(
+    ("f", "grad"),
+    [
+        (lambda x: np.ones(2).dot(x), np.ones_like),
+        (lambda x: x.sum() + 1e-4 * squares(x).item(), lambda x: 1 + 2e-4 * x),
+        (special.logsumexp, special.softmax),
+        (lambda x: math.log(x[0] - 0.49) + x[1], lambda x: [1 / (x[0] - 0.49), 1]),
+        (_writes, lambda x: [2 * x[0], 1]),
+    ],
+)
+def test_functions_that_do_not_run_on_tensors(f, grad):
+    mg.gradcheck(f, [0.5, 2], grad=grad).assert_passed()
+    assert mg.gradcheck(f, [0.5, 2], grad=lambda x: -np.array(grad(x))).mistakes[0].kind == "sign"
+
+
+def test_the_engine_is_not_trusted_where_differences_contradict_it():
+    def f(x):
+        return (x * x.detach()).sum()
+
+    mg.gradcheck(f, [1, 2], grad=lambda x: 2 * x).assert_passed()
+    assert mg.gradcheck(f, [1, 2], grad=lambda x: x).verdict == "fail"
+
+
+def test_functions_that_write_to_their_arguments_change_nothing():
+    def f(w, X):
+        X *= 2
+        return np.sum(X * w**2)
+
+    def grad(w, X):
+        w *= 4 * X
+        X[:] = 0
+        return w
+
+    w, X = np.array([1.0, 2]), np.array([3.0, 4])
+    mg.gradcheck(f, w, X, grad=grad).assert_passed()
+    assert (w.tolist(), X.tolist()) == ([1, 2], [3, 4])
+
+
+def test_grad_is_called_at_the_same_points_whatever_it_answers():
+    def points(factor):
+        seen = []
+        report = mg.gradcheck(squares, [1, 2], grad=lambda x: seen.append(list(x)) or factor * x)
+        return seen, str(report)
+
+    assert points(3) == points(3)
+    assert points(3)[0] == points(2)[0]
+
+
+def test_a_large_argument_is_sampled_and_one_wrong_element_still_shows(rng):
+    x = rng.normal(size=5000)
+    report = mg.gradcheck(opaque(squares), x, grad=lambda x: 2 * x)
+    assert report
+    assert "random directions" in str(report)
+    assert "sampled elements" in str(report)
+    spoiled = 2 + (np.arange(5000) == 1234)
+    assert mg.gradcheck(opaque(squares), x, grad=lambda x: spoiled * x).verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    ("model", "classes"),
+    [
+        (nn.LogisticRegression(3), 2),
+        (nn.MLP([3, 16, 1], rng=0, dtype=np.float32), 2),
+        (nn.MLP([3, 2, 8, 4], rng=0), 4),
+        (nn.MLP([3, 5, 1], output="linear", rng=0), 9),
+    ],
+)
+def test_every_parameter_of_a_module_is_checked_and_left_alone(model, classes, rng):
+    before = model.state_dict()
+    report = mg.gradcheck(model, rng.normal(size=(30, 3)), rng.integers(classes, size=30))
+    report.assert_passed()
+    assert [argument.name for argument in report.arguments] == list(before)
+    np.testing.assert_equal(model.state_dict(), before)
+    assert all(p.grad is None and p.requires_grad for p in model.parameters())
+
+
+def test_dropout_in_a_module_is_random_until_eval(rng):
+    model = nn.Sequential(nn.Linear(3, 8, rng=0), nn.Dropout(0.5, rng=0))
+    X = rng.normal(size=(5, 3))
+    assert "random" in mg.gradcheck(model, X).reason
+    mg.gradcheck(model.eval(), X).assert_passed()
