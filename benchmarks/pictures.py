@@ -47,7 +47,8 @@ def main():
     measure("MLP 8-16-1, 32 rows", mlp_loss(), 5)
     short, long, size = 1_000 // shrink, 200_000 // shrink, 10_000_000 // shrink
     measure(f"{short:,} operations (target: under 3 s)", chain(short), 5)
-    measure(f"{short:,} operations, `max_nodes=1000`", chain(short), 1, max_nodes=1_000)
+    tangled = chain(max(58 // shrink, 2))
+    measure("The largest chain drawn whole, with x in every other step", tangled, 1)
     measure(f"{long:,} operations", chain(long), 1)
     measure(f"A tensor of {size:,} elements", large_tensor(size), 1)
 

@@ -72,10 +72,9 @@ def _draw(
 ) -> None:
     from minigrad.viz import draw, save_curves
 
-    w, b = logistic.weight, logistic.bias
-    p = mg.sigmoid(X @ w + b)
+    p = logistic(X)
     loss = -(y * mg.log(p) + (1 - y) * mg.log(1 - p)).mean()
-    picture = draw(loss, names={"X": X, "y": y, "w": w, "b": b})
+    picture = draw(loss, direction="LR", names={"y": y})
     network = draw(nn.binary_cross_entropy(mlp(X), y), names={})
     written = {
         "the graph of the logistic loss, on four penguins": picture.save(out / "graph.svg"),

@@ -1,6 +1,7 @@
 """A view of a graph as DOT text, and DOT text as an image."""
 
 import os
+import re
 import textwrap
 from collections import defaultdict
 from contextlib import ExitStack, suppress
@@ -15,6 +16,7 @@ from minigrad.viz.labels import ALERT, FAINT, GRADIENT, RULE, cell, table, text
 from minigrad.viz.view import Item, View, enclosing
 
 _FONT = "Arial,Helvetica,sans-serif"
+_LINE = 26
 _ROOM = "     "  # an arrow is as long as its label
 _WIDEST_LEGIBLE = 1700  # points; on a slide 1,200 pixels wide, its numbers are 10 pixels high
 
@@ -128,7 +130,8 @@ def _arrow_style(node: Node, edge: Edge, is_folded: bool) -> dict[str, str]:
         return {"label": _ROOM}
     rule = formulas.rule(node, edge, brief=True)
     label = rule.text if rule.is_whole else f"× {formulas.as_factor(rule.text)}"
-    words = textwrap.wrap(label, 26, break_long_words=False, break_on_hyphens=False)
+    halves = re.split(r" (?=/ )", label, maxsplit=1) if len(label) > _LINE else [label]
+    words = [line for half in halves for line in textwrap.wrap(half, _LINE, break_long_words=False)]
     style = {"penwidth": "1.3", "weight": "1" if edge.source.op is None else "4"}
     if axes := formulas.summed_axes(node, edge):
         words = words * (rule.text != "1") + ["broadcast:", f"Σ over {axes}"]

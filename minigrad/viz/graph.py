@@ -125,7 +125,9 @@ def _home(leaf: Any, box: Box | None) -> Box | None:
 
 
 def _is_plain_number(given: Any, value: Value) -> bool:
-    if isinstance(given, Tensor) and (given._tracked or given.name or type(given) is Parameter):
+    if isinstance(given, Parameter) or (
+        isinstance(given, Tensor) and (given._tracked or given.name)
+    ):
         return False
     return not getattr(value, "ndim", 0)
 

@@ -138,10 +138,11 @@ def _numbers(value: Value, grad: Value) -> str:
     elif value.ndim == 2 and np.less_equal(value.shape, _LARGEST_GRID).all():
         rows = []
         for title, matrix, colour in parts:
-            rows.append(cell(text(title, FAINT, 11), f'colspan="{value.shape[1]}"'))
+            rows.append(cell(text(title, FAINT, 11), f'colspan="{2 * value.shape[1] - 1}"'))
             rows += ["".join(digits(x, colour) for x in row) for row in matrix]
     else:
         columns = [(statistics(x), colour) for _, x, colour in parts]
         rows = [cell("") + heads]
         rows += [word(k) + "".join(digits(s[k], c) for s, c in columns) for k in columns[0][0]]
+    # An empty cell between each two keeps the columns apart.
     return table(row.replace("</td><td", '</td><td width="8"></td><td') for row in rows)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.core import Tensor
+from minigrad.core import Array, Tensor
 from minigrad.ops import basic, elementwise, entropy, linalg, normalising
 from minigrad.ops.stable import logits_of
 from minigrad.viz.graph import Box, Node
@@ -43,8 +43,13 @@ def named(nodes: list[Node], variables: Mapping[str, Any]) -> list[Node]:
         own, path = (getattr(node.origin, key, None) for key in ("name", "path"))
         choices = (own, called.get(id(node.origin)), path)
         node.name = next((name for name in choices if isinstance(name, str) and name), "")
-    nodes = _without_complements(nodes)
-    _name_the_rest(nodes)
+    inputs = [node for node in nodes if node.op is None and not node.is_parameter]
+    if len(inputs) <= _MOST_INPUTS_COMPARED:
+        for node in inputs:
+            node.name = node.name or _variable_equal_to(node.value, variables)
+        nodes = _without_complements(nodes, inputs)
+    # An unnamed array of features may be −X or a batch, and must not pass for the user's X.
+    _name_the_rest(nodes, taken={"X"} & variables.keys())
     return nodes
 
 
@@ -75,12 +80,18 @@ def _name_modules(nodes: list[Node], called: dict[int, str]) -> dict[int, str]:
     return paths
 
 
-def _without_complements(nodes: list[Node]) -> list[Node]:
+def _variable_equal_to(value: Array, variables: Mapping[str, Any]) -> str:
+    """The name of an array with these numbers, as y has those of y.reshape(-1, 1), or ""."""
+    for name, array in variables.items():
+        is_numeric = type(array) is np.ndarray and array.dtype.kind in "fiub"
+        if is_numeric and np.array_equal(array.squeeze(), value.squeeze()):
+            return str(name)
+    return ""
+
+
+def _without_complements(nodes: list[Node], inputs: list[Node]) -> list[Node]:
     """NumPy computes 1 − y before minigrad sees it. Find y by its numbers, and draw from there."""
-    inputs = [node for node in nodes if node.op is None and not node.is_parameter]
-    if len(inputs) > _MOST_INPUTS_COMPARED:
-        return nodes
-    inputs.sort(key=lambda node: not node.name)
+    inputs = sorted(inputs, key=lambda node: not node.name)
     originals: dict[Node, Node] = {}
     for place, node in enumerate(inputs):
         for other in () if node.name else inputs[:place]:
@@ -94,7 +105,7 @@ def _without_complements(nodes: list[Node]) -> list[Node]:
     return [node for node in nodes if node not in originals]
 
 
-def _name_the_rest(nodes: list[Node]) -> None:
+def _name_the_rest(nodes: list[Node], taken: set[str]) -> None:
     letters = {nodes[-1]: "L" if nodes[-1].value.size == 1 else "out"}
     for node in reversed(nodes):
         for edge in node.edges:
@@ -102,7 +113,7 @@ def _name_the_rest(nodes: list[Node]) -> None:
                 letters.setdefault(edge.source, letter)
     unnamed = {node: letters.get(node) or _plain_letter(node) for node in nodes if not node.name}
     totals, counts = Counter(unnamed.values()), Counter[str]()
-    taken = {node.name for node in nodes}
+    taken = taken | {node.name for node in nodes}
     for node, letter in unnamed.items():
         node.name = letter if totals[letter] == 1 else ""
         while not node.name or node.name in taken:

@@ -1,6 +1,7 @@
 """The step-by-step page. Every number is put in here; its script only shows them."""
 
 import json
+import math
 from importlib.resources import files
 from string import Template
 from typing import Any
@@ -130,7 +131,8 @@ def _excerpt(array: Value) -> dict[str, Any]:
     """An array as a table: its last axis gives the columns, and a vector is one column."""
     array = np.asarray(array)
     leading, width = (array.shape[:-1], array.shape[-1]) if array.ndim > 1 else (array.shape, 1)
-    places = [place for place, _ in zip(np.ndindex(leading), range(_MOST_ROWS), strict=False)]
+    first = range(min(math.prod(leading), _MOST_ROWS))
+    places = [tuple(map(int, np.unravel_index(row, leading))) for row in first]
     rows = [np.atleast_1d(array[place])[:_MOST_COLUMNS].astype(float) for place in places]
     return {
         "shape": array.shape,

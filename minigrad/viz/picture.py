@@ -13,6 +13,8 @@ from minigrad.viz.page import to_page
 from minigrad.viz.view import Collapse, View
 
 _DIRECTIONS = ("LR", "TB", "RL", "BT")
+# Graphviz's time grows steeply with the rows that arrows skip, and it cannot be interrupted.
+_USUAL_NODES, _MOST_NODES, _MOST_SKIPPED = 60, 1_000, 2_000
 
 
 class Page:
@@ -78,7 +80,7 @@ def draw(
     direction: Literal["LR", "TB", "RL", "BT"] | None = None,
     collapse: Collapse = False,
     highlight: Mapping[Tensor, str] | None = None,
-    max_nodes: int = 60,
+    max_nodes: int = _USUAL_NODES,
     names: Mapping[str, Any] | None = None,
 ) -> Picture:
     """A picture of the graph behind `tensor`, with values and gradients. No `.grad` changes.
@@ -92,4 +94,24 @@ def draw(
     """
     if direction is not None and direction not in _DIRECTIONS:
         raise ValueError(f"direction is one of {', '.join(_DIRECTIONS)}, not {direction!r}")
-    return Picture(View(tensor, names, collapse, max_nodes, highlight), direction, plain)
+    view = View(tensor, names, collapse, max_nodes, highlight)
+    count = len(view.items)
+    if count > _MOST_NODES or (count > _USUAL_NODES and _rows_skipped(view) > _MOST_SKIPPED):
+        raise ValueError(
+            f"these {count:,} nodes are too many or too tangled to lay out: "
+            "lower max_nodes, collapse modules, or list the graph with mg.explain"
+        )
+    return Picture(view, direction, plain)
+
+
+def _rows_skipped(view: View) -> int:
+    """The rows that arrows pass by, with each node as near to the result as it can be."""
+    arrows = [
+        (view.item_of[uses[0][1].source], item)
+        for item in reversed(view.items)
+        for uses in view.arrows(item).values()
+    ]
+    rows = dict.fromkeys(view.items, 0)
+    for tail, head in arrows:
+        rows[tail] = max(rows[tail], rows[head] + 1)
+    return sum(rows[tail] - rows[head] - 1 for tail, head in arrows)

@@ -75,13 +75,14 @@ def plot_history(
 
 
 def save_curves(histories: Mapping[str, History], path: str | os.PathLike[str]) -> Path:
-    """Write the loss and the accuracy of each run, side by side, as an image."""
+    """Write an image of the loss of each run and, for classifiers, the accuracy beside it."""
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(11, 4.2), layout="constrained")
-    left, right = figure.subplots(1, 2)
-    plot_history(histories, left)
-    plot_history(histories, right, metric="accuracy")
+    classify = all(run.accuracy for run in histories.values())
+    figure = Figure(figsize=(11 if classify else 6, 4.2), layout="constrained")
+    plot_history(histories, figure.add_subplot(1, 1 + classify, 1))
+    if classify:
+        plot_history(histories, figure.add_subplot(1, 2, 2), metric="accuracy")
     return save_figure(figure, path)
 
 

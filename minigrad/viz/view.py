@@ -17,7 +17,6 @@ from minigrad.viz.names import callers_variables, named
 
 Collapse: TypeAlias = "bool | str | Module | type[Module] | Collection[str | Module | type[Module]]"
 
-MAX_NODES = 1_000
 _KEPT_AT_EACH_END = 6
 
 
@@ -70,8 +69,8 @@ class View:
         highlight: Mapping[Tensor, str] | None = None,
     ) -> None:
         require_sizes(max_nodes=max_nodes)
-        if not 3 <= max_nodes <= MAX_NODES:
-            raise ValueError(f"max_nodes must be from 3 to {MAX_NODES:,}, not {max_nodes:,}")
+        if max_nodes < 3:
+            raise ValueError(f"max_nodes must be 3 or more, not {max_nodes}")
         nodes = named(trace(tensor), callers_variables() if names is None else names)
         self.root = nodes[-1]
         self.cancellation = remarks.cancellation(nodes)

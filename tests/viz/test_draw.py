@@ -76,6 +76,12 @@ def test_names_come_from_the_callers_variables_unless_given():
     assert list(nodes(mg.draw(total, names={"r": rate}))) == ["c", "r", "t₁", "t₂", "L"]
 
 
+def test_a_reshaped_array_keeps_its_name_and_an_altered_one_does_not():
+    labels = np.array([5.0, 6, 7, 8])
+    drawn = nodes(mg.draw(-X @ leaf([[1.0], [2.0]], name="w") - labels.reshape(-1, 1)))
+    assert list(drawn) == ["X₁", "w", "t", "labels", "out"]
+
+
 def test_made_up_names_avoid_the_users():
     assert list(nodes(mg.draw((leaf([1.0], name="t") * 2).sum()))) == ["t", "t₁", "L"]
 
@@ -217,6 +223,10 @@ def test_a_long_chain_is_summarised(length):
     assert str(length) in drawn["L"]
 
 
+def test_max_nodes_draws_a_larger_graph_whole():
+    assert len(nodes(mg.draw(chain(150, leaf(0.0)), max_nodes=200))) == 151
+
+
 def test_ten_million_elements_do_not_bloat_the_files():
     picture = mg.draw((leaf(np.ones((10_000, 1_000), np.float32)) * 2).sum())
     assert len(picture.svg()) < 20_000
@@ -259,8 +269,10 @@ def test_bad_input_is_refused(tmp_path):
         mg.draw(loss.item())
     with pytest.raises(ValueError, match="direction is one of"):
         mg.draw(loss, direction="up")
-    with pytest.raises(ValueError, match="from 3 to 1,000"):
-        mg.draw(loss, max_nodes=5_000)
+    x = leaf(1.0)
+    for graph in (chain(1_000, x), sum([x] * 200)):
+        with pytest.raises(ValueError, match="too many or too tangled"):
+            mg.draw(graph, max_nodes=5_000)
     with pytest.raises(ValueError, match=r"end the name in \.svg"):
         mg.draw(loss).save(tmp_path / "graph.jpg")
     assert not list(tmp_path.iterdir())
