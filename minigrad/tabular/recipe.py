@@ -80,12 +80,12 @@ class Recipe:
 
     def pace(self, rows: int) -> tuple[int, int]:
         """The epochs and the batch size for so many training rows."""
-        # Equal batches, of about 256 rows where that gives an epoch from 8 to 1,000 steps.
-        batches = min(max(rows // 256, 8), 1000, math.ceil(rows / 16))
+        # Equal batches, of about 256 rows where that gives an epoch from 8 to 700 steps.
+        batches = min(max(rows // 256, 8), 700, math.ceil(rows / 16))
         batch_size = min(self.batch_size or math.ceil(rows / batches), rows)
         epochs = math.ceil(_STEPS[self.model] / math.ceil(rows / batch_size))
         most = 200 if self.batch_size is None else 2000
-        return self.epochs or min(max(epochs, 2), most), batch_size
+        return self.epochs or min(max(epochs, 3), most), batch_size
 
     def run(
         self,

@@ -20,13 +20,12 @@ from minigrad.core import Tensor
 from minigrad.core.recording import recording
 from minigrad.tabular.scoring import cross_entropy
 from minigrad.tabular.summary import describe, score_table
-from minigrad.viz.plots import literal
+from minigrad.viz.plots import COLOURS, literal
 
 if TYPE_CHECKING:
     from minigrad.tabular.training import Run
 
 _COEFFICIENTS = 60  # the largest are shown
-_CURVES = 10
 
 
 def report_html(run: Run) -> str:
@@ -67,7 +66,9 @@ def _mistakes(run: Run) -> str:
     part = run.test or run.train
     names = [name if len(name) <= 24 else name[:23] + "…" for name in run.model.classes]
     present = np.flatnonzero(np.bincount(part.y))
-    curves = [] if len(present) < 2 else [1] if len(names) == 2 else present[:_CURVES].tolist()
+    curves = (
+        [] if len(present) < 2 else [1] if len(names) == 2 else present[: len(COLOURS)].tolist()
+    )
 
     def draw(figure: Figure) -> None:
         left, right = figure.subplots(1, 2)
@@ -82,7 +83,9 @@ def _mistakes(run: Run) -> str:
 
     caption = "" if curves else "These rows are all of one class, so they have no ROC curve."
     if len(curves) > 1:
-        caption = f"Each ROC curve is one class against the rest, for {len(curves)} classes."
+        caption = (
+            f"Each ROC curve is one class against the rest, for {len(curves)} of {len(names)}."
+        )
     height = 4.4 if len(names) <= 8 else 5.4
     return _plot(draw, (10, height), "Confusion matrix and ROC") + _aside(caption)
 

@@ -32,6 +32,14 @@ def test_the_defaults_reach_the_optimal_loss(diabetes_file):
     assert run.summary()["test"] is None
 
 
+def test_a_large_table_converges_in_its_few_epochs(rng):
+    X = rng.normal(size=(200_000, 5)) @ rng.normal(size=(5, 5))
+    y = rng.random(len(X)) < 1 / (1 + np.exp(2 - X @ rng.normal(size=5)))
+    best = LogisticRegression(solver="newton-cholesky").fit(X, y).predict_proba(X)
+    run = tabular.train(pd.DataFrame(X).assign(y=y), "y", test_size=0)
+    assert run.train.scores["loss"] == pytest.approx(oracle.log_loss(y, best), abs=2e-4)
+
+
 def test_the_penalty_is_that_of_the_lesson(diabetes_file):
     run = tabular.train(diabetes_file, "Outcome", test_size=0, l2=10)
     assert run.summary()["train"]["cost"] == pytest.approx(0.4832282, abs=1e-5)
