@@ -13,7 +13,8 @@ class History:
 
     `loss` includes the L2 penalty. `accuracy` is empty for a model that does not classify.
     `validation` is a `History` of the validation rows, if any were given.
-    `compiled` says whether the steps ran as machine code.
+    `compiled` says whether the steps ran as machine code, and `source` is its Python. If they were
+    meant to and did not, `fallback` says why.
     """
 
     def __init__(self, validation: History | None = None) -> None:
@@ -21,6 +22,8 @@ class History:
         self.accuracy: list[float] = []
         self.validation = validation
         self.compiled = False
+        self.source: str | None = None
+        self.fallback: str | None = None
 
     def record(self, loss: float, accuracy: float | None = None) -> None:
         """Add one epoch's scores."""

@@ -73,7 +73,6 @@ def fit(
     rows = Rows.checked(X, y, dtype)
     objective = Objective(model, loss, float(l2), rows)
     history = History()
-    history.source = history.fallback = None  # TEMP
     scored = [(rows, history)]
     if validation is not None:
         if not isinstance(validation, tuple | list) or len(validation) != 2:
