@@ -35,8 +35,8 @@ divide = pointwise(
 
 
 def unless_zero(divisor: Value) -> Value:
-    """`divisor` with its zeros made infinite, so that dividing by it gives zero there."""
-    if is_plain(divisor) and divisor.all():
+    """`divisor`, a length, with its zeros made infinite, so that dividing by it gives zero there."""
+    if is_plain(divisor) and divisor.min(initial=1) > 0:
         return divisor
     return np.where(divisor == 0, np.inf, divisor)
 
@@ -45,7 +45,9 @@ def _base_rule(g: Value, out: Value, a: Value, b: Value) -> Value:
     # a**0 is constant, even at a = 0, where a**-1 is infinite.
     if isinstance(b, int | float):
         return g * b * (a if b == 2 else a ** (b - 1)) if b else g * 0
-    return g * b * np.where((a == 0) & (b == 0), 1, a) ** (b - 1.0)
+    if not (is_plain(b) and b.all()):
+        a = np.where((a == 0) & (b == 0), 1, a)
+    return a ** (b - 1.0) * b * g
 
 
 def _exponent_rule(g: Value, out: Value, a: Value, b: Value) -> Value:
@@ -120,7 +122,7 @@ logaddexp = pointwise(
     text=("exp(a - out)", "exp(b - out)"),
 )
 sin = pointwise("sin", np.sin, lambda g, out, x: g * np.cos(x), text="cos(x)")
-cos = pointwise("cos", np.cos, lambda g, out, x: -g * np.sin(x), text="-sin(x)")
+cos = pointwise("cos", np.cos, lambda g, out, x: -np.sin(x) * g, text="-sin(x)")
 
 # Choosing. A tie is shared equally.
 
@@ -180,7 +182,7 @@ where = pointwise(
 )
 clip = pointwise(
     "clip",
-    lambda x, low, high: np.minimum(np.maximum(x, low), high),
+    np.clip,
     lambda g, out, x, low, high: g * ((low <= x) & (x <= high)),
     lambda g, out, x, low, high: g * ((x < low) & (low <= high)),
     lambda g, out, x, low, high: g * ((x > high) | (low > high)),

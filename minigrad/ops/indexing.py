@@ -30,7 +30,10 @@ def _add_at(total: Value, index: tuple[Any, ...], piece: Value) -> Value:
     return total
 
 
-def _scatter(x: Value, index: tuple[Any, ...], shape: Any) -> Value:
+def scattered(x: Value, index: tuple[Any, ...], shape: Any) -> Value:
+    """Zeros of the given shape, with `x` added at `index`."""
+    if not is_plain(x):  # NumPy has no function for this, so ask another kind of array as it would
+        return x.__array_function__(scattered, (), (x, index, shape), {})
     total = np.zeros(shape, x.dtype)
     if _may_repeat(index):
         return _add_at(total, index, x)
@@ -38,7 +41,7 @@ def _scatter(x: Value, index: tuple[Any, ...], shape: Any) -> Value:
     return total
 
 
-scatter = Op("scatter", _scatter, lambda g, out, x, index, shape: g[index])
+scatter = Op("scatter", scattered, lambda g, out, x, index, shape: g[index])
 
 
 class Pieces(Deferred):
@@ -66,7 +69,7 @@ class Pieces(Deferred):
         """The pieces in their places, with zeros between."""
         if all(is_plain(piece) for _, piece in self.pieces):
             (index, piece), *others = self.pieces
-            total = _scatter(piece.astype(self.dtype, copy=False), index, self.shape)
+            total = scattered(piece.astype(self.dtype, copy=False), index, self.shape)
             for index, piece in others:
                 _add_at(total, index, piece)
         elif len(self.pieces) == 1:

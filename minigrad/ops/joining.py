@@ -15,10 +15,13 @@ from minigrad.ops.shapes import GROUP, join
 
 
 @implements(np.concatenate)
-def _concatenate(arrays: Sequence[Value], axis: int | None = 0, *, dtype: Any = None) -> Tensor:
+def _concatenate(
+    arrays: Sequence[Value], axis: int | None = 0, *, dtype: Any = None, casting: Any = "same_kind"
+) -> Tensor:
     pieces = [as_tensor(piece) for piece in arrays]
-    if dtype is not None:
-        pieces = [piece.astype(dtype, casting="same_kind") for piece in pieces]
+    if dtype is not None or casting != "same_kind":
+        dtype = np.result_type(*pieces) if dtype is None else dtype
+        pieces = [piece.astype(dtype, casting=casting) for piece in pieces]
     if axis is None:
         return _concatenate([piece.ravel() for piece in pieces])
     if len(pieces) > GROUP:
@@ -31,26 +34,30 @@ def _concatenate(arrays: Sequence[Value], axis: int | None = 0, *, dtype: Any = 
 
 
 @implements(np.stack)
-def _stack(arrays: Sequence[Value], axis: int = 0, *, dtype: Any = None) -> Tensor:
+def _stack(
+    arrays: Sequence[Value], axis: int = 0, *, dtype: Any = None, casting: Any = "same_kind"
+) -> Tensor:
     pieces = [as_tensor(piece) for piece in arrays]
     shape = pieces[0].shape
     if others := {piece.shape for piece in pieces} - {shape}:
         raise ValueError(f"cannot stack shapes {shape} and {min(others)}: all must be the same")
     axis = normalize_axis_index(axis, len(shape) + 1)
     wider = (*shape[:axis], 1, *shape[axis:])
-    return _concatenate([piece.reshape(wider) for piece in pieces], axis, dtype=dtype)
+    return _concatenate(
+        [piece.reshape(wider) for piece in pieces], axis, dtype=dtype, casting=casting
+    )
 
 
 @implements(np.hstack)
-def _hstack(tup: Sequence[Value], *, dtype: Any = None) -> Tensor:
+def _hstack(tup: Sequence[Value], *, dtype: Any = None, casting: Any = "same_kind") -> Tensor:
     pieces = [piece if piece.ndim else piece.ravel() for piece in map(as_tensor, tup)]
-    return _concatenate(pieces, 0 if pieces[0].ndim == 1 else 1, dtype=dtype)
+    return _concatenate(pieces, 0 if pieces[0].ndim == 1 else 1, dtype=dtype, casting=casting)
 
 
 @implements(np.vstack)
-def _vstack(tup: Sequence[Value], *, dtype: Any = None) -> Tensor:
+def _vstack(tup: Sequence[Value], *, dtype: Any = None, casting: Any = "same_kind") -> Tensor:
     rows = [piece if piece.ndim > 1 else piece.reshape(1, -1) for piece in map(as_tensor, tup)]
-    return _concatenate(rows, 0, dtype=dtype)
+    return _concatenate(rows, 0, dtype=dtype, casting=casting)
 
 
 @implements(np.column_stack)

@@ -116,7 +116,7 @@ def safe_to_divide(products: Value) -> bool:
 def _product_rule(g: Value, out: Value, x: Value, axis: Axis, keepdims: bool) -> Value:
     if safe_to_divide(out):
         return unreduce(g * out, x, axis) / x
-    rows, order = as_rows(x, axis)
+    rows, order = as_rows(x, axis if x.ndim else None)  # NumPy lets a scalar have axis=0
     others = product_of_others(rows).reshape([x.shape[i] for i in order])
     return unreduce(g, x, axis) * others.transpose([order.index(i) for i in range(x.ndim)])
 
@@ -170,7 +170,11 @@ def _answer_to(op: Op, ufunc: np.ufunc, *functions: Any) -> None:
             return np.full_like(total(a, axis=axis, keepdims=keepdims), initial)
         return ufunc(op(a, axis=axis, keepdims=keepdims), initial)
 
-    implements(ufunc.reduce)(lambda a, axis=0, **options: reduce(a, axis, **options))
+    implements(ufunc.reduce)(
+        lambda a, axis=0, dtype=None, *, keepdims=False, initial=None, where=True: reduce(
+            a, axis, dtype, keepdims=keepdims, initial=initial, where=where
+        )
+    )
 
 
 _answer_to(total, np.add, np.sum)

@@ -155,11 +155,10 @@ pseudo_inverse = by_matrix("pinv", np.linalg.pinv, _pinv_rule)
 
 
 @implements(np.linalg.pinv)
-def _pinv(a: Tensor, rcond: Value = None, hermitian: bool = False, **rtol: Value) -> Any:
+def _pinv(a: Tensor, rcond: Value = None, hermitian: bool = False, *, rtol: Value = ...) -> Any:
     a = mirrored(a) if hermitian else a
-    cutoff = {
-        key: None if x is None else np.array(x) for key, x in {"rcond": rcond, **rtol}.items()
-    }
+    given = {"rcond": rcond} if rtol is ... else {"rcond": rcond, "rtol": rtol}
+    cutoff = {key: None if x is None else np.array(x) for key, x in given.items()}
     whole = pseudo_inverse(a, **cutoff)
     if all(x is None for x in cutoff.values()) or not a.size:
         return whole

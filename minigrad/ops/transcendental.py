@@ -43,9 +43,12 @@ implements(np.degrees)(rad2deg)
 
 pointwise("sinh", np.sinh, lambda g, out, x: g * np.cosh(x), text="cosh(x)")
 pointwise("cosh", np.cosh, lambda g, out, x: g * np.sinh(x), text="sinh(x)")
-# x² would overflow long before these derivatives vanish.
-pointwise("arcsinh", np.arcsinh, lambda g, out, x: g / np.cosh(out), text="1 / sqrt(x ** 2 + 1)")
-pointwise("arccosh", np.arccosh, lambda g, out, x: g / np.sinh(out), text="1 / sqrt(x ** 2 - 1)")
+pointwise(
+    "arcsinh", np.arcsinh, lambda g, out, x: g / np.sqrt(x * x + 1), text="1 / sqrt(x ** 2 + 1)"
+)
+pointwise(
+    "arccosh", np.arccosh, lambda g, out, x: g / np.sqrt(x * x - 1), text="1 / sqrt(x ** 2 - 1)"
+)
 pointwise("arctanh", np.arctanh, lambda g, out, x: g / (1 - x * x), text="1 / (1 - x ** 2)")
 
 

@@ -2,6 +2,7 @@
 
 import gc
 import inspect
+import runpy
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from minigrad import core
 from minigrad.core.backward import Deferred, conform
 from minigrad.core.graph import ancestors
 from minigrad.ops.reductions import unreduce
-from tests.helpers import close, leaf
+from tests.helpers import ROOT, close, leaf
 from tests.ops.cases import CASES
 
 # Found by type, so that an operation cannot escape by being declared somewhere new.
@@ -99,3 +100,9 @@ def test_float32_stays_float32(name, data):
     assert out.dtype == np.float32
     for x in leaves:
         assert x.grad is None or (x.grad.dtype, x.grad.shape) == (np.float32, x.shape)
+
+
+def test_the_page_of_functions_is_current():
+    page = runpy.run_path(str(ROOT / "docs" / "make_functions.py"))["page"]()
+    written = (ROOT / "docs" / "functions.md").read_text(encoding="utf-8")
+    assert written == page, "run python docs/make_functions.py"
