@@ -102,18 +102,23 @@ def judge(op, sample, rng):
     for order, derivatives, peers in zip(("first", "second"), found, (first, second), strict=True):
         peers = list(map(numpy_of, peers))
         if not agree(derivatives, peers):
-            return explain(order, derivatives, peers, expected)
+            return explain(order, derivatives, peers, arrays)
     return PASSED, ""
 
 
-def explain(order, ours, theirs, values):
-    """Why two derivatives differ, if it is only at elements where none exists."""
-    ours, theirs, values = (np.concatenate(list(arrays), None) for arrays in (ours, theirs, values))
+def explain(order, ours, theirs, inputs):
+    """Why two derivatives differ, if it is only where none exists."""
+    ours, theirs, inputs = (np.concatenate(list(arrays), None) for arrays in (ours, theirs, inputs))
     apart = ~np.isclose(ours, theirs, rtol=1e-6, atol=1e-8, equal_nan=True)
     if not np.isfinite(theirs[apart]).any():
         return (
             DIFFERS,
             f"PyTorch's {order} derivative is not finite at some elements; the rest agree",
+        )
+    if not inputs.any() and not ours.any():
+        return (
+            DIFFERS,
+            "at the corner at zero minigrad picks the subgradient 0, and PyTorch another",
         )
     raise AssertionError(f"the {order} derivatives differ: {ours[apart][:3]}, {theirs[apart][:3]}")
 

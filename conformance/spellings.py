@@ -78,8 +78,8 @@ SAME_NAME = """
 """
 SPELLINGS = {
     **{name: attrgetter(name)(np) for name in SAME_NAME.split()},
-    **{name: reduction(getattr(np, name)) for name in "sum mean prod amax amin".split()},
-    **{name: reduction(getattr(np, name)) for name in ("nansum", "nanmean")},
+    **{f.__name__: reduction(f) for f in (np.sum, np.mean, np.prod, np.amax, np.amin)},
+    **{f.__name__: reduction(f) for f in (np.nansum, np.nanmean, np.median)},
     **{f"atleast_{n}d": at_least(getattr(np, f"atleast_{n}d")) for n in (1, 2, 3)},
     **{name: getattr(special, name) for name in ("erf", "erfc", "xlogy")},
     "sigmoid": special.expit,
@@ -100,7 +100,6 @@ SPELLINGS = {
     "diff": diff,
     "gradient": gradient,
     "trapezoid": lambda y, x=None, dx=1.0, dim=-1: np.trapezoid(y, x, dx, dim),
-    "median": reduction(np.median),
     "sort": sort,
     "__getitem__": lambda x, index: x[index],
     "index_select": lambda x, dim, index: np.take(x, index, dim),

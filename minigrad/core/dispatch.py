@@ -87,6 +87,9 @@ class Dispatch:
         except TypeError:
             if not (detail := _misfit(implementation, args, options)):
                 raise
+            named = _by_keyword(function, args, options)
+            if named is not None and not _misfit(implementation, args[:1], named):
+                return self.__array_function__(function, types, args[:1], named)
         return _on_values(function, args, options, detail)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
@@ -204,6 +207,16 @@ def _from_scipy(ufunc: np.ufunc) -> Any:
     """What stands in for one of SciPy's ufuncs. Whoever calls one has imported SciPy already."""
     is_scipys = getattr(sys.modules.get("scipy.special"), ufunc.__name__, None) is ufunc
     return NUMPY.get(f"scipy.special.{ufunc.__name__}") if is_scipys else None
+
+
+def _by_keyword(function: Any, args: Any, options: dict[str, Any]) -> dict[str, Any] | None:
+    """The arguments after the first, by NumPy's names, without those left at NumPy's defaults."""
+    try:
+        signature = inspect.signature(function)
+        _, *given = signature.bind(*args, **options).arguments.items()
+    except (TypeError, ValueError):
+        return None
+    return {name: item for name, item in given if item is not signature.parameters[name].default}
 
 
 def _misfit(implementation: Any, args: Any, options: dict[str, Any]) -> str:

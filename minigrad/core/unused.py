@@ -20,8 +20,9 @@ if TYPE_CHECKING:
     from minigrad.core.op import Op
 
 # Operations that take each matrix of a stack as a whole, and would choke on made-up values. If
-# one has the option `used`, its rule is told there which elements of the result are.
-BY_MATRIX: set[Op] = set()
+# one has the option `used`, its rule is told there which elements of the result are. Each maps
+# to the position of an input whose columns go their own ways, as in `solve`, or to None.
+BY_MATRIX: dict[Op, int | None] = {}
 
 
 class CarefulPull:
@@ -109,7 +110,10 @@ def _tracer(op: Op, step: Tensor, used: Value) -> Callable[[int], Value]:
     if op in BY_MATRIX:
         stack = used.shape[: max(x.ndim for x in saved) - 2]
         matrices = used.any(tuple(range(len(stack), used.ndim))).reshape((*stack, 1, 1))
-        return lambda position: np.broadcast_to(matrices, stack + saved[position].shape[-2:])
+        return lambda position: np.broadcast_to(
+            used.any(-2, keepdims=True) if position == BY_MATRIX[op] else matrices,
+            stack + saved[position].shape[-2:],
+        )
 
     # Send NaN down from the used elements, past harmless values, and see where it lands.
     dye = np.where(used, np.nan, 0).astype(out.dtype)

@@ -42,5 +42,5 @@ for _name in _UFUNCS.split():
     pointwise(_name, getattr(np, _name))
 for _function in (*(getattr(np, _name) for _name in _FUNCTIONS.split()), np.linalg.matrix_rank):
     NUMPY[_function] = _on_values(_function)
-for _function in (np.round, np.around, np.imag, np.angle):
+for _function in (np.round, np.around, np.fix, np.imag, np.angle):
     NUMPY[_function] = _flat(_function)

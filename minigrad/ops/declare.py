@@ -20,10 +20,16 @@ def pointwise(name: str, forward: Callable[..., Value], *rules: Rule | None, **t
     return op
 
 
-def by_matrix(name: str, forward: Callable[..., Value], *rules: Rule | None, **traits: Any) -> Op:
-    """An operation on a matrix, or on each matrix of a stack."""
+def by_matrix(
+    name: str,
+    forward: Callable[..., Value],
+    *rules: Rule | None,
+    columns: int | None = None,
+    **traits: Any,
+) -> Op:
+    """An operation on each matrix of a stack, and on each column of its input number `columns`."""
     op = Op(name, forward, *rules, **traits)
-    BY_MATRIX.add(op)
+    BY_MATRIX[op] = columns
     return op
 
 

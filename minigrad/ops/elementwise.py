@@ -35,7 +35,7 @@ divide = pointwise(
 
 
 def unless_zero(divisor: Value) -> Value:
-    """`divisor`, a length, with its zeros made infinite, so that dividing by it gives zero there."""
+    """A length with its zeros made infinite, so that dividing by it gives zero there."""
     if is_plain(divisor) and divisor.min(initial=1) > 0:
         return divisor
     return np.where(divisor == 0, np.inf, divisor)
@@ -114,13 +114,22 @@ tanh = pointwise("tanh", np.tanh, lambda g, out, x: g * (1 - out * out), text="1
 softplus = pointwise(  # σ(x) = 1 − exp(−softplus(x))
     "softplus", log_one_plus_exp, lambda g, out, x: g * -np.expm1(-out), text="sigmoid(x)"
 )
-logaddexp = pointwise(
-    "logaddexp",
-    np.logaddexp,
-    lambda g, out, a, b: g * np.exp(a - out),
-    lambda g, out, a, b: g * np.exp(b - out),
-    text=("exp(a - out)", "exp(b - out)"),
-)
+
+
+def _log_of_sum(ufunc: np.ufunc, undo: np.ufunc) -> None:
+    def rule(g: Value, out: Value, a: Value, b: Value) -> Value:
+        share = undo(a - out) * g
+        if is_plain(out) and np.isfinite(out).all():
+            return share
+        # Sums of log-probabilities often meet −∞, where a − out is NaN and `out` is the maximum.
+        return np.where(np.isinf(out), _if_larger(g, a, b), share)
+
+    texts = f"{undo.__name__}(a - out)", f"{undo.__name__}(b - out)"
+    pointwise(ufunc.__name__, ufunc, rule, lambda g, out, a, b: rule(g, out, b, a), text=texts)
+
+
+_log_of_sum(np.logaddexp, np.exp)
+_log_of_sum(np.logaddexp2, np.exp2)
 sin = pointwise("sin", np.sin, lambda g, out, x: g * np.cos(x), text="cos(x)")
 cos = pointwise("cos", np.cos, lambda g, out, x: -np.sin(x) * g, text="-sin(x)")
 
@@ -199,6 +208,11 @@ def _where(condition: Operand, *branches: Operand) -> Any:
     return where(condition.detach() if isinstance(condition, Tensor) else condition, *branches)
 
 
+@implements(np.heaviside)
+def _heaviside(x1: Value, x2: Value) -> Any:
+    return _where(np.equal(x1, 0), x2, (np.sign(x1) + 1) / 2)
+
+
 @implements(np.select)
 def _select(condlist: Sequence[Value], choicelist: Sequence[Value], default: Value = 0) -> Any:
     if len(condlist) != len(choicelist):
@@ -233,7 +247,9 @@ def _nan_to_num(
 
 
 @implements(np.astype)
-def _astype(x: Tensor, dtype: Any, *, copy: bool = True, casting: Any = "unsafe") -> Tensor:
+def _astype(
+    x: Tensor, dtype: Any, order: str = "K", casting: Any = "unsafe", *, copy: bool = True
+) -> Tensor:
     if casting != "unsafe" and not np.can_cast(x.dtype, dtype, casting):
         raise TypeError(f"cannot cast {x.dtype} to {np.dtype(dtype)} by the rule {casting!r}")
     if np.dtype(dtype).kind == "f":

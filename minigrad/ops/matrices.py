@@ -29,11 +29,20 @@ def _each(scalars: Value) -> Value:
 inverse = by_matrix(
     "inv", np.linalg.inv, lambda g, out, a: -(out.mT @ g @ out.mT), text="-out.mT @ g @ out.mT"
 )
+
+
+def _system_rule(g: Value, out: Value, a: Value, b: Value, used: Value) -> Value:
+    if used is not None:
+        out = np.where(used.any(-2, keepdims=True), out, 0)
+    return np.linalg.solve(a.mT, -g) @ out.mT
+
+
 solve = by_matrix(
     "solve",
-    np.linalg.solve,
-    lambda g, out, a, b: np.linalg.solve(a.mT, -g) @ out.mT,
-    lambda g, out, a, b: np.linalg.solve(a.mT, g),
+    lambda a, b, used: np.linalg.solve(a, b),
+    _system_rule,
+    lambda g, out, a, b, used: np.linalg.solve(a.mT, g),
+    columns=1,
     text=("-linalg.solve(a.mT, g) @ out.mT", "linalg.solve(a.mT, g)"),
 )
 implements(np.linalg.inv)(lambda a: inverse(a))
@@ -42,7 +51,9 @@ implements(np.linalg.inv)(lambda a: inverse(a))
 @implements(np.linalg.solve)
 def _solve(a: Value, b: Value) -> Tensor:
     b = as_tensor(b)
-    return solve(a, b) if b.ndim != 1 else solve(a, b.reshape(-1, 1)).squeeze(-1)
+    return (
+        solve(a, b, used=None) if b.ndim != 1 else solve(a, b.reshape(-1, 1), used=None).squeeze(-1)
+    )
 
 
 def _cofactors(a: Value) -> Value:

@@ -39,6 +39,7 @@ def _matrix_norm(x: Any, ord: Any, rows: int, columns: int) -> Any:
         return length(x, axis=(rows, columns), keepdims=False)
     if ord in ("nuc", 2, -2):
         sizes: Any = np.linalg.svdvals(np.moveaxis(x, (rows, columns), (-2, -1)))
+        sizes = np.where(sizes == 0, 0, sizes)  # a corner, as for abs
     elif ord in (1, -1, np.inf, -np.inf):
         sizes = np.moveaxis(abs(x), (rows, columns), (-2, -1)).sum(-2 if abs(ord) == 1 else -1)
     else:

@@ -145,7 +145,6 @@ length = Op(
 
 
 def _answer_to(op: Op, ufunc: np.ufunc, *functions: Any) -> None:
-    @implements(*functions)
     def reduce(
         a: Value,
         axis: Axis = None,
@@ -156,8 +155,8 @@ def _answer_to(op: Op, ufunc: np.ufunc, *functions: Any) -> None:
         where: Value = True,
     ) -> Any:
         if dtype is not None:
-            if ufunc.identity is None or np.dtype(dtype).kind != "f":
-                raise NotImplementedError("out= or a dtype that is not floating-point")
+            if np.dtype(dtype).kind != "f":
+                raise NotImplementedError(f"dtype={np.dtype(dtype)}")
             a = a.astype(dtype)
         if where is not True:
             if ufunc.identity is None and initial is None:
@@ -170,6 +169,17 @@ def _answer_to(op: Op, ufunc: np.ufunc, *functions: Any) -> None:
             return np.full_like(total(a, axis=axis, keepdims=keepdims), initial)
         return ufunc(op(a, axis=axis, keepdims=keepdims), initial)
 
+    def extreme(
+        a: Value,
+        axis: Axis = None,
+        *,
+        keepdims: bool = False,
+        initial: Value = None,
+        where: Value = True,
+    ) -> Any:
+        return reduce(a, axis, keepdims=keepdims, initial=initial, where=where)
+
+    implements(*functions)(extreme if op.selects else reduce)  # np.max has no dtype
     implements(ufunc.reduce)(
         lambda a, axis=0, dtype=None, *, keepdims=False, initial=None, where=True: reduce(
             a, axis, dtype, keepdims=keepdims, initial=initial, where=where

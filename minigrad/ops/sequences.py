@@ -45,7 +45,7 @@ cumsum = Op(
 cumprod = Op("cumprod", np.multiply.accumulate, _cumprod_rule)
 
 
-def _answer_to(op: Op, function: Any, ufunc: np.ufunc) -> None:
+def _answer_to(op: Op, function: Any, alias: Any, ufunc: np.ufunc) -> None:
     @implements(function)
     def accumulate(a: Tensor, axis: int | None = None, dtype: Any = None) -> Tensor:
         if dtype is not None:
@@ -54,11 +54,23 @@ def _answer_to(op: Op, function: Any, ufunc: np.ufunc) -> None:
             a = a.ravel()
         return op(a, axis=normalize_axis_index(axis or 0, a.ndim))
 
+    @implements(alias)
+    def from_start(
+        x: Tensor, *, axis: int | None = None, dtype: Any = None, include_initial: bool = False
+    ) -> Any:
+        if axis is None and x.ndim > 1:
+            raise ValueError(f"{alias.__name__} needs axis= for shape {x.shape}")
+        running: Value = accumulate(x, axis, dtype)
+        if include_initial:
+            widths = [(int(i == (axis or 0) % running.ndim), 0) for i in range(running.ndim)]
+            running = np.pad(running, widths, constant_values=ufunc.identity)
+        return running
+
     implements(ufunc.accumulate)(lambda a, axis=0, dtype=None: accumulate(a, axis, dtype))
 
 
-_answer_to(cumsum, np.cumsum, np.add)
-_answer_to(cumprod, np.cumprod, np.multiply)
+_answer_to(cumsum, np.cumsum, np.cumulative_sum, np.add)
+_answer_to(cumprod, np.cumprod, np.cumulative_prod, np.multiply)
 
 
 def _difference_rule(g: Value, out: Value, x: Value, axis: int) -> Value:

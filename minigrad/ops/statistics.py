@@ -117,7 +117,7 @@ def _ranked(a: Tensor, axis: Axis, ranks: Value) -> Tensor:
     """The elements of the given ranks along `axis`, on a new last axis. Any NaN takes all ranks."""
     rows, _ = as_rows(a, axis)
     if not rows.shape[-1]:
-        raise ValueError(f"shape {a.shape} has no elements along axis={axis} to rank")
+        raise NotImplementedError("no elements")
     order = np.argsort(rows._value, -1)
     last = order[..., -1:]  # where a NaN sorts
     has_nan = np.isnan(np.take_along_axis(rows._value, last, -1))

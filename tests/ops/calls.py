@@ -53,6 +53,8 @@ _OTHERS = """
     average(T, (2, 1), P.T, keepdims=True); average(mask, 0, p); cov(A); cov(v, p)
     cov(A, rowvar=False, bias=True)
     quantile(w, 0.3); quantile(T, p, (0, 2), keepdims=True); percentile(A, [10.0, 55.0], 1)
+    var(A, 1, None, None, 1); A.max(1, None, True); sort(A, order=None); heaviside(A * mask, s)
+    cumulative_sum(A, axis=-1, include_initial=True); cumulative_prod(v, include_initial=True)
     multiply.reduce(A); minimum.reduce(A, None)
 
     reshape(A, (2, -1)); A.reshape(6, 2, order="F"); ravel(T, "F"); A.flatten(); squeeze(c)

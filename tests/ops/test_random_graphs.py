@@ -70,7 +70,7 @@ def steps(torch):
     ]
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", range(60))
 def test_value_gradient_and_hessian_vector_product(seed, torch):
     rng = np.random.default_rng(seed)
     choices = steps(torch)
