@@ -169,22 +169,21 @@ def _answer_to(op: Op, ufunc: np.ufunc, *functions: Any) -> None:
             return np.full_like(total(a, axis=axis, keepdims=keepdims), initial)
         return ufunc(op(a, axis=axis, keepdims=keepdims), initial)
 
-    def extreme(
+    def of_ufunc(a: Value, axis: Axis = 0, **options: Any) -> Any:
+        return reduce(a, axis, **options)
+
+    def with_no_dtype(
         a: Value,
         axis: Axis = None,
         *,
         keepdims: bool = False,
-        initial: Value = None,
-        where: Value = True,
+        initial: Any = None,
+        where: Any = True,
     ) -> Any:
         return reduce(a, axis, keepdims=keepdims, initial=initial, where=where)
 
-    implements(*functions)(extreme if op.selects else reduce)  # np.max has no dtype
-    implements(ufunc.reduce)(
-        lambda a, axis=0, dtype=None, *, keepdims=False, initial=None, where=True: reduce(
-            a, axis, dtype, keepdims=keepdims, initial=initial, where=where
-        )
-    )
+    implements(*functions)(with_no_dtype if op.selects else reduce)  # as in np.max and np.min
+    implements(ufunc.reduce)(of_ufunc)
 
 
 _answer_to(total, np.add, np.sum)

@@ -21,7 +21,7 @@ A = np.arange(12.0).reshape(3, 4)
         (lambda t: np.ravel(t, "K"), "order='K'"),
         (lambda t: np.sum(t, 0, None, np.empty(4)), "too many positional"),
         (lambda t: np.divide(1, t + 1, out=np.zeros((3, 4)), where=t > 0), r"np\.where\(mask"),
-        (lambda t: np.add(t, 1, casting="no"), "casting="),
+        (lambda t: np.add(t, t, casting="no"), "casting="),
         (lambda t: np.sum(t, dtype=int), "dtype"),
         (lambda t: np.add.reduceat(t, [0, 2]), "mg.Op"),
         (lambda t: np.linalg.eigvals(t[:, :3]), "mg.Op"),
