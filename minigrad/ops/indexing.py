@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+from functools import reduce
 from types import EllipsisType
 from typing import Any
 
@@ -30,18 +31,17 @@ def _add_at(total: Value, index: tuple[Any, ...], piece: Value) -> Value:
     return total
 
 
-def scattered(x: Value, index: tuple[Any, ...], shape: Any) -> Value:
+def _scatter(x: Value, index: tuple[Any, ...], shape: Any) -> Value:
     """Zeros of the given shape, with `x` added at `index`."""
-    if not is_plain(x):  # NumPy has no function for this, so ask another kind of array as it would
-        return x.__array_function__(scattered, (), (x, index, shape), {})
-    total = np.zeros(shape, x.dtype)
+    # `zeros` touches no memory, and `zeros_like` also serves other kinds of array.
+    total = np.zeros(shape, x.dtype) if is_plain(x) else np.zeros_like(x, shape=shape)
     if _may_repeat(index):
         return _add_at(total, index, x)
     total[index] = x
     return total
 
 
-scatter = Op("scatter", scattered, lambda g, out, x, index, shape: g[index])
+scatter = Op("scatter", _scatter, lambda g, out, x, index, shape: g[index])
 
 
 class Pieces(Deferred):
@@ -69,12 +69,12 @@ class Pieces(Deferred):
         """The pieces in their places, with zeros between."""
         if all(is_plain(piece) for _, piece in self.pieces):
             (index, piece), *others = self.pieces
-            total = scattered(piece.astype(self.dtype, copy=False), index, self.shape)
+            total = _scatter(piece.astype(self.dtype, copy=False), index, self.shape)
             for index, piece in others:
                 _add_at(total, index, piece)
-        elif len(self.pieces) == 1:
-            [(index, piece)] = self.pieces
-            total = scatter.evaluate(piece, index=index, shape=self.shape)
+        elif len(self.pieces) == 1 or not any(isinstance(p, Tensor) for _, p in self.pieces):
+            placed = (scatter.evaluate(p, index=i, shape=self.shape) for i, p in self.pieces)
+            total = reduce(operator.add, placed)
         else:
             places = np.arange(math.prod(self.shape)).reshape(self.shape)
             flat = np.concatenate([places[index].ravel() for index, _ in self.pieces])
