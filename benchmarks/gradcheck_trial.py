@@ -83,6 +83,7 @@ def verdict(peer, case):
     return "pass"
 
 
+@np.errstate(over="ignore")
 def main():
     jax.config.update("jax_enable_x64", True)
     np.random.seed(0)  # noqa: NPY002 - HIPS autograd draws its directions from here

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +13,7 @@ from minigrad.check.problem import Point, Problem
 from minigrad.check.tape import Tape
 from minigrad.core import Array
 
+SLIGHT = 1e-5  # a guard such as log(p + 1e-9) may leave a gap this large
 _RESOLVED = 1e-3  # a reference that is less sure than this confirms nothing
 _ALIKE = 1e-11  # two gradients this close need no error estimate
 NO_ELEMENTS = np.arange(0)
@@ -132,10 +132,4 @@ def engine_is_refuted(
     """Whether finite differences contradict the engine, as after a `.detach()` or a wrong `Op`."""
     exact = [tape.gradients[index] for tape in tapes]
     disputed = np.array([table.worst()[1]]) if table.gaps.any() else NO_ELEMENTS
-    # Where plain NumPy makes a staircase of f, its run on tensors may still be smooth.
-    smooth = copy(problem)
-    smooth.on_tensors = True
-    return all(
-        by_differences(version, points, index, exact, disputed, 1).gaps.any()
-        for version in (problem, smooth)
-    )
+    return bool(by_differences(problem, points, index, exact, disputed, 1).gaps.any())

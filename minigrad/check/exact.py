@@ -14,7 +14,7 @@ from minigrad.ops import add
 _SATURATING = ("sigmoid", "tanh", "softplus", "logaddexp", "expm1")
 _SHAKE = 4096  # units in the last place: room for long sums, and for other ways to write them
 _MARGIN = 100  # a few random shakes can all fall short, but not by this much
-_GUARD = 1e-6  # a constant this small is added only to keep a log or a division finite
+GUARD = 1e-6  # a constant this small is added only to keep a log or a division finite
 
 
 def uncertainties(problem: Problem, point: Point, tape: Tape) -> list[tuple[Array, Array]]:
@@ -71,7 +71,7 @@ def leeway(tape: Tape) -> list[Array]:
 def _unguarded(x: Value, value: Value) -> Value:
     if getattr(x, "op", None) is add:
         for guard, rest in (x.saved, x.saved[::-1]):
-            if isinstance(guard, float) and 0 < guard <= _GUARD:
+            if isinstance(guard, float) and 0 < guard <= GUARD:
                 return rest
     return value
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from minigrad import nn
 from minigrad.check.problem import Function, Problem, private
-from minigrad.core import Tensor
+from minigrad.core import Tensor, no_grad
 from minigrad.ops.stable import logits_of
 
 
@@ -20,19 +20,19 @@ def module_problem(model: nn.Module, args: Sequence[Any], loss: Function | None)
     own = dict(twin.named_parameters())
     if not own:
         raise ValueError(f"this {type(model).__name__} has no parameters to check")
-    for parameter in own.values():
-        parameter.requires_grad = False
+
+    def run(module: nn.Module, X: Any, y: Any) -> Any:
+        out = module(X)
+        return out if y is None else (loss or _default_loss(out))(out, y)
 
     def cost(values: dict[str, Tensor], X: Any, y: Any = None) -> Any:
         if any(value.requires_grad for value in values.values()):
             # A graph keeps its leaves, so each gets a model that is built round them.
-            module = deepcopy(twin, {id(own[name]): value for name, value in values.items()})
-        else:
-            module = twin
-            for name, value in values.items():
-                own[name]._bind(value._value)
-        out = module(X)
-        return out if y is None else (loss or _default_loss(out))(out, y)
+            return run(deepcopy(twin, {id(own[name]): x for name, x in values.items()}), X, y)
+        for name, value in values.items():
+            own[name]._bind(value._value)
+        with no_grad():
+            return run(twin, X, y)
 
     data = [x if isinstance(x, Tensor | tuple | dict) else private(Tensor(x)) for x in args]
     return Problem(cost, [own, *data], [0], None)

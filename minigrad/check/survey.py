@@ -68,7 +68,7 @@ class Survey:
         run = self.problem, self.points, self.tapes
         tables = comparison.with_engine(*run, claims)
         if any(comparison.engine_is_refuted(*run, i, table) for i, table in tables.items()):
-            self.obstacle = "f's graph does not give its slopes (a .detach(), or a wrong Op?)"
+            self.obstacle = "f's graph does not give its slopes (.detach(), += or a wrong Op?)"
         return tables
 
     def _against_differences(self, index: int, claims: list[Array]) -> Comparison:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from minigrad.check.comparison import Comparison
+from minigrad.check.comparison import SLIGHT, Comparison
 from minigrad.check.diagnosis import diagnose
 from minigrad.check.modules import module_problem
 from minigrad.check.points import is_random, nearby_points
@@ -18,9 +18,9 @@ from minigrad.core import Op
 from minigrad.functional import _positions
 from minigrad.nn import Module
 
-# A guard such as log(p + 1e-9) moves a gradient a little. A gap that no mistake explains is
-# forgiven up to the first of these, and is a failure from the second.
-_FORGIVEN, _CONDEMNED = 1e-6, 1e-5
+_FORGIVEN = SLIGHT / 10  # the largest unexplained gap at the given point that still passes
+
+Finding: TypeAlias = tuple[Verdict, str]
 
 _RANDOM = (
     "{} is random, or keeps state: the same arguments gave different results. Fix the seed or the "
@@ -112,7 +112,8 @@ def _judge(survey: Survey) -> Report:
         else:
             verdict, reason = _weigh(table, name, {mistake.kind for mistake in mistakes}, largest)
             worst = _worst(survey, index) if verdict == "fail" else ()
-            arguments.append(ArgumentReport(name, shape, verdict, _detail(table, shape), worst))
+            detail = _detail(table, survey.problem.start[index].size, verdict)
+            arguments.append(ArgumentReport(name, shape, verdict, detail, worst))
             reasons.append(reason)
         if arguments[-1].verdict == "fail":
             explanations.append(mistakes)
@@ -127,23 +128,38 @@ def _judge(survey: Survey) -> Report:
     return Report(verdict, " ".join(said[:3]), arguments, mistakes, notes, root, survey.curves)
 
 
-def _weigh(table: Comparison, name: str, kinds: set[str], largest: float) -> tuple[Verdict, str]:
-    """The verdict on one argument, with a sentence if there is anything to say."""
-    gaps, resolved = table.gaps, table.resolved(largest)
-    gap, subject = gaps.max(), f"The gradient for {name}"
-    # A wrong formula is wrong at the very close point too. One that ignores a guard in f is not.
-    close = gaps[[0, 2]].max() if len(gaps) > 2 and resolved[[0, 2]].all() else gap
-    unexplained = kinds == {"unknown"} and gap < np.inf
-    # Leaving out an epsilon would count as a rule taken at a slightly wrong value.
-    if (close if unexplained else gap) > _CONDEMNED or kinds - {"unknown", "rule", "samples"}:
+def _weigh_gaps(table: Comparison, name: str, kinds: set[str], sharp: bool) -> Finding:
+    """The verdict on an argument whose gradient differs. `kinds` are those of its explanations."""
+    gaps, subject = table.gaps, f"The gradient for {name}"
+    gap = gaps.max()
+    # Near an optimum, a gap that is nothing beside the gradient elsewhere may be all of it here.
+    swamps = ((gaps * table.sizes).max(axis=1) > 1e-3 * np.abs(table.reference).max(axis=1)).any()
+    if kinds == {"unknown"}:
+        # A wrong formula is wrong at the very close point too. One that ignores a guard is not.
+        is_local = sharp and len(gaps) > 2 and gap < np.inf
+        is_wrong = (gaps[[0, 2]].max() if is_local else gap) > SLIGHT
+    else:
+        # An epsilon left out would count as a rule taken at a slightly wrong value.
+        is_wrong = gap > SLIGHT or swamps or bool(kinds - {"rule", "samples"})
+    if is_wrong:
         what = "not finite" if gap == np.inf else "wrong"
         place = "" if gaps[0].any() else " at nearby points, though not at the given one"
         return "fail", f"{subject} is {what}{place}."
-    if close > _FORGIVEN or gap > _CONDEMNED:
+    if gaps[0].max() > _FORGIVEN or gap > SLIGHT or swamps:
         return "inconclusive", (
-            f"{subject} is off by {close:.0e} of its size here, and by {gap:.0e} further away. "
-            "That is harmless only if f has a guard, such as a clip or an epsilon."
+            f"{subject} is off by {gaps[0].max():.0e} of its size here, and by up to {gap:.0e} "
+            "nearby. That is harmless only if it comes from a guard, such as a clip or an epsilon."
         )
+    return "pass", f"{subject} is off by {gap:.0e}, as from an epsilon."
+
+
+def _weigh(table: Comparison, name: str, kinds: set[str], largest: float) -> Finding:
+    """The verdict on one argument, with a sentence if there is anything to say."""
+    resolved, remark = table.resolved(largest), ""
+    if kinds:
+        verdict, remark = _weigh_gaps(table, name, kinds, bool(resolved[:3].all()))
+        if verdict != "pass":
+            return verdict, remark
     if not np.isfinite(table.error[0]).all():
         return "inconclusive", f"The slope in {name} is not finite here, or cannot be measured."
     at_kink = table.kinked[0] & ~resolved[0]
@@ -156,19 +172,18 @@ def _weigh(table: Comparison, name: str, kinds: set[str], largest: float) -> tup
         )
     if at_kink.any():
         return "pass", f"f has a kink in {name} at the given point, so the others decided."
-    return "pass", f"{subject} is off by {gap:.0e}, as from an epsilon in f." if gap else ""
+    return "pass", remark
 
 
-def _detail(table: Comparison, shape: tuple[int, ...]) -> str:
-    size, elements = int(np.prod(shape)), len(table.elements)
-    directions = table.error.size - len(table.error) * elements
-    if elements == size:
-        wrong = int(table.gaps.any(axis=0).sum())
-        scope = f"{wrong} of {size} differ" if wrong else f"{size} of {size} agree"
+def _detail(table: Comparison, size: int, verdict: Verdict) -> str:
+    elements = len(table.elements)
+    if elements < size:
+        scope = f"{table.error[:, elements:].size} random directions"
+        scope += f", {elements} sampled elements" if elements else ""
+    elif verdict == "fail":
+        scope = f"{table.gaps.any(axis=0).sum()} of {size} differ"
     else:
-        scope = f"{directions} random directions" + f", {elements} sampled elements" * bool(
-            elements
-        )
+        scope = f"{size} of {size} {'agree' if verdict == 'pass' else 'compared'}"
     sharp = table.error < table.sizes
     relative = np.abs(table.claimed - table.reference)[sharp] / (sharp * table.sizes)[sharp]
     return f"{scope}; relative difference {relative.max():.1e}" if relative.size else scope

@@ -8,15 +8,8 @@ from scipy import special
 
 import minigrad as mg
 from minigrad import nn
-from tests.check.lessons import (
-    cost,
-    cost_gradient,
-    mlp_gradient,
-    mlp_loss,
-    mlp_weights,
-    opaque,
-    sigmoid,
-)
+from tests.check import lessons
+from tests.check.lessons import opaque, sigmoid
 
 
 @pytest.fixture(params=["with the graph", "by differences alone"])
@@ -58,6 +51,8 @@ def staircase(z):
         (lambda x: np.abs(x).sum(), [0, 0, 1], np.sign),
         (np.max, [3, 3, 1], lambda x: np.arange(3) == x.argmax()),
         (lambda x: np.log(x + 1e-9).sum(), [0.2, 0.5], lambda x: 1 / x),
+        (np.linalg.norm, [3, 4, 1], lambda x: x / (np.linalg.norm(x) + 1e-8)),
+        (lambda x: np.log(x).sum(), [0.2, 0.5, 2], lambda x: 1 / (x + 1e-8)),
     ],
 )
 def test_correct_gradients_pass(check, f, x, grad):
@@ -112,8 +107,10 @@ def test_wrong_gradients_fail(check, f, x, grad):
 
 def test_the_mlp_passes_on_all_the_diabetes_rows(check, diabetes, rng):
     X, y = diabetes
-    args = *mlp_weights(rng), X, y[:, None]
-    check(mlp_loss, *args, grad=mlp_gradient(), argnums=(0, 1, 2, 3)).assert_passed()
+    args = *lessons.mlp_weights(rng), X, y[:, None]
+    check(
+        lessons.mlp_loss, *args, grad=lessons.mlp_gradient(), argnums=(0, 1, 2, 3)
+    ).assert_passed()
 
 
 @pytest.mark.parametrize(("logit", "verdict"), [(0, "pass"), (2, "pass"), (15, "inconclusive")])
@@ -129,9 +126,17 @@ def test_a_clip_in_the_loss_is_not_held_against_the_gradient(check, rng, logit, 
     assert report.verdict == verdict, report
 
 
+def test_a_tiny_wrong_term_does_not_pass_at_an_optimum_where_it_is_the_whole_gradient():
+    def f(x):
+        return 1e4 * squares(x - [1, 2]) + 1e-4 * np.sum(np.sin(x))
+
+    report = mg.gradcheck(f, [1, 2], grad=lambda x: 2e4 * (x - [1, 2]) + 1e-4 * np.tan(x))
+    assert not report
+
+
 def test_a_forgotten_regulariser_fails_at_zero(check, diabetes):
-    wrong = cost_gradient("regulariser forgotten")
-    report = check(cost, np.zeros(8), 0, *diabetes, 0.01, grad=wrong, argnums=(0, 1))
+    wrong = lessons.cost_gradient("regulariser forgotten")
+    report = check(lessons.cost, np.zeros(8), 0, *diabetes, 0.01, grad=wrong, argnums=(0, 1))
     assert (report.verdict, report.mistakes[0].kind) == ("fail", "missing")
     assert "nearby" in report.reason
 
@@ -194,6 +199,15 @@ def test_the_engine_is_not_trusted_where_differences_contradict_it():
     assert mg.gradcheck(f, [1, 2], grad=lambda x: x).verdict == "fail"
 
 
+def test_a_write_through_an_alias_means_what_it_does_in_numpy():
+    def f(x):
+        doubled = alias = 2 * x
+        alias += x  # on a tensor this would leave `doubled` alone
+        return doubled.sum()
+
+    mg.gradcheck(f, [1, 2], grad=lambda x: [3, 3]).assert_passed()
+
+
 def test_functions_that_write_to_their_arguments_change_nothing():
     def f(w, X):
         X *= 2
@@ -245,6 +259,22 @@ def test_every_parameter_of_a_module_is_checked_and_left_alone(model, classes, r
     assert [argument.name for argument in report.arguments] == list(before)
     np.testing.assert_equal(model.state_dict(), before)
     assert all(p.grad is None and p.requires_grad for p in model.parameters())
+
+
+def test_tied_frozen_and_plain_parameters(rng):
+    class Odd(nn.Module):
+        def __init__(self):
+            self.layers = [nn.Linear(3, 3, rng=0)] * 2
+            self.layers[0].bias.requires_grad = False
+            self.gain = mg.Tensor(np.ones(3), requires_grad=True)
+
+        def forward(self, x):
+            out = self.layers[1](self.layers[0](x).tanh()) * self.gain
+            return out + sum(map(squares, self.parameters()))
+
+    report = mg.gradcheck(Odd(), rng.normal(size=(4, 3)))
+    report.assert_passed()
+    assert len(report.arguments) == 3
 
 
 def test_dropout_in_a_module_is_random_until_eval(rng):

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from minigrad.check.comparison import SLIGHT
 from minigrad.check.probes import Probes, sample
 from minigrad.check.report import Kind, Mistake
 from minigrad.check.survey import Survey
@@ -42,7 +43,8 @@ class Evidence:
         error, sizes = table.error[:, kept], table.sizes[kept]
         self.usable = np.isfinite(self.claimed) & np.isfinite(error)
         residual = np.where(self.usable, np.abs(self.claimed - self.true), 0)
-        self.telling = int((residual > 10 * error).sum())
+        # A slight gap is forgiven unless it is explained, so its explanation must be sharp.
+        self.telling = int((residual > (10 if gaps.max() > SLIGHT else 1000) * error).sum())
         gain = max(1, residual.max() / sizes.max()) if sizes.any() else 1
         guards = min(1e-7, 1e-4 * gaps.max()) * sizes  # an epsilon in f, beside a real mistake
         self.blur = 4 * gain * error + guards + 1e-13 * residual.max() + 1e-300

@@ -12,6 +12,7 @@ import numpy as np
 
 from minigrad.check.diagnosis.evidence import Column, Evidence, Site
 from minigrad.check.diagnosis.wording import cause, formula, near, step_name, too_large
+from minigrad.check.exact import GUARD
 from minigrad.check.report import Mistake
 from minigrad.check.tape import Edge
 from minigrad.core import Tensor
@@ -152,6 +153,8 @@ def parts_by_data(evidence: Evidence) -> Iterator[Mistake]:
     if np.ptp(residual) <= 1e-4 * np.abs(residual).max():
         return  # any constant would fit
     for i, x in list(few.problem.data.items())[:8]:
+        if np.ndim(x) == 0 and abs(x) <= GUARD:
+            continue  # an epsilon is no term
         title, rest = few.problem.titles[i], few.with_data({i: x * 0})
         parts: dict[str, Column] = {
             f"the term with {title}": lambda row, rest=rest: few.true[row] - rest(row),  # type: ignore[misc]

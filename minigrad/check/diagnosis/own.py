@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from functools import partial
 
+from minigrad.check.comparison import SLIGHT
 from minigrad.check.diagnosis.evidence import Evidence
 from minigrad.check.diagnosis.factors import whole
 from minigrad.check.points import nearby_points
@@ -29,7 +30,7 @@ def faults(evidence: Evidence) -> list[Mistake]:
                 place = f"in rule {edge.position + 1} of {edge.op.name}"
                 if found := _in_rule(edge, evidence, place):
                     return [replace(mistake, node=node) for mistake in found]
-    if evidence.survey.tables[evidence.index].gaps.max() < 1e-5:
+    if evidence.survey.tables[evidence.index].gaps.max() < SLIGHT:
         return [evidence.mistake("unknown", "Each rule in the graph is right.")]
     text = (
         f"Each rule in the graph is right, so f depends on {evidence.name} in a way that the graph "
@@ -42,7 +43,7 @@ def _in_rule(edge: Edge, evidence: Evidence, place: str) -> list[Mistake]:
     problem = Problem(partial(edge.op, **edge.step.options), edge.step.saved, [edge.position], None)
     problem.prepare()
     survey = Survey(problem, [problem.start, *nearby_points(problem, 3)])
-    if survey.tables[0].gaps.max() < 1e-6:
+    if survey.tables[0].gaps.max() < SLIGHT:
         return []
     rule = f"Rule {edge.position + 1} of {edge.op.name!r}"
     text = f"{rule} does not give g times the derivative of its forward."

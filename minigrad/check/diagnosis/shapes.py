@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
-from minigrad.check.comparison import by_differences
+from minigrad.check.comparison import SLIGHT, by_differences
 from minigrad.check.diagnosis.evidence import Evidence, batch_size
 from minigrad.check.probes import sample
 from minigrad.check.problem import Function
@@ -38,7 +38,7 @@ def _cause(survey: Survey, index: int, given: tuple[int, ...], shape: tuple[int,
     for advice, repair in _repairs(given, shape) if len({c.shape for c in claims}) == 1 else ():
         repaired = [repair(claim).reshape(shape) for claim in claims]
         table = by_differences(survey.problem, survey.points, index, repaired, elements, 0)
-        if table.gaps.max() < 1e-5 and table.sizes.any():
+        if table.gaps.max() < SLIGHT and table.sizes.any():
             return advice
     m = batch_size(survey)
     if given.count(m) > shape.count(m):

@@ -28,7 +28,7 @@ def formula(tape: Tape, x: Value) -> str:
 
 
 def _spell(tape: Tape, x: Value, depth: int, bracket: bool = False) -> str:
-    name = next((key for key, arg in tape.named.items() if arg is x and np.ndim(x)), None)
+    name = next((key for key, arg in tape.named.items() if arg is x and type(x) is not int), None)
     if name := name or (x.name if isinstance(x, Tensor) else None):
         return name
     if not isinstance(x, Tensor) or x.op is None:
