@@ -30,9 +30,13 @@ def race(runners: Mapping[str, Callable[[], object]], repeats: int = 7) -> dict[
     return {name: statistics.median(times[name] for times in rounds[1:]) for name in runners}
 
 
+def _rounded(number: float) -> str:
+    return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"
+
+
 def print_row(*cells: object) -> None:
     """One row of a Markdown table."""
-    texts = [f"{cell:,.4g}" if isinstance(cell, float) else str(cell) for cell in cells]
+    texts = [_rounded(cell) if isinstance(cell, float) else str(cell) for cell in cells]
     print("| " + " | ".join(texts) + " |", flush=True)
 
 

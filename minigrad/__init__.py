@@ -24,7 +24,7 @@ from minigrad.train import History, fit
 
 if TYPE_CHECKING:
     from minigrad.check import gradcheck
-    from minigrad.train.saving import load, save
+    from minigrad.train.saving import load, load_checkpoint, save, save_checkpoint
     from minigrad.viz import draw, explain
 
 __version__ = "0.1.0"
@@ -35,14 +35,16 @@ _LAZY = {
     "explain": "viz",
     "gradcheck": "check",
     "load": "train.saving",
+    "load_checkpoint": "train.saving",
     "save": "train.saving",
+    "save_checkpoint": "train.saving",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name in _LAZY:
         return getattr(import_module(f"minigrad.{_LAZY[name]}"), name)
-    if name in ("check", "data", "viz"):
+    if name in ("check", "data", "exercises", "tabular", "viz"):
         return import_module(f"minigrad.{name}")
     raise AttributeError(f"minigrad has no attribute {name!r}")
 
@@ -67,6 +69,7 @@ __all__ = [
     "jacobian",
     "jvp",
     "load",
+    "load_checkpoint",
     "log",
     "log_softmax",
     "logsumexp",
@@ -77,6 +80,7 @@ __all__ = [
     "optim",
     "relu",
     "save",
+    "save_checkpoint",
     "sigmoid",
     "softmax",
     "softplus",

@@ -1,6 +1,7 @@
 """The code in the manual runs. A page's ```python blocks run in order, in one namespace."""
 
 import re
+import runpy
 
 import pytest
 
@@ -24,3 +25,8 @@ def test_the_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
     links = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_api_reference_is_current():
+    page = runpy.run_path(ROOT / "docs" / "make_api.py")["page"]()
+    assert (ROOT / "docs" / "api.md").read_text(encoding="utf-8") == page, "run docs/make_api.py"

@@ -181,3 +181,10 @@ def test_scipy_minimises_with_them(method, keyword, make):
 def test_misuse_is_named(act, message):
     with pytest.raises((TypeError, ValueError), match=message):
         act()
+
+
+def test_a_recorded_pullback_uses_the_values_that_the_graph_saved():
+    w = leaf(3)
+    _, pull = mg.vjp(lambda x: x * w)(leaf(1))
+    w.data -= 1
+    close(pull(leaf(1)), 3)

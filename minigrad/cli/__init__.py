@@ -3,14 +3,13 @@
 They import what they need inside the command, so that no command pays for another's start-up.
 """
 
-import importlib
 import io
-import pkgutil
 import sys
 
 import typer
 
 from minigrad import __version__
+from minigrad.cli import demo, grade, learn, table
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -25,8 +24,8 @@ def _minigrad(
         raise typer.Exit
 
 
-for _module in pkgutil.iter_modules(__path__):
-    importlib.import_module(f"{__name__}.{_module.name}").register(app)
+for _commands in (demo, table, learn, grade):
+    _commands.register(app)
 
 
 def main() -> None:

@@ -95,8 +95,9 @@ class Dispatch:
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         self._refuse_to_cut(
             "turning a tracked tensor into an array",
-            "Write X @ w for X.dot(w), np.stack(tensors) for np.array(tensors) or any other list "
-            "of them, np.hstack for np.r_, and np.where or np.stack for a[i] = t. ",
+            "Write X @ w for X.dot(w), df.to_numpy() @ w for df @ w, np.stack(tensors) for "
+            "np.array(tensors) or any other list of them, np.hstack for np.r_, and np.where or "
+            "np.stack for a[i] = t. ",
         )
         if copy is False:
             return read_only(np.asarray(self._value, dtype, copy=False))  # type: ignore[no-any-return]

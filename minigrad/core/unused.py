@@ -14,6 +14,7 @@ import numpy as np
 
 from minigrad.core.arrays import Value
 from minigrad.core.backward import DEFERRED, add_shares, conform
+from minigrad.core.dispatch import NUMPY
 from minigrad.core.tensor import Tensor
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ class CarefulPull:
         if self.record:
             out = node
             for i in tracked:
-                inputs[i] = step.inputs[i]
+                inputs[i] = _as_saved(step.inputs[i], step.saved[i])
         reach_of = _tracer(op, step, used)
         if op in BY_MATRIX:
             options = options | {"used": used} if "used" in options else options
@@ -79,6 +80,14 @@ class CarefulPull:
             earlier = self.uses[parent]
             reach = None if earlier is None or reach is None else add_shares(earlier, reach)
         self.uses[parent] = reach
+
+
+def _as_saved(tensor: Tensor, saved: Value) -> Tensor:
+    """`tensor` with the value that the graph saved: a leaf may have been updated since."""
+    if tensor._value is not saved:
+        tensor = NUMPY["identity"](tensor)
+        tensor._value = saved
+    return tensor
 
 
 def _used(count: Value) -> Value:

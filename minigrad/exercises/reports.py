@@ -10,6 +10,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from minigrad.exercises.grading import Grade, commonest_mistakes
+from minigrad.files import spreadsheet_text
 
 MARKS = {"passed": ("✓", "green"), "failed": ("✗", "red"), "to do": ("·", "dim")}
 _MISTAKES_SHOWN = 10
@@ -41,21 +42,16 @@ def tally_table(grades: Sequence[Grade]) -> Table:
 
 def as_csv(grades: Sequence[Grade]) -> bytes:
     """A row for each student: the score, each exercise's points, and why any were lost."""
-    names = [_as_text(exercise.name) for exercise in grades[0].results]
+    names = [spreadsheet_text(exercise.name) for exercise in grades[0].results]
     rows = [["student", "score", "out of", *names, "reasons"]]
     for grade in grades:
         numbers = [f"{x:g}" for x in (sum(grade.points), grade.possible, *grade.points)]
         reasons = " | ".join(f"{r.exercise}: {r.reason}" for r in grade.results.values() if not r)
-        rows.append([_as_text(grade.student), *numbers, _as_text(reasons)])
+        rows.append([spreadsheet_text(grade.student), *numbers, spreadsheet_text(reasons)])
     text = io.StringIO()
     # Quotes keep a cell whole where the separator is a semicolon.
     csv.writer(text, quoting=csv.QUOTE_ALL).writerows(rows)
     return text.getvalue().encode("utf-8-sig")  # by its mark Excel knows UTF-8
-
-
-def _as_text(cell: str) -> str:
-    """An apostrophe stops a spreadsheet from running the cell as a formula."""
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
 def as_gradescope(grade: Grade) -> str:

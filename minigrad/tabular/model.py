@@ -12,9 +12,10 @@ import pandas as pd
 
 from minigrad.core import Array, no_grad
 from minigrad.data import read_table
-from minigrad.data.cells import as_number, listing
+from minigrad.data.cells import listing
 from minigrad.data.columns import Names, position_name, tidy
 from minigrad.data.encoding import Encoder
+from minigrad.files import spreadsheet_text
 from minigrad.tabular.recipe import Network, build_network, class_probabilities, likeliest
 from minigrad.train import saving
 
@@ -134,11 +135,6 @@ def predict(
 def predictions_csv(predictions: pd.DataFrame) -> str:
     """Predictions as CSV. A label that a spreadsheet would run as a formula gets a ' in front."""
     labels = predictions["prediction"]
-    safe = {
-        label: f"'{label}"
-        if label.startswith(tuple("=+-@")) and len(label) > 1 and as_number(label) is None
-        else label
-        for label in labels.unique()
-    }
+    safe = {label: spreadsheet_text(label) for label in labels.unique()}
     table = predictions.assign(prediction=labels.map(safe))
     return str(table.to_csv(index=False, lineterminator="\n"))

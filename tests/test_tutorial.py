@@ -1,0 +1,20 @@
+import nbformat
+from nbclient import NotebookClient
+
+from tests.helpers import ROOT
+
+
+def test_the_tutorial_runs_and_shows_its_pictures(tmp_path, monkeypatch):
+    monkeypatch.delenv("MPLBACKEND")
+    notebook = nbformat.read(ROOT / "examples" / "tutorial.ipynb", as_version=4)
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    shown = [
+        (kind, str(data)) for output in outputs for kind, data in output.get("data", {}).items()
+    ]
+
+    assert [output for output in outputs if output.get("name") == "stderr"] == []
+    assert sum(kind == "image/svg+xml" for kind, _ in shown) == 2
+    assert sum(kind == "image/png" for kind, _ in shown) == 2
+    assert any("<iframe" in data for kind, data in shown if kind == "text/html")
+    assert any("1/m" in data for kind, data in shown if kind == "text/html")
