@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import typing
 from pathlib import Path
 
 import minigrad as mg
@@ -33,6 +34,8 @@ def spelled(default):
 
 
 def summary(name, thing):
+    if isinstance(thing, mg.core.Op):
+        return f"The operation `{thing.name}`, on tensors, arrays or numbers."
     if not (text := inspect.getdoc(thing)):
         raise ValueError(f"{name} has no docstring")
     return " ".join(text.split("\n\n")[0].split()).replace("|", "\\|")
@@ -55,7 +58,7 @@ def members(kind):
 def rows(module):
     for name in module.__all__:
         thing = getattr(module, name)
-        if callable(thing):
+        if callable(thing) and not typing.get_origin(thing):
             yield f"| **`{name}`**`{signature(thing)}` | {summary(name, thing)} |"
         for title, member in members(thing) if isinstance(thing, type) else ():
             yield f"| &emsp;`{title}` | {summary(name + title, member)} |"

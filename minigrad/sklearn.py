@@ -14,6 +14,8 @@ from minigrad import nn
 from minigrad.core import Array, no_grad
 from minigrad.tabular.recipe import Recipe, build_network, class_probabilities
 
+__all__ = ["Classifier"]
+
 
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Logistic regression or an MLP, trained by `mg.fit`. Put a `StandardScaler` before it.

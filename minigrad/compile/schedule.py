@@ -8,6 +8,7 @@ from typing import NamedTuple
 from minigrad.compile.program import Node, Shape, View, strides_of
 
 _LOOPED = ("map", "reduce", "put", "guard")
+_MASKS = ("cast", "less", "less_equal", "greater", "greater_equal", "equal", "not_equal")
 _SHORT = 8  # an innermost loop shorter than this wastes the vector registers
 
 
@@ -28,7 +29,6 @@ def is_at_hand(view: View, user: Node) -> bool:
 
 def fuse(nodes: list[Node]) -> list[list[Node]]:
     """Group the nodes into stages. Each node joins the first loop of its shape that can take it."""
-    stages: list[list[Node]] = [[]]
     shapes: list[Shape | None] = [()]  # scalars go first, where they split no loop in two
     stage_of: dict[Node, int] = {}
     readers: dict[Node, list[tuple[Node, View]]] = defaultdict(list)
@@ -44,15 +44,31 @@ def fuse(nodes: list[Node]) -> list[list[Node]]:
                 in_step = domain(reader) == domain(node) and view[2:] == node.detail
                 after.append(stage_of[reader] + (not in_step))
         shape = domain(node)
-        fitting = (i for i in range(max(after, default=0), len(stages)) if shapes[i] == shape)
-        stage_of[node] = next(fitting, len(stages)) if shape is not None else len(stages)
-        if stage_of[node] == len(stages):
-            stages.append([])
+        fitting = (i for i in range(max(after, default=0), len(shapes)) if shapes[i] == shape)
+        stage_of[node] = next(fitting, len(shapes)) if shape is not None else len(shapes)
+        if stage_of[node] == len(shapes):
             shapes.append(shape)
-        stages[stage_of[node]].append(node)
         for view in node.args:
             readers[view.node].append((node, view))
+    _postpone_masks(nodes, stage_of, readers)
+    stages: list[list[Node]] = [[] for _ in shapes]
+    for node in nodes:
+        if stage_of[node] >= 0:
+            stages[stage_of[node]].append(node)
     return [stage for stage in stages if stage]
+
+
+def _postpone_masks(
+    nodes: list[Node], stage_of: dict[Node, int], readers: dict[Node, list[tuple[Node, View]]]
+) -> None:
+    """Move each mask, such as a ReLU's, to the loop that needs it: it is cheaper made than kept."""
+    for node in reversed(nodes):
+        # An input may be overwritten by then, so only results and constants qualify.
+        given = [view.node.kind for view in node.args if view.node.kind != "constant"]
+        if node.op in _MASKS and given == ["map"]:
+            later = {stage_of[reader] for reader, _ in readers[node]}
+            if len(later) == 1 and all(is_at_hand(view, reader) for reader, view in readers[node]):
+                stage_of[node] = later.pop()
 
 
 def written_strides(node: Node) -> tuple[Shape, int]:

@@ -81,10 +81,7 @@ class _Writer:
         if node.kind == "take":
             table, order = storage.array(node.args[0].node), storage.array(node.detail)
             width = node.size // node.shape[0]
-            if width == 1:
-                return _for("i", node.size, [f"{out}[i] = {table}[{order}[i]]"])
-            row = _for("j", width, [f"{out}[{width} * i + j] = {table}[row + j]"])
-            return _for("i", node.shape[0], [f"row = {width} * {order}[i]", *row])
+            return _for("i", node.shape[0], [f"copy_row({out}, i, {table}, {order}[i], {width})"])
         a, b = node.args
         sizes = (*a.shape, b.shape[1])
         kind, extra = "small_product", ""

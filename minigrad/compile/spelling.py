@@ -17,7 +17,7 @@ COUNTERS = ["i", "j", "k", *(f"i{depth}" for depth in range(3, 64))]
 # The names that generated source takes from `minigrad.compile.native`.
 NATIVE_NAMES = f"""
     {_VECTORISED} logaddexp maximum minimum plus where np
-    array call draw draw_bits finish kernel blas_product small_product
+    array call copy_row draw draw_bits finish kernel blas_product small_product
     boolean float32 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64
 """.split()
 

@@ -15,7 +15,7 @@ from minigrad.compile.spelling import COUNTERS, NATIVE_NAMES
 from minigrad.core import Array
 
 CACHE_LINE = 64
-_OWN_WORDS = "shared own start valid range row c t"
+_OWN_WORDS = "shared own start valid range c t"
 _RESERVED = {*keyword.kwlist, *NATIVE_NAMES, *COUNTERS, *_OWN_WORDS.split()}
 
 

@@ -15,7 +15,7 @@ add = pointwise("add", operator.add, lambda g, out, a, b: g, lambda g, out, a, b
 log = pointwise("log", np.log, lambda g, out, x: g / x, text="1 / x")
 
 relu = pointwise(
-    "relu", lambda x: np.maximum(x, 0), lambda g, out, x: g * (x > 0), text="x > 0", selects=True
+    "relu", lambda x: np.maximum(x, 0), lambda g, out, x: g * (out > 0), text="x > 0", selects=True
 )
 
 

@@ -29,12 +29,12 @@ from minigrad.compile.native.maths import (
     tanh,
     where,
 )
-from minigrad.compile.native.pointers import array, call, draw, draw_bits, finish, kernel
+from minigrad.compile.native.pointers import array, call, copy_row, draw, draw_bits, finish, kernel
 from minigrad.compile.native.products import blas_product, small_product
 
 __all__ = [
-    "absolute", "array", "blas_product", "boolean", "call", "draw", "draw_bits", "exp", "expm1",
-    "finish", "float32", "float64", "int8", "int16", "int32", "int64", "kernel", "log", "log1p",
-    "logaddexp", "maximum", "minimum", "np", "plus", "small_product", "sqrt", "tanh",
+    "absolute", "array", "blas_product", "boolean", "call", "copy_row", "draw", "draw_bits", "exp",
+    "expm1", "finish", "float32", "float64", "int8", "int16", "int32", "int64", "kernel", "log",
+    "log1p", "logaddexp", "maximum", "minimum", "np", "plus", "small_product", "sqrt", "tanh",
     "uint8", "uint16", "uint32", "uint64", "where",
 ]  # fmt: skip

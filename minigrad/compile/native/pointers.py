@@ -8,6 +8,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import cfunc, types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 BYTES, ADDRESS = ir.IntType(8).as_pointer(), ir.IntType(64)
@@ -42,6 +43,17 @@ def array(_: Any, memory: Any, offset: Any, kind: Any) -> Any:
         return builder.bitcast(start, context.get_value_type(pointer))
 
     return pointer(memory, types.int64, kind), write
+
+
+@emits
+def copy_row(_: Any, target: Any, i: Any, source: Any, j: Any, width: Any) -> Any:
+    """target[i] = source[j], for rows of `width` numbers."""
+
+    def write(_: Any, builder: Any, __: Any, args: Any) -> None:
+        to, of = (builder.gep(args[k], [builder.mul(args[k + 1], args[4])]) for k in (0, 2))
+        cgutils.raw_memcpy(builder, to, of, args[4], target.dtype.bitwidth // 8)
+
+    return types.void(target, types.int64, source, types.int64, types.int64), write
 
 
 def _drawing(kind: Any) -> Any:
