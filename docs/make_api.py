@@ -34,8 +34,6 @@ def spelled(default):
 
 
 def summary(name, thing):
-    if isinstance(thing, mg.core.Op):
-        return f"The operation `{thing.name}`, on tensors, arrays or numbers."
     if not (text := inspect.getdoc(thing)):
         raise ValueError(f"{name} has no docstring")
     return " ".join(text.split("\n\n")[0].split()).replace("|", "\\|")

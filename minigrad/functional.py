@@ -33,7 +33,7 @@ class Run:
     def __init__(
         self, f: Function, argnums: Argnums, args: tuple[Any, ...], options: dict[str, Any]
     ) -> None:
-        positions = _positions(argnums, len(args))
+        positions = positions_of(argnums, len(args))
         given_tensors = False
         traced = list(args)
         with recording(True):
@@ -102,7 +102,8 @@ def _target(x: Value) -> Tensor:
     return identity(x if _is_tracked(x) else Tensor(x, requires_grad=True))
 
 
-def _positions(argnums: Argnums, count: int) -> list[int]:
+def positions_of(argnums: Argnums, count: int) -> list[int]:
+    """The places that `argnums` names among `count` arguments."""
     positions = [argnums] if isinstance(argnums, int | np.integer) else list(argnums)
     if not positions or any(not -count <= i < count for i in positions):
         raise ValueError(f"argnums is {argnums}, and f got {count} positional argument(s)")
@@ -193,7 +194,7 @@ def _without_vector(argnums: Argnums, args: tuple[Any, ...]) -> tuple[tuple[Any,
     """The arguments of `f`, and the vector that follows the last differentiated one."""
     if len(args) < 2:
         raise TypeError("the vector is missing: write mg.jvp(f)(x, v) or mg.hvp(f)(x, v)")
-    place = max(_positions(argnums, len(args) - 1)) + 1
+    place = max(positions_of(argnums, len(args) - 1)) + 1
     return args[:place] + args[place + 1 :], args[place]
 
 

@@ -98,8 +98,9 @@ def confusion_matrix(
 ) -> ConfusionMatrix:
     """`[[TN, FP], [FN, TP]]`, or its like for more classes, in the order of `labels` or sorted."""
     true, predicted = _pair(y_true, y_pred)
-    seen, codes = np.unique(np.concatenate([true, predicted]), return_inverse=True)
-    classes = seen.tolist()
+    both = np.concatenate([true, predicted])
+    seen = np.unique(both)
+    classes, codes = seen.tolist(), seen.searchsorted(both)
     order = list(labels) if labels is not None else [0, 1] if set(classes) <= {0, 1} else classes
     if (k := len(order)) > MAX_CLASSES:
         raise ValueError(f"{k} different labels is past the limit of {MAX_CLASSES} classes")

@@ -15,7 +15,7 @@ from minigrad.check.problem import Function, Point, Problem
 from minigrad.check.report import ArgumentReport, Element, Mistake, Report, Verdict
 from minigrad.check.survey import Survey
 from minigrad.core import Op
-from minigrad.functional import _positions
+from minigrad.functional import positions_of
 from minigrad.nn import Module
 
 _FORGIVEN = SLIGHT / 10  # the largest unexplained gap at the given point that still passes
@@ -83,7 +83,7 @@ def _pose(
     if argnums is None:
         is_op = isinstance(f, Op) and grad is None
         argnums = [i for i, rule in enumerate(f.rules) if rule] if is_op else 0  # type: ignore[attr-defined]
-    positions = _positions(argnums, len(args))
+    positions = positions_of(argnums, len(args))
     if len(set(positions)) < len(positions):
         raise ValueError(f"argnums names an argument twice: {argnums}")
     return Problem(f, args, positions, grad)

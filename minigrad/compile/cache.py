@@ -13,6 +13,7 @@ from typing import Any
 
 from platformdirs import user_cache_path
 
+from minigrad.compile.program import CannotCompile
 from minigrad.files import write_atomically
 
 PREAMBLE = "from minigrad.compile.native import *\n\n"
@@ -44,7 +45,10 @@ def load(name: str, source: str) -> Any:
         module.__file__ = str(path)
         exec(compile(text, path, "exec"), vars(module))
     except Exception:  # the folder is read-only or full, or an entry is damaged: do without it
-        exec(compile(text, f"<{name}>", "exec"), vars(module))
+        try:
+            exec(compile(text, f"<{name}>", "exec"), vars(module))
+        except Exception as error:
+            raise CannotCompile(f"Numba raised {type(error).__name__}: {error}") from error
     return getattr(module, name)
 
 

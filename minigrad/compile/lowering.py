@@ -33,6 +33,27 @@ def _traced(program: Program, x: Value, dtype: Any) -> Traced:
 
 # Elementwise functions
 
+# What Numba does to integers and truth values exactly as NumPy does.
+_ON_ANY = {
+    "equal",
+    "not_equal",
+    "less",
+    "less_equal",
+    "greater",
+    "greater_equal",
+    "add",
+    "multiply",
+}
+_ON_KIND = {
+    "b": {"logical_and", "logical_or", "logical_not", "bitwise_and", "bitwise_or", "invert"},
+    "i": {"subtract", "negative", "maximum", "minimum", "absolute", "isnan"},
+}
+
+
+def _require_supported(program: Program, ufunc: np.ufunc, dtype: np.dtype[Any]) -> None:
+    if dtype.kind != "f" and ufunc.__name__ not in _ON_ANY | _ON_KIND.get(dtype.kind, set()):
+        raise program.refuse(f"the compiler lacks np.{ufunc.__name__} of {dtype}")
+
 
 def _map(ufunc: np.ufunc, program: Program, *inputs: Value) -> Traced:
     examples = [example_of(x) for x in inputs]
@@ -40,6 +61,7 @@ def _map(ufunc: np.ufunc, program: Program, *inputs: Value) -> Traced:
     dtype = np.result_type(*examples) if result.dtype == bool else result.dtype
     if ufunc.__name__.startswith("logical"):
         dtype = np.dtype(bool)
+    _require_supported(program, ufunc, dtype)
     views = tuple(view_of(program, x, dtype).broadcast(result.shape) for x in inputs)
     out = Traced.made(program, "map", ufunc.__name__, views, result, None)
     out.weak = all(type(example) in (int, float) for example in examples)
@@ -79,6 +101,7 @@ def _reduce(
     ufunc: np.ufunc, program: Program, x: Traced, axis: Axis = 0, keepdims: Any = False
 ) -> Traced:
     kept = np.asarray(ufunc.reduce(x.example, axis, keepdims=True))
+    _require_supported(program, ufunc, kept.dtype)
     x = x.astype(kept.dtype)
     if kept.shape != x.shape:
         x = Traced.made(program, "reduce", ufunc.__name__, (x.view,), kept, strides_of(kept.shape))

@@ -107,7 +107,7 @@ class Program:
 
     def add(self, node: Node) -> Node:
         """Append `node`, or give the earlier one that does the same."""
-        if node.dtype.char not in "fd" and node.dtype.kind not in "iub":
+        if not (node.dtype.isnative and (node.dtype.char in "fd" or node.dtype.kind in "iub")):
             raise self.refuse(f"the compiler lacks {node.dtype}")
         if node.size == 0:
             raise self.refuse("the compiler lacks empty arrays")

@@ -80,9 +80,11 @@ class Op:
         out._grad = out.name = out._loan = out.form = out.written = out.scope = None
         if tracked and self.rules and RECORDING.get():
             out._tracked = True
-            out.op, out.inputs, out.saved, out.options = self, inputs, values, options
+            out.op, out.inputs, out.saved, out.options = self, inputs, tuple(values), options
         else:
             out._tracked, out.op = False, None
+            if type(out._value) in (float, int):  # every input was a Python number
+                out._value = copy_in(out._value)
 
         if exact is not None:
             exact.written = out if exact._tracked else None

@@ -10,12 +10,21 @@ import numpy as np
 
 from minigrad import ops
 from minigrad.core import Array, Operand, Tensor, Value, no_grad
-from minigrad.nn.layers import Linear, Seed, require_sizes
+from minigrad.nn.layers import Linear, Seed, Softmax, require_sizes
 from minigrad.nn.module import Module, Parameter, in_mode
 from minigrad.ops.linalg import linear
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
+
+ROWS_AT_ONCE = 4096  # scoring a large table in such pieces bounds its memory, and is faster
+
+
+def is_stock(model: Module) -> bool:
+    """Whether it is made of minigrad's own modules alone, which treat each row by itself."""
+    parts = [member for _, member in model.members() if callable(member)]
+    own = all(type(part).__module__.startswith("minigrad.nn.") for part in parts)
+    return own and all(part.axis in (1, -1) for part in parts if isinstance(part, Softmax))
 
 
 def _probabilities(logits: Tensor) -> Tensor:
@@ -34,8 +43,13 @@ class Predictor(Module):
         """
         if not 0 <= threshold <= 1:
             raise ValueError(f"threshold is a probability, from 0 to 1, not {threshold}")
+        rows: Value = X
+        pieces = [rows]
+        if getattr(X, "ndim", 0) == 2 and len(rows) > ROWS_AT_ONCE and is_stock(self):
+            rows = rows if isinstance(rows, Tensor) else np.asarray(rows)
+            pieces = [rows[i : i + ROWS_AT_ONCE] for i in range(0, len(rows), ROWS_AT_ONCE)]
         with no_grad(), in_mode(self, training=False):
-            out: Value = np.atleast_2d(self(X).numpy())
+            out: Value = np.concatenate([np.atleast_2d(self(x).numpy()) for x in pieces])
         if np.isnan(out).any():
             row = np.argwhere(np.isnan(out))[0, 0]
             raise ValueError(f"cannot predict row {row}: it, or a weight, holds a NaN or infinity")

@@ -104,11 +104,16 @@ def _exp(x: Value) -> Value:
 
 def log_one_plus_exp(x: Value) -> Value:
     """log(1 + eˣ) with no overflow, and no digits lost for negative x."""
-    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+    return np.maximum(x, 0) + np.log1p(np.exp(-1.0 * np.abs(x)))
+
+
+def _expm1_rule(g: Value, out: Value, x: Value) -> Value:
+    # out + 1 is quicker, and loses digits only as `out` nears −1.
+    return (out + 1 if is_plain(out) and out.min(initial=0) > -0.5 else np.exp(x)) * g
 
 
 exp = pointwise("exp", _exp, lambda g, out, x: g * out, text="out")
-expm1 = pointwise("expm1", np.expm1, lambda g, out, x: g * np.exp(x), text="exp(x)")
+expm1 = pointwise("expm1", np.expm1, _expm1_rule, text="exp(x)")
 log1p = pointwise("log1p", np.log1p, lambda g, out, x: g / (1 + x), text="1 / (1 + x)")
 tanh = pointwise("tanh", np.tanh, lambda g, out, x: g * (1 - out * out), text="1 - out ** 2")
 softplus = pointwise(  # σ(x) = 1 − exp(−softplus(x))

@@ -149,8 +149,8 @@ def _trapezoid(y: Value, x: Value = None, dx: Value = 1.0, axis: int = -1) -> An
 
 
 def _stop_rule(g: Value, out: Value, start: Value, stop: Value, num: int, endpoint: bool) -> Value:
-    fractions = np.arange(num, dtype=g.dtype) / max(num - endpoint, 1)
-    return fractions @ g if g.ndim <= 2 else np.tensordot(fractions, g, 1)
+    places = np.arange(num, dtype=g.dtype)
+    return (places @ g if g.ndim <= 2 else np.tensordot(places, g, 1)) / max(num - endpoint, 1)
 
 
 ramp = Op(

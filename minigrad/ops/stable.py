@@ -93,9 +93,8 @@ def _start(op: Op, kind: Kind) -> None:
     def describe(z: Value, **options: Any) -> Form:
         # A leaf may be updated later, and forms must not chain: both get a node of their own.
         settled = isinstance(z, Tensor) and z.op is not None and z.form is None and RECORDING.get()
-        return Form(
-            kind, z if settled else ew.identity(z * 1.0 if type(z) is int else z), **options
-        )
+        z = z if settled else ew.identity(z)
+        return Form(kind, z if z._value.dtype.kind == "f" else z * 1.0, **options)
 
     op.starts_form, op.describe = True, describe
 

@@ -10,6 +10,7 @@ import numpy as np
 from minigrad import nn
 from minigrad.core import Tensor, Value, no_grad
 from minigrad.core.graph import ancestors
+from minigrad.nn.models import ROWS_AT_ONCE, is_stock
 from minigrad.nn.module import in_mode
 from minigrad.ops import entropy
 from minigrad.train.rows import Rows
@@ -27,14 +28,6 @@ _KIND_OF_LOSS = {
     entropy.categorical: "softmax",
     entropy.categorical_from_logits: "softmax",
 }
-_ROWS_AT_ONCE = 4096  # bounds the memory of scoring a large table
-
-
-def _is_stock(model: nn.Module) -> bool:
-    """Whether it is made of minigrad's own modules alone, which treat each row by itself."""
-    parts = [member for _, member in model.members() if callable(member)]
-    own = all(type(part).__module__.startswith("minigrad.nn.") for part in parts)
-    return own and all(part.axis in (1, -1) for part in parts if isinstance(part, nn.Softmax))
 
 
 class Objective:
@@ -42,7 +35,7 @@ class Objective:
 
     def __init__(self, model: nn.Module, loss: Loss | None, l2: float, rows: Rows) -> None:
         self.model = model
-        self.is_stock = (loss is None or loss in BUILT_IN_LOSSES) and _is_stock(model)
+        self.is_stock = (loss is None or loss in BUILT_IN_LOSSES) and is_stock(model)
         self.penalty_rate = l2 / (2 * len(rows.X))
         named = model.named_parameters() if l2 else []
         self.penalised = [p for name, p in named if name.rpartition(".")[2] != "bias"]
@@ -110,7 +103,7 @@ class Objective:
             hits = given.argmax(-1) == labels
         return [cost, np.add.reduce(hits, None) / (hits.size / len(X))]
 
-    def pieces(self, count: int, size: int = _ROWS_AT_ONCE) -> list[slice]:
+    def pieces(self, count: int, size: int = ROWS_AT_ONCE) -> list[slice]:
         """The runs of rows to score at a time. Users' own code may mix rows, so it gets all."""
         size = size if self.is_stock else count
         return [slice(start, min(start + size, count)) for start in range(0, count, size)]

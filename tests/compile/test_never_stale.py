@@ -110,6 +110,13 @@ def test_falling_back(make, reason, capsys):
     assert capsys.readouterr().err == f"minigrad: training eagerly, because {history.fallback}\n"
 
 
+def test_unsigned_features_are_not_compared_as_signed():
+    pixels = (X * 100).astype(np.int64).astype(np.uint8)
+    history = compare(lambda: Model(lambda model, x: np.maximum(x, 100) / 255), X=pixels)
+    assert "np.maximum of uint8" in history.fallback
+    assert compare(lambda: Model(lambda model, x: (x + x) / 255), X=pixels).compiled
+
+
 def test_hidden_state_that_shows_in_a_second_trace():
     ticks = itertools.count(3)
     model = Model(lambda model, x: x / next(ticks))

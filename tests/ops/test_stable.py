@@ -124,3 +124,10 @@ def test_a_probability_made_a_leaf_forgets_its_logits():
     p.requires_grad = True
     np.log(p).backward()
     close(p.grad, 2)
+
+
+@pytest.mark.parametrize("z", [40, 40.0, [40], np.uint8(40), np.array([40], np.uint8)])
+def test_logits_may_be_any_kind_of_number(z):
+    assert np.log(1 - mg.sigmoid(z)).item() == -40
+    assert mg.softplus(z).item() == 40
+    assert (mg.add(z, 1) * 2).item() == 82
