@@ -110,7 +110,7 @@ class _Writer:
         puts: list[str] = []  # last in the body, since they may overwrite what it reads
         closing: list[str] = []
         for node in stage:
-            args = [self._element(view) for view in node.args]
+            args = [self._element(view, opening) for view in node.args]
             if node.kind == "map":
                 body += self._map(node, args)
             elif node.kind == "guard":
@@ -176,7 +176,7 @@ class _Writer:
     def _is_scalar(self, node: Node) -> bool:
         return node.size == 1 and node not in self.storage.homes
 
-    def _element(self, view: View) -> str:
+    def _element(self, view: View, opening: list[str]) -> str:
         node = view.node
         if node.kind == "constant" and node.size == 1:
             number = node.detail.item()
@@ -187,6 +187,11 @@ class _Writer:
         if known:
             return known
         element = self._indexed(node, view.shape, view.strides, view.offset)
+        steps = schedule.squeezed(view.strides, view.shape)
+        if self.levels and not steps[self.levels[-1].axis]:
+            # Read once ahead of the innermost loop. Inside, it would keep that from vectorising.
+            opening.append(f"{(name := self.storage.fresh('t'))} = {element}")
+            element = name
         return f"({element} != 0)" if node.dtype == bool else element
 
     def _target(self, node: Node) -> str:
