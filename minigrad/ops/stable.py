@@ -8,7 +8,9 @@ from the logits (`shortcut`). The step as written stays in `Tensor.written`, for
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -16,13 +18,14 @@ import numpy as np
 from minigrad.core import Op, Tensor, Value
 from minigrad.core.recording import RECORDING, recording
 from minigrad.ops import elementwise as ew
+from minigrad.ops import transcendental
 from minigrad.ops.basic import add, log, sigmoid
 from minigrad.ops.indexing import pick
 from minigrad.ops.normalising import log_softmax, logsumexp, softmax, softmax_op
 from minigrad.ops.reductions import Axis, total
 from minigrad.ops.shapes import broadcast, flip, repeat, reshape, roll, transpose
 
-Kind = Literal["sigmoid", "softmax", "exp", "1+exp", "sum exp"]
+Kind = Literal["sigmoid", "-sigmoid", "softmax", "exp", "1+exp", "sum exp"]
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -78,6 +81,10 @@ def _is(number: int, x: Value) -> bool:
     return isinstance(x, int | float | np.number) and bool(x == number)
 
 
+def _logits_beside_one(a: Value, b: Value, kind: Kind) -> Tensor | None:
+    return logits_of(b, kind) if _is(1, a) else logits_of(a, kind) if _is(1, b) else None
+
+
 def _same(a: Tensor, b: Tensor) -> bool:
     """Whether two logits are one quantity, with the same gradient as well as the same value."""
     origin_a, origin_b = (z.inputs[0] if z.op is ew.identity else z for z in (a, b))
@@ -115,7 +122,7 @@ for _move in (reshape, transpose, broadcast, flip, roll, repeat, pick, ew.cast):
 
 
 def _describe_add(a: Value, b: Value) -> Form | None:
-    z = logits_of(b, "exp") if _is(1, a) else logits_of(a, "exp") if _is(1, b) else None
+    z = _logits_beside_one(a, b, "exp")
     return None if z is None else Form("1+exp", z)
 
 
@@ -129,20 +136,43 @@ def _describe_where(condition: Value, a: Value, b: Value) -> Form | None:
     return None if za is None or zb is None else Form("sigmoid", ew.where(condition, za, zb))
 
 
+def _describe_negative(x: Tensor) -> Form | None:
+    z = logits_of(x, "sigmoid")
+    return None if z is None else Form("-sigmoid", z)
+
+
+ew.negative.describe = _describe_negative
 add.describe, total.describe, ew.where.describe = _describe_add, _describe_sum, _describe_where
 
 # Where they pay off
 
 
 @shortcut(log)
-def _log(x: Tensor) -> Tensor:
-    return x.form.log()  # type: ignore[no-any-return]
+def _log(x: Tensor) -> Tensor | None:
+    return x.form.log() if x.form.kind in _LOGARITHMS else None
+
+
+def _log_in_base(base: int, x: Tensor) -> Tensor | None:
+    natural = _log(x)
+    return None if natural is None else natural / math.log(base)
+
+
+transcendental.log2.shortcut = partial(_log_in_base, 2)
+transcendental.log10.shortcut = partial(_log_in_base, 10)
 
 
 @shortcut(ew.log1p)
 def _log1p(x: Tensor) -> Tensor | None:
+    if (z := logits_of(x, "-sigmoid")) is not None:
+        return -ew.softplus(z)
     z = logits_of(x, "exp")
     return None if z is None else ew.softplus(z)
+
+
+@shortcut(add)
+def _complement_by_adding(a: Value, b: Value) -> Tensor | None:
+    z = _logits_beside_one(a, b, "-sigmoid")
+    return None if z is None else sigmoid(-z)
 
 
 @shortcut(ew.subtract)

@@ -11,8 +11,8 @@ from minigrad.ops.declare import pointwise
 _LOG_2, _LOG_10, _DEGREE = math.log(2), math.log(10), math.pi / 180
 
 pointwise("exp2", np.exp2, lambda g, out, x: out * _LOG_2 * g, text="out * log(2)")
-pointwise("log2", np.log2, lambda g, out, x: g / x / _LOG_2, text="1 / (x * log(2))")
-pointwise("log10", np.log10, lambda g, out, x: g / x / _LOG_10, text="1 / (x * log(10))")
+log2 = pointwise("log2", np.log2, lambda g, out, x: g / x / _LOG_2, text="1 / (x * log(2))")
+log10 = pointwise("log10", np.log10, lambda g, out, x: g / x / _LOG_10, text="1 / (x * log(10))")
 
 pointwise("tan", np.tan, lambda g, out, x: g * (out * out + 1), text="1 + out ** 2")
 pointwise(

@@ -1,5 +1,7 @@
 """Textbook formulas at large values. The expected values come from mpmath."""
 
+import math
+
 import mpmath
 import numpy as np
 import pytest
@@ -21,6 +23,8 @@ SIGMOIDS = {
 }
 LOSSES = {
     "by hand": lambda p, y: -(y * np.log(p) + (1 - y) * np.log(1 - p)).sum(),
+    "with log1p": lambda p, y: -(y * np.log(p) + (1 - y) * np.log1p(-p)).sum(),
+    "in bits": lambda p, y: -(y * np.log2(p) + (1 - y) * np.log2(-p + 1)).sum() * math.log(2),
     "built in": nn.binary_cross_entropy,
 }
 POINTS = [(40, 0), (40, 1), (800, 0), (-800, 1), (-800, 0), (0.3, 1), (0, 1), (-20, 0.25)]
