@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import io
 import warnings
 from collections.abc import Callable
@@ -20,6 +19,7 @@ from minigrad.core import Tensor
 from minigrad.core.recording import recording
 from minigrad.tabular.scoring import cross_entropy
 from minigrad.tabular.summary import describe, score_table
+from minigrad.viz.picture import svg_image
 from minigrad.viz.plots import COLOURS, literal
 
 if TYPE_CHECKING:
@@ -109,7 +109,7 @@ def _coefficients(run: Run) -> str:
 def _graph(run: Run) -> str:
     X, y = run.train.example
     loss = cross_entropy(run.model.network(Tensor(X, name="X")).named("ŷ"), Tensor(y, name="y"))
-    picture = _image(viz.draw(loss.named("loss")).svg().encode(), "Computation graph")
+    picture = svg_image(viz.draw(loss.named("loss")).svg().encode(), "Computation graph")
     return picture + _aside(f"The loss of the trained model on {len(X)} of the training rows.")
 
 
@@ -121,11 +121,7 @@ def _plot(draw: Callable[[Figure], None], size: tuple[float, float], title: str)
         figure = Figure(size, layout="constrained")
         draw(figure)
         figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None})
-    return _image(svg.getvalue(), title)
-
-
-def _image(svg: bytes, title: str) -> str:
-    return f'<img alt="{title}" src="data:image/svg+xml;base64,{base64.b64encode(svg).decode()}">'
+    return svg_image(svg.getvalue(), title)
 
 
 def _table(rows: list[list[str]]) -> str:

@@ -1,5 +1,6 @@
 """`draw`, and the picture that it returns."""
 
+import base64
 import html
 import os
 from collections.abc import Callable, Mapping
@@ -15,6 +16,12 @@ from minigrad.viz.view import Collapse, View
 _DIRECTIONS = ("LR", "TB", "RL", "BT")
 # Graphviz's time grows steeply with the rows that arrows skip, and it cannot be interrupted.
 _USUAL_NODES, _MOST_NODES, _MOST_SKIPPED = 60, 1_000, 2_000
+
+
+def svg_image(svg: bytes, title: str) -> str:
+    """An `<img>` element that holds the drawing, and shrinks to fit the page."""
+    source = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+    return f'<img alt="{html.escape(title)}" src="{source}" style="max-width: 100%">'
 
 
 class Page:
@@ -68,6 +75,10 @@ class Picture:
 
     def _repr_svg_(self) -> str:
         return self.svg()
+
+    def _repr_html_(self) -> str:
+        # JupyterLab cuts a wide SVG off at the cell's edge.
+        return svg_image(self.svg().encode(), "Computation graph")
 
     def __repr__(self) -> str:
         return f'<Picture of {len(self._view.items)} nodes: .save("graph.svg") writes it>'
