@@ -12,12 +12,16 @@ _PATIENCE = 1.0  # seconds; a shorter run shows no bar, and does not pay for imp
 _REDRAW = 0.1
 
 
+def _in_notebook() -> bool:
+    return type(sys.stdout).__module__.startswith("ipykernel")
+
+
 def _is_watched() -> bool:
-    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    return _in_notebook() or (sys.stderr is not None and sys.stderr.isatty())
 
 
 class ProgressBar:
-    """One line on standard error. With `wanted` None, only a long, watched run gets it."""
+    """One line that redraws itself. With `wanted` None, only a long, watched run gets it."""
 
     def __init__(self, epochs: int, history: History, wanted: bool | None) -> None:
         self.epochs, self.history = epochs, history
@@ -38,7 +42,8 @@ class ProgressBar:
             from tqdm import tqdm
 
             layout = "{percentage:3.0f}%|{bar}| epoch {n:.0f}/{total} [{remaining} left{postfix}]"
-            self.bar = tqdm(total=self.epochs, initial=epochs_done, bar_format=layout)
+            screen = sys.stdout if _in_notebook() else sys.stderr  # a notebook paints stderr red
+            self.bar = tqdm(total=self.epochs, initial=epochs_done, bar_format=layout, file=screen)
         self.bar.n = epochs_done
         self.bar.set_postfix_str(self.history.latest())
 

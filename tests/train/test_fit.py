@@ -114,6 +114,5 @@ def test_the_progress_bar(wanted, terminal, patience, shown, monkeypatch):
     screen.isatty = lambda: terminal
     monkeypatch.setattr("sys.stderr", screen)
     monkeypatch.setattr(progress, "_PATIENCE", patience)
-    monkeypatch.delitem(progress.sys.modules, "ipykernel", raising=False)
     mg.fit(nn.LogisticRegression(2), X, Y, epochs=3, progress=wanted)
     assert ("epoch 3/3" in screen.getvalue()) == shown
