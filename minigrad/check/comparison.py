@@ -16,6 +16,7 @@ from minigrad.core import Array
 SLIGHT = 1e-5  # a guard such as log(p + 1e-9) may leave a gap this large
 _RESOLVED = 1e-3  # a reference that is less sure than this confirms nothing
 _ALIKE = 1e-11  # two gradients this close need no error estimate
+_CANCELLED = 1e-13  # what is left of a difference from 1, times a factor of some hundreds
 NO_ELEMENTS = np.arange(0)
 
 
@@ -89,6 +90,10 @@ def by_differences(
             retry(row, int(gaps.argmax()))
     # A small claim with no bits below 2⁻⁵³ is a difference from 1, such as σ(30) − 1.
     table.error += EPSILON * ((claimed != 0) & (claimed * 2**53 % 1 == 0))
+    # Further out such a difference rounds to 0, as σ(60) − 1 does, whatever then multiplies it.
+    slopes = np.abs(table.reference)
+    vanished = (claimed == 0) & (table.error < slopes) & (slopes < _CANCELLED)
+    table.error += _CANCELLED * vanished.any(axis=0)
     if problem.coarse:
         table.error += 8 * np.finfo(np.float32).eps * table.sizes.max()
     return table

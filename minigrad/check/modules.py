@@ -23,7 +23,7 @@ def module_problem(model: nn.Module, args: Sequence[Any], loss: Function | None)
 
     def run(module: nn.Module, X: Any, y: Any) -> Any:
         out = module(X)
-        return out if y is None else (loss or _default_loss(out))(out, y)
+        return out if y is None else (loss or _default_loss)(out, y)
 
     def cost(values: dict[str, Tensor], X: Any, y: Any = None) -> Any:
         if any(value.requires_grad for value in values.values()):
@@ -38,7 +38,14 @@ def module_problem(model: nn.Module, args: Sequence[Any], loss: Function | None)
     return Problem(cost, [own, *data], [0], None)
 
 
-def _default_loss(out: Tensor) -> Function:
+def _default_loss(out: Tensor, y: Any) -> Tensor:
     if logits_of(out, "sigmoid") is not None:
-        return nn.binary_cross_entropy
-    return nn.mse if logits_of(out, "softmax") is None else nn.categorical_cross_entropy
+        return nn.binary_cross_entropy(out, y)
+    if logits_of(out, "softmax") is not None:
+        return nn.categorical_cross_entropy(out, y)
+    if out.size != Tensor(y).size:
+        raise ValueError(
+            f"the model gives shape {out.shape} and ends in no sigmoid or softmax, so no loss "
+            "suits this y: pass loss=, or leave y out to check through the output alone"
+        )
+    return nn.mse(out, y)

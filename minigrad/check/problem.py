@@ -220,6 +220,16 @@ def _numbers(x: Any, name: str) -> Array:
     return array
 
 
+def outer_variables(f: Function) -> dict[str, Any]:
+    """What `f` reads without being passed it: globals, enclosing variables and defaults."""
+    if not inspect.isfunction(f):
+        return {}
+    with suppress(ValueError):  # an enclosing variable is not yet bound
+        outer, parameters = inspect.getclosurevars(f), inspect.signature(f).parameters.values()
+        return {**outer.globals, **outer.nonlocals, **{p.name: p.default for p in parameters}}
+    return {}
+
+
 def _parameter_names(f: Function, count: int) -> list[str]:
     names: list[str] = []
     with suppress(TypeError, ValueError):  # a built-in function has no signature

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from traceback import walk_tb
+
 import numpy as np
 
 from minigrad.check import comparison
@@ -11,6 +13,7 @@ from minigrad.check.problem import Point, Problem
 from minigrad.check.report import Curve
 from minigrad.check.tape import Tape
 from minigrad.core import Array
+from minigrad.core.arrays import refuse_column_with_vector
 
 _FEW = 32  # the engine's own gradient is compared element by element up to this many in all
 
@@ -25,6 +28,7 @@ class Survey:
     def __init__(self, problem: Problem, points: list[Point]) -> None:
         self.problem, self.points = problem, points
         self.obstacle = ""  # why the engine's gradient is not the reference
+        self.pairs_rows = False  # whether it refused f for broadcasting (m, 1) against (m,)
         self.tapes = self._trace()
         self.claims = (
             [problem.claimed(point) for point in points]
@@ -45,11 +49,6 @@ class Survey:
         """One argument's claimed gradient at each point."""
         return [claim[index] for claim in self.claims]
 
-    @property
-    def pairs_rows(self) -> bool:
-        """Whether the engine refused f for broadcasting (m, 1) against (m,)."""
-        return "pair every row with every other" in self.obstacle
-
     def _trace(self) -> list[Tape]:
         try:
             tapes = [self.problem.trace(point) for point in self.points]
@@ -61,6 +60,8 @@ class Survey:
                 raise
             cause = str(error).split(". ")[0].rstrip(".")
             self.obstacle = f"f does not run on tensors ({cause})"
+            *_, (raiser, _) = walk_tb(error.__traceback__)
+            self.pairs_rows = raiser.f_code is refuse_column_with_vector.__code__
             return []
         return tapes
 

@@ -224,3 +224,51 @@ def test_every_rule_of_an_op_is_checked():
 def test_a_path_cut_from_the_graph():
     report = mg.gradcheck(lambda x: (x * x.detach()).sum(), [1, 2])
     is_named(report, "missing", "x", ".detach()")
+
+
+def test_constants_are_spelled_in_the_users_names(rng):
+    X, y = rng.normal(size=(10, 3)), np.arange(10) % 2
+
+    def hinge(w, lam=14):
+        return np.maximum(0, 1 - (2 * y - 1) * (X @ w)).mean() + lam / 20 * np.sum(w**2)
+
+    def data_term(w):
+        return -X.T @ ((2 * y - 1) * ((2 * y - 1) * (X @ w) < 1)) / 10
+
+    w = rng.normal(size=3)
+    assert (
+        "(lam / (2 * m)) * sum(w ** 2)" in first(mg.gradcheck(hinge, w, grad=data_term)).explanation
+    )
+    assert (
+        "(2 * y - 1) * (X @ w)" in first(mg.gradcheck(hinge, w, grad=lambda w: 1.4 * w)).explanation
+    )
+
+
+@pytest.mark.parametrize(
+    ("rows", "axis", "words"),
+    [(10, 1, "wrong axis"), (4, 1, "wrong axis"), (10, None, "every axis")],
+)
+def test_a_sum_over_the_wrong_axis(rng, rows, axis, words):
+    report = mg.gradcheck(
+        lambda b, Z: np.sum((Z + b) ** 2),
+        rng.normal(size=4),
+        rng.normal(size=(rows, 4)),
+        grad=lambda b, Z: 2 * (Z + b).sum(axis),
+    )
+    assert first(report).kind == "shape"
+    assert words in first(report).explanation
+
+
+@pytest.mark.parametrize(
+    ("predict", "words"), [(lambda z: z, "the logits"), (lambda z: z > 0, "the predicted labels")]
+)
+def test_something_else_in_place_of_the_probabilities(rng, predict, words):
+    X, y = rng.normal(size=(9, 3)), np.arange(9) % 2
+
+    def loss(w):
+        p = sigmoid(X @ w)
+        return -np.mean(y * np.log(p) + (1 - y) * np.log(1 - p))
+
+    report = mg.gradcheck(loss, rng.normal(size=3), grad=lambda w: X.T @ (predict(X @ w) - y) / 9)
+    assert first(report).kind == "rule"
+    assert words in first(report).explanation

@@ -282,3 +282,17 @@ def test_dropout_in_a_module_is_random_until_eval(rng):
     X = rng.normal(size=(5, 3))
     assert "random" in mg.gradcheck(model, X).reason
     mg.gradcheck(model.eval(), X).assert_passed()
+
+
+@pytest.mark.parametrize("x", [1, 3.3, 170])
+@pytest.mark.parametrize("z", [24, 30, 38, 60, 200])
+def test_a_right_gradient_that_rounds_to_zero_does_not_fail(check, x, z):
+    report = check(
+        lambda w: np.log1p(np.exp(-x * w)), z / x, grad=lambda w: x * (sigmoid(x * w) - 1)
+    )
+    assert report.verdict != "fail", report
+
+
+def test_a_model_that_gives_logits_asks_for_its_loss():
+    with pytest.raises(ValueError, match="pass loss="):
+        mg.gradcheck(nn.Linear(3, 4, rng=0), np.eye(3), [0, 1, 3])

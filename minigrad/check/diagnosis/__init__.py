@@ -17,14 +17,15 @@ Search = Callable[[Evidence], Iterator[Mistake]]
 # is the last, and what it finds are ties.
 _ROUNDS: list[list[Search]] = [
     [residuals.not_finite, factors.whole, shapes.rearranged],
-    [shapes.broadcast_in_loss],
+    [shapes.broadcast_in_loss, shapes.other_axis],
     [rows.ends, factors.paths, rules.altered],
     [factors.terms],
     [factors.parts_by_data],
     [residuals.some_elements, residuals.penalty],
     [rows.weights, rows.other_slices],
     [shapes.broadcast_in_gradient],
-    [rules.formula],
+    [rules.other_prediction],
+    [rules.other_polynomial],
 ]
 _TIES = 3
 

@@ -97,7 +97,7 @@ def _describe(evidence: Evidence, site: Site) -> tuple[str, Tensor]:
     edge = site[0]
     if len(site) > 1:
         return f"the part that comes through {step_name(evidence, site)}", evidence.node(edge)
-    source = formula(evidence.tapes[0], edge.parent)
+    source = formula(evidence, edge.parent)
     if any(edge is term for term in _terms(evidence)):
         return f"the term `{source}`", edge.parent
     return f"the path from `{source}` through {step_name(evidence, site)}", evidence.node(edge)
@@ -112,7 +112,7 @@ def _overwritten(evidence: Evidence) -> Iterator[Mistake]:
     for edges, kept in islice(choices, evidence.allowance):
         lost = tuple(edge for edge in edges if edge is not kept)
         if evidence.reproduces(evidence.after(evidence.change(lost, lambda e, g: 0 * e.share(g)))):
-            shared = f"`{formula(evidence.tapes[0], kept.parent)}`"
+            shared = f"`{formula(evidence, kept.parent)}`"
             text = (
                 f"{shared} is used {len(edges)} times, and your gradient for {evidence.name} "
                 "counts only one use. The shares add up: write += and not =."

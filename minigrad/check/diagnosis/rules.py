@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -10,8 +10,7 @@ import numpy as np
 
 from minigrad.check.diagnosis.evidence import Evidence, Site, batch_size
 from minigrad.check.diagnosis.factors import is_linear
-from minigrad.check.diagnosis.wording import formula as spell
-from minigrad.check.diagnosis.wording import step_name, too_large
+from minigrad.check.diagnosis.wording import formula, step_name, too_large
 from minigrad.check.report import Kind, Mistake
 from minigrad.check.tape import Edge, Rule
 from minigrad.core import Value
@@ -120,7 +119,8 @@ def _is_row_weight(evidence: Evidence, edge: Edge) -> bool:
 def _misplaced(evidence: Evidence, edge: Edge) -> Iterator[Slip]:
     """The rule taken at another of the graph's values, such as another layer's."""
     first = evidence.tapes[0]
-    tape_of = {id(tape.step_of(tape.nodes[edge.number])): tape for tape in _alike(evidence)}
+    alike = (evidence.tapes[row] for row in evidence.rows)
+    tape_of = {id(tape.step_of(tape.nodes[edge.number])): tape for tape in alike}
     numbers = range(max(edge.number - 30, 0), min(edge.number + 30, len(first.nodes)))
     others = {
         id(x): (number, j, x)
@@ -140,12 +140,8 @@ def _misplaced(evidence: Evidence, edge: Edge) -> Iterator[Slip]:
                 value = np.nextafter(tape.step_of(tape.nodes[number]).saved[j], -np.inf)
                 return _at(e, g, i, np.broadcast_to(value, np.shape(e.step.saved[i])))
 
-            text = f" at `{spell(first, wrong)}`, where it needs `{spell(first, right)}`"
+            text = f" at `{formula(evidence, wrong)}`, where it needs `{formula(evidence, right)}`"
             yield Slip("takes the derivative of {}" + text, rule)
-
-
-def _alike(evidence: Evidence) -> list[Value]:
-    return [evidence.tapes[row] for row in evidence.rows]
 
 
 def _stands_in(shape: tuple[int, ...], wanted: tuple[int, ...], stretches: bool) -> bool:
@@ -184,6 +180,22 @@ def altered(evidence: Evidence) -> Iterator[Mistake]:
         yield from with_factor[:1]
 
 
+_STAND_INS: dict[str, Callable[[Edge], Value]] = {
+    "the logits": _input,
+    "the predicted labels": lambda e: _output(e) >= 0.5,
+}
+
+
+def other_prediction(evidence: Evidence) -> Iterator[Mistake]:
+    """The short form ŷ − y has something else for ŷ. No one rule gives that."""
+    for edge in evidence.edges[: evidence.allowance]:
+        for what, stand_in in _STAND_INS.items() if edge.op.name in ("sigmoid", "softmax") else ():
+            swap = evidence.change((edge,), lambda e, g, f=stand_in: e.share(g) + f(e) - _output(e))  # type: ignore[misc]
+            if evidence.fit(swap) is not None:
+                text = f"uses {what} where it needs the probabilities, {{}}"
+                yield _blame(evidence, (edge,), Slip(text, Edge.share))
+
+
 _PIECES: list[Rule] = [
     lambda e, g: e.share(g),
     lambda e, g: g,
@@ -193,7 +205,7 @@ _PIECES: list[Rule] = [
 ]
 
 
-def formula(evidence: Evidence) -> Iterator[Mistake]:
+def other_polynomial(evidence: Evidence) -> Iterator[Mistake]:
     """One derivative is some other short polynomial in the step's input and output."""
     sites = [site for site in evidence.sites if site[0].op.elementwise and not is_linear(site[0])]
     for site in sites[: evidence.allowance // len(_PIECES)]:

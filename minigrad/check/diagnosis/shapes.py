@@ -10,6 +10,7 @@ import numpy as np
 
 from minigrad.check.comparison import SLIGHT, by_differences
 from minigrad.check.diagnosis.evidence import Evidence, batch_size
+from minigrad.check.diagnosis.wording import step_name
 from minigrad.check.probes import sample
 from minigrad.check.problem import Function
 from minigrad.check.report import Mistake
@@ -19,6 +20,7 @@ _PAIRING = (
     "shape (m,) meets shape (m, 1), and NumPy pairs every row with every other. "
     "Give the labels and the predictions the same shape, as with y.reshape(-1, 1)."
 )
+_AXIS = "Sum only over the axes along which f reuses it."
 _SWAPPED = "grad must return the gradients in the order of argnums."
 
 
@@ -40,11 +42,16 @@ def _cause(survey: Survey, index: int, given: tuple[int, ...], shape: tuple[int,
         table = by_differences(survey.problem, survey.points, index, repaired, elements, 0)
         if table.gaps.max() < SLIGHT and table.sizes.any():
             return advice
-    m = batch_size(survey)
+    m, is_anothers = batch_size(survey), given in (x.shape for x in survey.problem.start)
+    lengths, wanted = ([n for n in each if n > 1] for each in (given, shape))
+    if len(lengths) == len(wanted) == 1 and lengths != wanted and not is_anothers:
+        return f"a sum probably runs over the wrong axis. {_AXIS}"
     if given.count(m) > shape.count(m):
         return f"it has an axis as long as the batch. Either a sum is missing, or {_PAIRING}"
-    if given in (x.shape for x in survey.problem.start):
+    if is_anothers:
         return f"that is another argument's shape, and {_SWAPPED}"
+    if wanted and not lengths:
+        return f"a sum probably runs over every axis. {_AXIS}"
     return "a gradient has one number for each element of its argument."
 
 
@@ -85,6 +92,18 @@ def rearranged(evidence: Evidence) -> Iterator[Mistake]:
         if evidence.multiple_of(totals.__getitem__):
             text = f"{yours} is summed over every axis, so its elements are alike: pass axis=."
             yield evidence.mistake("shape", text, "in the axis of a sum")
+
+
+def other_axis(evidence: Evidence) -> Iterator[Mistake]:
+    """A vector was broadcast to a square, so a sum over the wrong axis has the right shape."""
+    for edge in evidence.edges[: evidence.allowance]:
+        length = edge.parent.size
+        if length > 1 and edge.op.elementwise and edge.step.shape == (length, length):
+            turned = evidence.change((edge,), lambda e, g: e.share(g).T)
+            if evidence.reproduces(evidence.after(turned)):
+                step = step_name(evidence, (edge,))
+                text = f"Your gradient for {evidence.name} sums over the wrong axis at {step}."
+                yield evidence.mistake("shape", text, "in the axis of a sum", evidence.node(edge))
 
 
 def _in_loss(evidence: Evidence) -> Mistake:

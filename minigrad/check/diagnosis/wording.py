@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Mapping
+from itertools import product
+from typing import Any
 
 import numpy as np
 
 from minigrad.check.diagnosis.evidence import Evidence, Site, batch_size, data_arrays
-from minigrad.check.tape import Tape
-from minigrad.core import Tensor, Value
+from minigrad.check.problem import outer_variables
+from minigrad.core import Array, Tensor, Value
 
 _SYMBOLS = {
     "add": "+",
@@ -18,33 +21,41 @@ _SYMBOLS = {
     "matmul": "@",
     "power": "**",
 }
-_LONGEST = 44
+_FORMS: dict[str, Callable[[Array], Array]] = {
+    "{}": np.asarray,
+    "{}.T": np.transpose,
+    "-{}": lambda x: 0 - x,
+    "1 - {}": lambda x: 1 - x,
+    "2 * {} - 1": lambda x: 2 * x - 1,
+}
+_LONGEST = 52
 
 
-def formula(tape: Tape, x: Value) -> str:
+def formula(evidence: Evidence, x: Value) -> str:
     """The expression that made `x`, in as much detail as fits into a sentence."""
-    texts = (_spell(tape, x, depth) for depth in (5, 4, 3, 2))
-    return next((text for text in texts if len(text) <= _LONGEST), _spell(tape, x, 1))
+    texts = (_spell(evidence, x, depth) for depth in (5, 4, 3, 2))
+    return next((text for text in texts if len(text) <= _LONGEST), _spell(evidence, x, 1))
 
 
-def _spell(tape: Tape, x: Value, depth: int, bracket: bool = False) -> str:
+def _spell(evidence: Evidence, x: Value, depth: int, bracket: bool = False) -> str:
+    tape = evidence.tapes[0]
     name = next((key for key, arg in tape.named.items() if arg is x and type(x) is not int), None)
     if name := name or (x.name if isinstance(x, Tensor) else None):
         return name
     if not isinstance(x, Tensor) or x.op is None:
-        value = x._value if isinstance(x, Tensor) else x
-        return f"{value:.4g}" if np.ndim(value) == 0 else "[...]"
+        text = _constant(evidence, x._value if isinstance(x, Tensor) else x)
+        return f"({text})" if bracket and " " in text else text
     step = tape.step_of(x)
     assert step.op is not None
     op, first = step.op.name, step.inputs[0]
     if op == "identity":
-        return _spell(tape, first, depth, bracket)
+        return _spell(evidence, first, depth, bracket)
     if op == "negative" and getattr(first, "op", None) is step.op:
-        return _spell(tape, first.inputs[0], depth, bracket)
+        return _spell(evidence, first.inputs[0], depth, bracket)
     if depth == 0:
         return "..."
     inside = op in _SYMBOLS or op in ("negative", "index")
-    parts = [_spell(tape, part, depth - 1, inside) for part in step.inputs[:3]]
+    parts = [_spell(evidence, part, depth - 1, inside) for part in step.inputs[:3]]
     if op in _SYMBOLS:
         text = f" {_SYMBOLS[op]} ".join(parts)
         return f"({text})" if bracket else text
@@ -52,11 +63,37 @@ def _spell(tape: Tape, x: Value, depth: int, bracket: bool = False) -> str:
     return {"negative": f"-{parts[0]}", "index": f"{parts[0]}[...]"}.get(op, call)
 
 
+def _constant(evidence: Evidence, value: Value) -> str:
+    """NumPy computes 1 − y and λ / (2m) before minigrad sees them, so find them by their values."""
+    variables = {**outer_variables(evidence.problem.f), **evidence.tapes[0].named}
+    if np.ndim(value) == 0:
+        return _number(value, variables, batch_size(evidence.survey))
+    arrays = {
+        name: x
+        for name, x in variables.items()
+        if isinstance(x, np.ndarray) and x.dtype.kind in "fiub"
+    }
+    for (form, change), (name, x) in product(_FORMS.items(), arrays.items()):
+        if x.size == np.size(value) and np.array_equal(change(x).squeeze(), np.squeeze(value)):
+            return form.format(name)
+    return f"array[{'×'.join(map(str, np.shape(value)))}]"
+
+
+def _number(value: float, variables: Mapping[str, Any], m: int) -> str:
+    numbers = {name: x for name, x in variables.items() if isinstance(x, int | float) and x != 1}
+    forms = {"{}": 1, "{} / m": m, "{} / (2 * m)": 2 * m} if m else {"{}": 1}
+    if value % 0.5:  # 1, 2 and 1/2 match something too often by chance
+        for (name, x), (form, divisor) in product({**numbers, "1": 1}.items(), forms.items()):
+            if math.isclose(value * divisor, x, rel_tol=1e-14):
+                return form.format(name)
+    return f"{value:.4g}"
+
+
 def step_name(evidence: Evidence, site: Site) -> str:
     """Such as "`relu(X @ W)`", or "each relu"."""
     if len({edge.number for edge in site}) > 1:
         return f"each {site[0].op.name}"
-    return f"`{formula(evidence.tapes[0], evidence.node(site[0]))}`"
+    return f"`{formula(evidence, evidence.node(site[0]))}`"
 
 
 def near(a: float, b: float) -> bool:
