@@ -43,17 +43,17 @@ class Picture:
     """A drawing of a graph. It shows itself in a notebook; `source` is its DOT text."""
 
     def __init__(self, view: View, direction: str | None, plain: bool) -> None:
-        self._view = view
+        self._view, self._direction, self._plain = view, direction, plain
         self.source = to_dot(view, direction, plain)
 
     def svg(self) -> str:
         """The picture as an `<svg>` element, which is also a whole SVG file."""
-        document = render(self.source, "svg").decode()
-        return document[document.index("<svg") :]
+        return _svg(self.source)
 
     def html(self) -> str:
         """A page that steps through the forward and the backward pass. It needs no other file."""
-        return to_page(self._view, self.svg())
+        # Its stage is wide and does not scroll, so a tall picture would shrink to a strip.
+        return to_page(self._view, _svg(to_dot(self._view, self._direction or "LR", self._plain)))
 
     def page(self, height: int = 720) -> Page:
         """That page, to show in a notebook."""
@@ -84,6 +84,11 @@ class Picture:
         return f'<Picture of {len(self._view.items)} nodes: .save("graph.svg") writes it>'
 
 
+def _svg(source: str) -> str:
+    document = render(source, "svg").decode()
+    return document[document.index("<svg") :]
+
+
 def draw(
     tensor: Tensor,
     *,
@@ -97,7 +102,7 @@ def draw(
     """A picture of the graph behind `tensor`, with values and gradients. No `.grad` changes.
 
     plain: the structure alone, with no numbers and no derivatives.
-    direction: "LR" is left to right and "TB" top to bottom. If None, whichever suits a slide.
+    direction: "LR" is left to right and "TB" top to bottom. If None, a wide image runs down.
     collapse: the modules to draw as one node each, by path, class or instance. True is all.
     highlight: tensors to mark, each with a note.
     max_nodes: a larger graph shows its two ends and its marked nodes, and sums up the rest.

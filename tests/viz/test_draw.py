@@ -276,3 +276,13 @@ def test_bad_input_is_refused(tmp_path):
     with pytest.raises(ValueError, match=r"end the name in \.svg"):
         mg.draw(loss).save(tmp_path / "graph.jpg")
     assert not list(tmp_path.iterdir())
+
+
+def test_the_page_runs_across_where_the_image_runs_down():
+    x = mg.Tensor(0.5, requires_grad=True)
+    for _ in range(20):
+        x = mg.tanh(x)
+    picture = mg.draw(x, names={})
+    assert "rankdir=TB" in picture.source
+    assert mg.draw(x, direction="LR", names={}).svg() in picture.html()
+    assert picture.svg() in mg.draw(x, direction="TB", names={}).html()

@@ -29,7 +29,7 @@ def visit(browser, tmp_path):
     page, path = browser.new_page(), tmp_path / "page.html"
     complaints, requests = [], []
     page.on("console", lambda message: complaints.append(message.text))
-    page.on("pageerror", complaints.append)
+    page.on("pageerror", lambda error: complaints.append(error.message))
     page.on("request", lambda request: requests.append(request.url))
 
     def open_page(document, width=1200, height=800):
