@@ -24,10 +24,16 @@ _COLOURS = {"passed": "green", "failed": "red", "to do": None}
 def register(app: typer.Typer) -> None:
     """Add the commands."""
     learn = typer.Typer(help="Learn backpropagation by hand, with feedback.", rich_markup_mode=None)
+    learn.callback(invoke_without_command=True)(_help_if_alone)
     for command in (start, check, hint, show, verify, copy):
         learn.command()(command)
     learn.command("list")(progress)
     app.add_typer(learn, name="learn")
+
+
+def _help_if_alone(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        print(context.get_help())
 
 
 def start(folder: Path, course: CourseFolder = None, only: Only = None) -> None:
@@ -105,9 +111,8 @@ def _wrapped(line: str) -> str:
 
 def _count(results: "dict[Exercise, Result]") -> str:
     done = sum(map(bool, results.values()))
-    return f"{done} of {len(results)} passed." + " That is the whole course." * all(
-        results.values()
-    )
+    ending = " That is the whole course." if done == len(results) else ""
+    return f"{done} of {len(results)} passed.{ending}"
 
 
 def hint(name: Name = None, course: CourseFolder = None) -> None:

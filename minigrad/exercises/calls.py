@@ -76,7 +76,7 @@ def faults_explained(file: str | None) -> Iterator[None]:
         caret = " " * ((error.offset or 1) - 1) + "^"
         shown = f"    {error.text.rstrip()}\n    {caret}" if error.text else ""
         line = f" line {error.lineno}" if error.lineno else " the file"
-        raise Rejected("syntax", f"Python cannot read{line}: {error.msg}", "", shown) from None
+        raise Rejected("syntax", f"Python cannot read{line}: {error.msg}", shown) from None
     except BaseException as error:
         known = [fault for kind, fault in _FAULTS.items() if isinstance(error, kind)]
         kind, why = known[0] if known else ("exception", f"{type(error).__name__}: {error!s:.400}")

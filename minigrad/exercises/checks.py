@@ -101,7 +101,7 @@ class Values:
             raise Rejected("order", f"The values are right. Return them as {_listed(paired)}.")
         if wrong:
             others = f"\nalso wrong: {_listed(wrong[1:])}" if wrong[1:] else ""
-            raise Rejected(*self.explain(wrong[0], answer, case), "", wrong[0].worst() + others)
+            raise Rejected(*self.explain(wrong[0], answer, case), wrong[0].worst() + others)
 
     def explain(self, part: Part, answer: Function, case: Arguments) -> tuple[str, str]:
         """The kind of mistake that made `part` wrong, and a sentence on it."""

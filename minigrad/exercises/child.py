@@ -13,7 +13,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from multiprocessing.connection import wait
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -182,7 +182,8 @@ def _replying(pipe: Any) -> Iterator[list[Any]]:
         if len(reply) > _LARGEST_RESULT:
             raise Rejected("shape", "The result is far too large.")
     except Rejected as rejection:
-        reply = json.dumps([astuple(rejection.problem), None])
+        problem = rejection.problem
+        reply = json.dumps([(problem.kind, problem.why, problem.evidence), None])
     pipe.send_bytes(reply.encode())
 
 

@@ -23,7 +23,11 @@ def check_file(
 ) -> Result:
     """Check a student's file. One that is still the stub is run only with `run_stub`."""
     if not path.is_file():
-        return Result(exercise.name, Problem("missing file", f"There is no file {path.name}."))
+        # A second download is "name (1).py", and Notepad saves "name.py.txt".
+        files = (p.name for p in sorted(path.parent.glob("*.[pP][yY]*")))
+        alike = next((name for name in files if path.stem.lower() in name.lower()), None)
+        why = f"There is no file {path.name}." + f" If it is {alike}, rename it." * bool(alike)
+        return Result(exercise.name, Problem("missing file", printable(why)))
     try:
         source = read_source(path)
     except (OSError, ValueError) as error:
@@ -70,7 +74,7 @@ def _refuse_shortcuts(check: Values, tree: ast.Module, source: str) -> None:
         if shortcut not in check.allow:
             what = "a library that does the work" if shortcut == LIBRARIES else shortcut
             shown = source.split("\n")[line - 1].strip()
-            raise Rejected("shortcut", f"It uses {what}. {BY_HAND}", "", f"line {line}: {shown}")
+            raise Rejected("shortcut", f"It uses {what}. {BY_HAND}", f"line {line}: {shown}")
 
 
 def _judge_knowing_mistakes(exercise: Exercise, check: Values, answer: Function) -> None:
@@ -81,7 +85,7 @@ def _judge_knowing_mistakes(exercise: Exercise, check: Values, answer: Function)
     except Rejected as rejection:
         for mistake in exercise.mistakes:
             if mistake.says and _agree(check, results, _results_of(exercise, mistake, check)):
-                raise Rejected(mistake.kind, mistake.says, "", rejection.problem.evidence) from None
+                raise Rejected(mistake.kind, mistake.says, rejection.problem.evidence) from None
         raise
 
 

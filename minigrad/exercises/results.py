@@ -1,7 +1,7 @@
 """What checking an answer finds."""
 
 import re
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 UNWRITTEN = "not written"
 UNEXPLAINED = "wrong value"
@@ -13,22 +13,22 @@ class Problem:
 
     kind: str
     why: str
-    where: str = ""  # the function, and the part of its result
+    where: str = ""  # the function
     evidence: str = ""  # the inputs and the numbers, or the student's line
 
 
 class Rejected(Exception):
     """Ends the check of one answer."""
 
-    def __init__(self, kind: str, why: str, where: str = "", evidence: str = "") -> None:
+    def __init__(self, kind: str, why: str, evidence: str = "") -> None:
         super().__init__(why)
         why = re.sub(r"^the ", "The ", why)  # a name such as w keeps its case
-        self.problem = Problem(kind, printable(why), printable(where), printable(evidence))
+        self.problem = Problem(kind, printable(why), evidence=printable(evidence))
 
     def adding(self, evidence: str) -> "Rejected":
         """The same rejection, with more evidence."""
-        kind, why, where, earlier = astuple(self.problem)
-        return Rejected(kind, why, where, f"{earlier}\n{evidence}".strip())
+        problem = self.problem
+        return Rejected(problem.kind, problem.why, f"{problem.evidence}\n{evidence}".strip())
 
 
 @dataclass(frozen=True, repr=False)

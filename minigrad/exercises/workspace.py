@@ -57,8 +57,8 @@ class Workspace:
             raise ValueError(f"{self.folder} is the course itself: start in another folder")
         stubs = {exercise.path.name: exercise.stub for exercise in self.course.select(only)}
         added = add_missing(self.folder, stubs)
-        self._note(course=None if self.course.folder == BUILT_IN else str(self.course.folder))
-        self._note(only=only)
+        is_built_in = self.course.folder == BUILT_IN
+        self._note(course=None if is_built_in else str(self.course.folder), only=only)
         return added
 
     def exercises(self) -> list[Exercise]:
@@ -104,7 +104,7 @@ class Workspace:
         if graph is None:
             raise ValueError(f"{exercise.name} has no backward pass to step through")
         page = self.file(exercise).with_suffix(".html")
-        draw(graph(), direction="LR", names={}).save(page)
+        draw(graph(), names={}).save(page)
         return page
 
     def saves(self, exercises: Iterable[Exercise]) -> Iterator[Exercise]:

@@ -87,3 +87,9 @@ def test_folders_of_one_name_are_told_apart_and_never_written_to(tmp_path, monke
 def test_grading_however_the_system_starts_processes(tmp_path, method, monkeypatch):
     monkeypatch.setattr(child, "START_METHOD", method)
     assert "1/1" in minigrad("grade", submit(tmp_path, LOGISTIC.solution), "--only", 8).output
+
+
+@pytest.mark.parametrize("ending", [" (1).py", ".py.txt"])
+def test_a_misnamed_file_is_pointed_out(tmp_path, ending):
+    (tmp_path / (LOGISTIC.name + ending)).write_text(LOGISTIC.solution, encoding="utf-8")
+    assert f"If it is {LOGISTIC.name}{ending}," in minigrad("grade", tmp_path, "--only", 8).output

@@ -94,3 +94,10 @@ def test_outside_a_folder_of_exercises(tmp_path):
     run = run_python("-m", "minigrad", "learn", "check", cwd=tmp_path)
     assert (run.returncode, run.stdout, len(run.stderr.splitlines())) == (2, "", 1)
     assert "learn start" in run.stderr
+
+
+def test_learn_alone_lists_its_commands():
+    run = minigrad("learn")
+    assert run.exit_code == 0
+    assert "Learn backpropagation" in run.output
+    assert "hint" in run.output
