@@ -119,7 +119,8 @@ class _Parser:
         frames, row = [], self.layout.skipped + 1
         try:
             for frame, count in self._parsed(file):
-                frames.append(frame.set_axis(frame.index + row))
+                if len(frame):  # an empty piece would have a say in the columns' types
+                    frames.append(frame.set_axis(frame.index + row))
                 row += count
                 cells = row * len(self.layout.names)
                 limits.require_within(limits.CELLS, cells, "cells", "use a sample of the rows")

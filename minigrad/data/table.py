@@ -58,9 +58,10 @@ def read_table(
         if word := _summary_word(cells):
             notes.append(f"Row {cells.index[-1]} is a summary ({quote(word)}), and is left out.")
             cells = cells.iloc[:-1]
-        table = tidy(cells, layout.names, layout.decimal).rename_axis("row")
+        table = tidy(cells, layout.names, layout.decimal)
     except ValueError as error:
         raise ValueError(f"cannot read {source}: {error}") from None
+    table.index.name = "row"  # in pandas 2, rename_axis copies every column
     table.attrs["notes"] = notes
     return table
 
