@@ -5,6 +5,8 @@ import inspect
 import typing
 from pathlib import Path
 
+import numpy as np
+
 import minigrad as mg
 from minigrad.core.methods import ArrayMethods
 
@@ -20,6 +22,8 @@ def signature(thing):
     """Its parameters and their defaults, without the annotations."""
     if isinstance(thing, mg.core.Op):
         return f"({', '.join(list(inspect.signature(thing.rules[0]).parameters)[2:])})"
+    if isinstance(thing, type) and issubclass(thing, np.ndarray):
+        return "(…)"  # NumPy's own, which differ from version to version
     parameters = [
         p.replace(annotation=p.empty, default=spelled(p.default))
         for p in inspect.signature(thing).parameters.values()
