@@ -19,13 +19,14 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 ENGINE = ["tests/core", "tests/ops/test_stable.py", "tests/test_functional.py", "tests/nn"]
-ENGINE += ["tests/test_custom.py", "tests/ops/test_table.py"]
+ENGINE += ["tests/test_custom.py"]
+RULES = [*ENGINE, "tests/ops/test_table.py", "tests/ops/test_edges.py"]
 
 # Each file to mutate, with the tests that should notice.
 TARGETS = {
     **{f"core/{name}.py": ENGINE for name in ("tensor", "op", "backward", "passes", "unused")},
-    **{f"ops/{name}.py": ENGINE for name in ("basic", "elementwise", "stable", "entropy")},
-    "check/verdict.py": ["tests/check"],
+    **{f"ops/{name}.py": RULES for name in ("basic", "elementwise", "stable", "entropy")},
+    "check/verdict.py": ["tests/check/test_verdicts.py", "tests/check"],
 }
 SWAPS = {
     ast.Add: ast.Sub, ast.Sub: ast.Add, ast.Mult: ast.Div, ast.Div: ast.Mult, ast.Pow: ast.Mult,
@@ -62,7 +63,7 @@ def survives(file, place):
     before = ast.unparse(node)
     mutate(node)
     with tempfile.TemporaryDirectory() as folder:
-        for name in ("minigrad", "tests"):
+        for name in ("minigrad", "tests", "docs"):
             shutil.copytree(ROOT / name, Path(folder, name))
         shutil.copy(ROOT / "pyproject.toml", folder)
         Path(folder, "minigrad", file).write_text(ast.unparse(tree), encoding="utf-8")
