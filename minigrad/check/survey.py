@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from traceback import walk_tb
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from minigrad.check.problem import Point, Problem
 from minigrad.check.report import Curve
 from minigrad.check.tape import Tape
 from minigrad.core import Array
-from minigrad.core.arrays import refuse_column_with_vector
+from minigrad.core.arrays import AllPairsError
 
 _FEW = 32  # the engine's own gradient is compared element by element up to this many in all
 
@@ -60,8 +59,7 @@ class Survey:
                 raise
             cause = str(error).split(". ")[0].rstrip(".")
             self.obstacle = f"f does not run on tensors ({cause})"
-            *_, (raiser, _) = walk_tb(error.__traceback__)
-            self.pairs_rows = raiser.f_code is refuse_column_with_vector.__code__
+            self.pairs_rows = isinstance(error, AllPairsError)
             return []
         return tapes
 

@@ -39,12 +39,16 @@ def copy_in(data: object, dtype: DTypeLike | None = None) -> Value:
     return array if array.ndim else array[()]  # NumPy's scalars compute faster than 0-d arrays
 
 
+class AllPairsError(ValueError):
+    """Shapes (m, 1) and (m,) met, and would have broadcast to (m, m)."""
+
+
 def refuse_column_with_vector(values: Sequence[Value]) -> None:
     """Stop the one broadcast that is nearly always a mistake: (m, 1) with (m,)."""
     shapes: list[tuple[int, ...]] = [getattr(value, "shape", ()) for value in values]
     for shape in shapes:
         if len(shape) == 1 and (m := shape[0]) > 1 and (m, 1) in shapes and (m, m) not in shapes:
-            raise ValueError(
+            raise AllPairsError(
                 f"cannot combine shapes ({m}, 1) and ({m},): NumPy would pair every row with every "
                 f"other and give ({m}, {m}). For one value per row use y.reshape(-1, 1); "
                 "for all pairs use y[None, :]."

@@ -181,3 +181,15 @@ def test_a_copied_model_and_optimizer_train_on_their_own(clone, rng):
     mg.fit(model, X, y, adam, epochs=3)
     close(twin(X), model(X).numpy(), 0)
     assert not np.allclose(twin(X).numpy(), before)
+
+
+def test_every_handle_on_data_stays_live():
+    w = leaf([0, 0, 0])
+    w.data[0] = 1
+    first, second = w.data, w.data
+    del second
+    loss = (w * w).sum()
+    first[1], w.data[2] = 2, 3
+    loss.backward()
+    close(w, [1, 2, 3])
+    close(w.grad, [2, 0, 0])

@@ -111,3 +111,33 @@ def test_importing_minigrad_loads_no_other_package():
         "print(sorted(new - sys.stdlib_module_names))"
     )
     assert run_python("-c", script).stdout.strip() in ("['minigrad']", "['minigrad', 'numpy']")
+
+
+@pytest.mark.parametrize("shape", [(), (4,), (3, 1), (1, 4), (2, 1, 4), (1, 1, 1)])
+def test_a_broadcast_element_gets_the_sum_of_its_uses(shape):
+    x, weights = leaf(np.zeros(shape)), np.arange(24.0).reshape(2, 3, 4)
+    (x * weights).sum().backward()
+    places = np.broadcast_to(np.arange(x.size).reshape(shape), weights.shape)
+    close(x.grad, np.bincount(places.ravel(), weights.ravel()).reshape(shape))
+
+
+def test_a_leaf_is_its_own_graph():
+    x = leaf(2)
+    x.backward()
+    close(x.grad, 1)
+
+
+def test_a_vector_times_a_column_is_a_matrix_product_like_any_other():
+    close(leaf([1, 2]) @ np.array([[3], [4]]), [11])
+
+
+def test_setting_requires_grad_to_what_it_is_changes_nothing():
+    labels, p = Tensor([1, 2]), mg.sigmoid(leaf(40))
+    labels.requires_grad, p.requires_grad = False, True
+    assert labels.dtype == np.int64
+    close(np.log(1 - p), -40)
+
+
+def test_a_gradient_that_was_not_kept_is_refused_by_name():
+    with pytest.raises(RuntimeError, match="hidden"):
+        _ = (leaf(1) * 2).named("hidden").grad
