@@ -56,3 +56,9 @@ def test_certain_probabilities_are_not_clipped():
 def test_errors(loss, p, y, message):
     with pytest.raises(ValueError, match=message):
         loss(p, y)
+
+
+def test_soft_labels_typed_to_a_few_places_get_the_gradient_of_the_loss_as_computed():
+    z, y = np.array([[0.5, -1.0, 2.0]]), np.full((1, 3), 0.333)
+    found = mg.grad(nn.categorical_cross_entropy)(z, y, from_logits=True)
+    close(found, 0.999 * np.exp(z) / np.exp(z).sum() - y)

@@ -173,3 +173,11 @@ def test_scipy_may_be_imported_afterwards():
         "from scipy.special import gammaln; print(mg.grad(mg.grad(gammaln))(1.0))"
     )
     close(float(run_python("-c", script).stdout), np.pi**2 / 6)
+
+
+def test_values_at_the_corners_of_piecewise_functions():
+    x, whole = np.array([-2.0, 0.0, 3.0]), np.array([-2, 0, 3])
+    close(np.heaviside(leaf(x), 0.25), np.heaviside(x, 0.25))
+    for bounds in [(None, 1), (-1, None), (None, None)]:
+        close(np.clip(mg.Tensor(whole), *bounds), np.clip(whole, *bounds))
+    close(mg.grad(lambda a: np.copysign(a, -1).sum())(x), [1, 0, -1])
