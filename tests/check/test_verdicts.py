@@ -296,3 +296,17 @@ def test_a_right_gradient_that_rounds_to_zero_does_not_fail(check, x, z):
 def test_a_model_that_gives_logits_asks_for_its_loss():
     with pytest.raises(ValueError, match="pass loss="):
         mg.gradcheck(nn.Linear(3, 4, rng=0), np.eye(3), [0, 1, 3])
+
+
+def test_a_pass_says_where_it_looked_and_a_fail_claims_no_agreement():
+    right, wrong = (mg.gradcheck(np.sin, 0.5, grad=g, nearby=2) for g in (np.cos, np.sin))
+    assert right.reason == "The gradient agrees with the exact one at the given point and 2 nearby."
+    assert "agrees" not in wrong.reason
+
+
+def test_a_tiny_gap_fails_when_a_missing_term_explains_it():
+    def loss(w):
+        return np.sum(np.exp(w)) + 1e-7 * np.sum(w**2)
+
+    report = mg.gradcheck(loss, np.array([0.5, 1.0, 1.5]), grad=np.exp)
+    assert (report.verdict, report.mistakes[0].kind) == ("fail", "missing")
