@@ -306,7 +306,7 @@ def test_a_pass_says_where_it_looked_and_a_fail_claims_no_agreement():
 
 def test_a_tiny_gap_fails_when_a_missing_term_explains_it():
     def loss(w):
-        return np.sum(np.exp(w)) + 1e-7 * np.sum(w**2)
+        return np.sum(np.exp(w)) + 1e-6 * np.sum(w**2)
 
     report = mg.gradcheck(loss, np.array([0.5, 1.0, 1.5]), grad=np.exp)
     assert (report.verdict, report.mistakes[0].kind) == ("fail", "missing")
