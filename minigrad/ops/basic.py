@@ -32,12 +32,9 @@ sigmoid = pointwise(
 def matrix_product(a: Value, b: Value) -> Value:
     """a @ b, with an error that names the shapes."""
     try:
-        # On small matrices, `dot` takes half the time.
-        return (
-            a.dot(b)
-            if type(a) is type(b) is np.ndarray and b.ndim == a.ndim == 2
-            else np.matmul(a, b)
-        )
+        if type(a) is type(b) is np.ndarray and a.ndim == b.ndim == 2:
+            return a.dot(b)  # on small matrices it takes half the time
+        return np.matmul(a, b)
     except ValueError:
         raise ValueError(
             f"cannot multiply shapes {np.shape(a)} @ {np.shape(b)}: "

@@ -104,22 +104,20 @@ implements(np.diagflat)(lambda v, k=0: _diag(v.ravel(), k))
 implements(np.linalg.diagonal)(lambda x, *, offset=0: _diagonal(x, offset, -2, -1))
 implements(np.linalg.trace)(lambda x, *, offset=0, dtype=None: _trace(x, offset, -2, -1, dtype))
 
-tril = Op(
-    "tril",
-    np.tril,
-    lambda g, out, m, k: np.tril(g, k),
-    text=lambda m, k: f"tril(g, {k})",
-    selects=True,
-)
-triu = Op(
-    "triu",
-    np.triu,
-    lambda g, out, m, k: np.triu(g, k),
-    text=lambda m, k: f"triu(g, {k})",
-    selects=True,
-)
-implements(np.tril)(lambda m, k=0: tril(m, k=int(k)))
-implements(np.triu)(lambda m, k=0: triu(m, k=int(k)))
+
+def _triangle(keep: Any) -> None:
+    op = Op(
+        keep.__name__,
+        keep,
+        lambda g, out, m, k: keep(g, k),
+        text=lambda m, k: f"{keep.__name__}(g, {k})",
+        selects=True,
+    )
+    implements(keep)(lambda m, k=0: op(m, k=int(k)))
+
+
+_triangle(np.tril)
+_triangle(np.triu)
 
 # By window
 

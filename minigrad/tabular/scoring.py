@@ -9,10 +9,9 @@ import numpy as np
 
 from minigrad import metrics, nn
 from minigrad.core import Array, Operand, Tensor, no_grad
+from minigrad.nn.models import ROWS_AT_ONCE
 from minigrad.tabular.model import TableModel
 from minigrad.tabular.recipe import class_probabilities, likeliest
-
-_ROWS_AT_ONCE = 8192
 
 
 @dataclass(frozen=True)
@@ -43,8 +42,8 @@ def cross_entropy(output: Tensor, y: Operand) -> Tensor:
 def evaluate(model: TableModel, X: Array, y: Array, shares: Array) -> Evaluation:
     """Score `model` on encoded rows. `shares` are those of the classes in the training rows."""
     p, loss = np.empty((len(y), len(shares))), 0.0
-    for start in range(0, len(y), _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
+    for start in range(0, len(y), ROWS_AT_ONCE):
+        rows = slice(start, start + ROWS_AT_ONCE)
         with no_grad():
             out = model.network(X[rows])
             loss += cross_entropy(out, y[rows]).item() * len(out) / len(y)

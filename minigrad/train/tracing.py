@@ -78,18 +78,19 @@ def _standing_in(program: Program, training: Training, layout: Layout) -> Iterat
 
 def _batch(program: Program, rows: Rows, size: int, order: Array | None = None) -> list[Tensor]:
     """`size` rows from the kernel's `start` on: as they lie, or as `order` lists them."""
-    tensors = []
-    for name, table in rows._asdict().items():
-        place = Place(array=table, slides=order is None)
-        traced = Traced.input(
-            program, name if order is None else f"all_{name}", table[:size], place
+    if order is not None:
+        listed = Traced.input(program, "rows", order[:size], Place(array=order, slides=True))
+
+    def chosen(name: str, table: Array) -> Traced:
+        if order is None:
+            return Traced.input(program, name, table[:size], Place(array=table, slides=True))
+        whole = Traced.input(program, f"all_{name}", table[:size], Place(array=table))
+        example = table[order[:size]]
+        return Traced.made(program, "take", "", (whole.view,), example, listed.view.node).named(
+            name
         )
-        if order is not None:
-            listed = Traced.input(program, "rows", order[:size], Place(array=order, slides=True))
-            example = table[order[:size]]
-            traced = Traced.made(program, "take", "", (traced.view,), example, listed.view.node)
-        tensors.append(Tensor.holding(traced.named(name)).named(name))
-    return tensors
+
+    return [Tensor.holding(chosen(name, x)).named(name) for name, x in rows._asdict().items()]
 
 
 def _name(value: Value, name: str) -> None:
