@@ -12,9 +12,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from minigrad.core import Tensor, Value
-from minigrad.core.graph import DIFFERENTIATING, is_differentiated
+from minigrad.core.graph import DIFFERENTIATING, ancestors, is_differentiated
 from minigrad.core.passes import gradients, recorded_gradients
 from minigrad.core.recording import RECORDING, recording
+from minigrad.core.tensor import next_order
 from minigrad.core.trees import Tree, is_branch, leaves, rebuild
 from minigrad.ops.declare import as_tensor
 from minigrad.ops.elementwise import identity
@@ -34,13 +35,10 @@ class Run:
         self, f: Function, argnums: Argnums, args: tuple[Any, ...], options: dict[str, Any]
     ) -> None:
         positions = positions_of(argnums, len(args))
-        given_tensors = False
-        traced = list(args)
+        traced, start = list(args), next_order()
         with recording(True):
             for i in dict.fromkeys(positions):
-                arrays = leaves(args[i])
-                given_tensors |= any(map(_is_tracked, arrays))
-                traced[i] = rebuild(args[i], map(_target, arrays))
+                traced[i] = rebuild(args[i], map(_target, leaves(args[i])))
             chosen = tuple(traced[i] for i in positions)
             self.arguments = chosen[0] if isinstance(argnums, int | np.integer) else chosen
             self.targets: list[Tensor] = leaves(self.arguments)
@@ -58,8 +56,11 @@ class Run:
                 raise TypeError(f"f must return a number or an array, not {self.result!r}")
             self.out: Tensor = self._end_to_end(self.outputs)
         self.floor = max(orders)
-        # Inside another derivative, the results must stay on that one's graph.
-        self.nested = RECORDING.get() and (given_tensors or is_differentiated(self.out))
+        # The results stay on the graph of an outer derivative, and of a caller who passes tensors.
+        self.nested = RECORDING.get() and (
+            is_differentiated(self.out)
+            or (_holds_tensor((args, options)) and _tracks_older_than(start, self.out))
+        )
 
     def _end_to_end(self, parts: list[Value]) -> Value:
         return np.concatenate(parts, None) if is_branch(self.result) else parts[0]
@@ -93,13 +94,20 @@ class Run:
         return rebuild(self.arguments, results)
 
 
-def _is_tracked(x: Value) -> bool:
-    return isinstance(x, Tensor) and x.requires_grad
+def _holds_tensor(tree: Tree) -> bool:
+    if isinstance(tree, dict | tuple | list):
+        return any(map(_holds_tensor, tree.values() if isinstance(tree, dict) else tree))
+    return isinstance(tree, Tensor)
+
+
+def _tracks_older_than(order: int, out: Tensor) -> bool:
+    return any(node.requires_grad and node.order < order for node in ancestors(out))
 
 
 def _target(x: Value) -> Tensor:
     # A node of its own keeps this argument apart from other uses of the same tensor.
-    return identity(x if _is_tracked(x) else Tensor(x, requires_grad=True))
+    is_tracked = isinstance(x, Tensor) and x.requires_grad
+    return identity(x if is_tracked else Tensor(x, requires_grad=True))
 
 
 def positions_of(argnums: Argnums, count: int) -> list[int]:
@@ -121,7 +129,7 @@ def _transform(f: Function, argnums: Argnums) -> Callable[[Function], Function]:
     return wraps(f)
 
 
-def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
+def value_and_grad(f: Function, argnums: Argnums = 0) -> Callable[..., tuple[Any, Tree]]:
     """A function that gives `(f(*args), grad(f, argnums)(*args))` from one call of `f`."""
 
     @_transform(f, argnums)
@@ -179,7 +187,7 @@ def hessian(f: Function, argnums: Argnums = 0) -> Function:
     return jacobian(jacobian(f, argnums), argnums)
 
 
-def vjp(f: Function, argnums: Argnums = 0) -> Function:
+def vjp(f: Function, argnums: Argnums = 0) -> Callable[..., tuple[Tree, Callable[[Tree], Tree]]]:
     """`vjp(f)(x)` gives `f(x)`, and a function that takes `u` to `u @ jacobian(f)(x)`."""
 
     @_transform(f, argnums)
@@ -198,7 +206,7 @@ def _without_vector(argnums: Argnums, args: tuple[Any, ...]) -> tuple[tuple[Any,
     return args[:place] + args[place + 1 :], args[place]
 
 
-def jvp(f: Function, argnums: Argnums = 0) -> Function:
+def jvp(f: Function, argnums: Argnums = 0) -> Callable[..., tuple[Tree, Tree]]:
     """`jvp(f)(x, v, *rest)` gives `f(x, *rest)`, and its rate of change as `x` moves along `v`."""
 
     @_transform(f, argnums)
@@ -206,8 +214,9 @@ def jvp(f: Function, argnums: Argnums = 0) -> Function:
         args, v = _without_vector(argnums, args)
         run = Run(f, argnums, args, options)
         # u ↦ uJ is linear, so pulling v back through it gives Jv, whatever u is.
-        ones = [Tensor(np.ones_like(y._value), requires_grad=run.nested) for y in run.outputs]
-        transposed = Run(run.pull_tree, 0, (rebuild(run.result, ones),), {})
+        u = rebuild(run.result, map(np.ones_like, run.outputs))
+        transposed = Run(run.pull_tree, 0, (u,), {})
+        transposed.nested = run.nested
         return run.value(), transposed.pull_tree(v)
 
     return value_and_tangent

@@ -8,6 +8,8 @@ import minigrad as mg
 from minigrad import nn
 from tests.helpers import close, leaf
 
+Layer = namedtuple("Layer", "weight bias")
+
 
 def test_arrays_in_and_arrays_out():
     value, (da, db) = mg.value_and_grad(lambda a, b, k: k * (a @ b), (0, 1))([1, 2], [3, 4], k=2)
@@ -65,15 +67,35 @@ def test_the_gradient_at_a_tracked_tensor_is_tracked():
 
 
 @pytest.mark.parametrize(
+    "slope",
+    [
+        lambda f, w: mg.grad(f)(3.0, w),
+        lambda f, w: mg.grad(f)(3.0, w=w),
+        lambda f, w: mg.grad(lambda x, layer: f(x, layer.weight))(3.0, Layer(w, None)),
+        lambda f, w: mg.grad(lambda x: f(x, w))(mg.Tensor(3.0)),
+        lambda f, w: mg.jacobian(f)(3.0, w),
+        lambda f, w: mg.jvp(f)(3.0, 1.0, w)[1],
+        lambda f, w: mg.vjp(f)(3.0, w)[1](1.0),
+        lambda f, w: mg.hvp(f)(3.0, 3.0, w),
+    ],
+)
+def test_a_penalty_on_a_derivative_reaches_the_weights(slope):
+    w = leaf(2)
+    (w + slope(lambda x, w: w * x**2, w)).backward()
+    close(w.grad, 1 + 6)
+
+
+def test_untracked_tensors_give_arrays_if_no_gradient_is_at_stake():
+    assert type(mg.grad(np.dot)(mg.Tensor([1, 2]), mg.Tensor([3, 4]))) is np.ndarray
+
+
+@pytest.mark.parametrize(
     ("f", "argnums", "message"),
     [(np.sin, 0, "jacobian"), (np.sum, 1, "argnums"), (lambda x: None, 0, "must return")],
 )
 def test_errors(f, argnums, message):
     with pytest.raises((TypeError, ValueError), match=message):
         mg.grad(f, argnums)([1.0, 2.0])
-
-
-Layer = namedtuple("Layer", "weight bias")
 
 
 def test_nested_arguments_give_nested_gradients():
