@@ -4,7 +4,7 @@ import runpy
 
 import numpy as np
 from scipy.signal import correlate2d
-from sklearn.linear_model import LogisticRegression
+from scipy.special import expit
 
 from tests.helpers import ROOT, close
 
@@ -29,9 +29,8 @@ def test_newton_finds_the_optimum_and_its_standard_errors(capsys):
     names = example("newton")
     X, y = names["simulate"]()
     theta, errors = names["fit"](X, y)
-    peer = LogisticRegression(C=1e12, fit_intercept=False, tol=1e-12).fit(X, y)
-    close(theta, peer.coef_[0], 1e-6)
-    p = peer.predict_proba(X)[:, 1]
+    p = expit(X @ theta)
+    close(X.T @ (p - y), np.zeros(4), 1e-9)  # the likelihood is concave, so this is its peak
     close(errors, np.sqrt(np.diag(np.linalg.inv(X.T * (p * (1 - p)) @ X))), 1e-6)
     names["main"]()
     assert f"{errors[1]:.3f}" in capsys.readouterr().out
