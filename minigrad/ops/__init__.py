@@ -1,6 +1,6 @@
 """The operations, each declared once. Importing them teaches NumPy's functions about tensors."""
 
-from minigrad.ops import (
+from minigrad.ops import (  # noqa: F401
     constant,
     elementwise,
     indexing,
@@ -34,31 +34,14 @@ softplus.__doc__ = "log(1 + eˣ), without overflow."
 
 __all__ = [
     "add",
-    "constant",
-    "elementwise",
     "exp",
-    "indexing",
-    "joining",
-    "linalg",
     "log",
     "log_softmax",
     "logsumexp",
     "matmul",
-    "matrices",
-    "norms",
-    "picking",
-    "products",
-    "reductions",
     "relu",
-    "sequences",
-    "shapes",
     "sigmoid",
     "softmax",
     "softplus",
-    "special",
-    "spectra",
-    "stable",
-    "statistics",
     "tanh",
-    "transcendental",
 ]

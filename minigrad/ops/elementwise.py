@@ -1,5 +1,6 @@
 """Arithmetic, and the functions that act on each element alone."""
 
+import math
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from minigrad.core import Operand, Tensor, Value
 from minigrad.core.dispatch import implements, values_of
+from minigrad.ops.basic import sigmoid
 from minigrad.ops.declare import as_tensor, is_plain, pointwise
 
 # Arithmetic. Python's operators are much faster than ufuncs on scalars, and as fast on arrays.
@@ -121,20 +123,20 @@ softplus = pointwise(  # σ(x) = 1 − exp(−softplus(x))
 )
 
 
-def _log_of_sum(ufunc: np.ufunc, undo: np.ufunc) -> None:
+def _log_of_sum(ufunc: np.ufunc, undo: np.ufunc, log_of_base: float) -> None:
     def rule(g: Value, out: Value, a: Value, b: Value) -> Value:
-        share = undo(a - out) * g
-        if is_plain(out) and np.isfinite(out).all():
-            return share
-        # Sums of log-probabilities often meet −∞, where a − out is NaN and `out` is the maximum.
-        return np.where(np.isinf(out), _if_larger(g, a, b), share)
+        # a − out is quicker, and loses digits as `out` grows: at −1e9 in float32, all of them.
+        if is_plain(out) and out.min(initial=0) > -30 and out.max(initial=0) < 30:
+            return undo(a - out) * g
+        lead = np.where(np.isinf(out) & (a == b), 0, a - b)  # log-probabilities often meet at −∞
+        return sigmoid.evaluate(lead * log_of_base) * g
 
     texts = f"{undo.__name__}(a - out)", f"{undo.__name__}(b - out)"
     pointwise(ufunc.__name__, ufunc, rule, lambda g, out, a, b: rule(g, out, b, a), text=texts)
 
 
-_log_of_sum(np.logaddexp, np.exp)
-_log_of_sum(np.logaddexp2, np.exp2)
+_log_of_sum(np.logaddexp, np.exp, 1.0)
+_log_of_sum(np.logaddexp2, np.exp2, math.log(2))
 sin = pointwise("sin", np.sin, lambda g, out, x: g * np.cos(x), text="cos(x)")
 cos = pointwise("cos", np.cos, lambda g, out, x: -np.sin(x) * g, text="-sin(x)")
 

@@ -51,9 +51,9 @@ implements(np.linalg.inv)(lambda a: inverse(a))
 @implements(np.linalg.solve)
 def _solve(a: Value, b: Value) -> Tensor:
     b = as_tensor(b)
-    return (
-        solve(a, b, used=None) if b.ndim != 1 else solve(a, b.reshape(-1, 1), used=None).squeeze(-1)
-    )
+    if b.ndim == 1:
+        return solve(a, b.reshape(-1, 1), used=None).squeeze(-1)
+    return solve(a, b, used=None)
 
 
 def _cofactors(a: Value) -> Value:
@@ -73,7 +73,8 @@ def _det_rule(g: Value, out: Value, a: Value) -> Value:
     if is_plain(a):
         singular = not out.all()
     else:  # in higher derivatives of det · inverse, terms as large as the condition number cancel
-        singular = a.size and np.isfinite(numbers).all() and np.linalg.cond(numbers).max() > 1e6
+        limit = np.finfo(a.dtype).eps ** -0.4
+        singular = a.size and np.isfinite(numbers).all() and np.linalg.cond(numbers).max() > limit
     if singular:
         finite = _each(np.isfinite(numbers).all((-2, -1)))  # LAPACK stops at any other
         return _each(g) * np.where(finite, _cofactors(np.where(finite, a, 0)), np.nan)

@@ -4,6 +4,7 @@ import numpy as np
 
 from minigrad.core import Op, Operand, Tensor, Value
 from minigrad.core.dispatch import implements
+from minigrad.ops.declare import is_plain
 from minigrad.ops.reductions import Axis, unreduce
 
 
@@ -24,10 +25,8 @@ def _log_softmax(x: Value, axis: Axis) -> Value:
     shifted = _shifted(x, axis)
     # The largest term is exactly 1. Left out of the sum, it does not swamp the others.
     is_top = shifted == 0
-    rest = _row_sum(np.exp(shifted) - is_top, axis) + (_row_sum(is_top, axis) - 1).astype(
-        shifted.dtype
-    )
-    return shifted - np.log1p(rest)
+    ties = (_row_sum(is_top, axis) - 1).astype(shifted.dtype)
+    return shifted - np.log1p(_row_sum(np.exp(shifted) - is_top, axis) + ties)
 
 
 @np.errstate(divide="ignore", over="ignore")
@@ -36,6 +35,14 @@ def _logsumexp(x: Value, axis: Axis, keepdims: bool) -> Value:
     top = np.where(np.isfinite(top), top, 0) * 1.0
     out = top + np.log(_row_sum(np.exp(x - top), axis))
     return out if keepdims else np.squeeze(out, axis)
+
+
+def _logsumexp_rule(g: Value, out: Value, x: Value, axis: Axis, keepdims: bool) -> Value:
+    if not (is_plain(out) and np.isfinite(out).all()):
+        # An infinite result is the maximum, as for a state that no path reaches: ties share it.
+        top = unreduce(out, x, axis)
+        x = np.where(np.isinf(top), np.log((x == top).astype(out.dtype)), x)
+    return unreduce(g, x, axis) * softmax_op.evaluate(x, axis=axis)
 
 
 softmax_op = Op(
@@ -50,12 +57,7 @@ log_softmax_op = Op(
     lambda g, out, x, axis: g - np.exp(out) * _row_sum(g, axis),
     text=lambda x, axis: f"g - exp(out) * sum(g, {axis}, keepdims=True)",
 )
-logsumexp_op = Op(
-    "logsumexp",
-    _logsumexp,
-    lambda g, out, x, axis, keepdims: unreduce(g, x, axis) * softmax_op.evaluate(x, axis=axis),
-    text="exp(x - out)",
-)
+logsumexp_op = Op("logsumexp", _logsumexp, _logsumexp_rule, text="exp(x - out)")
 
 
 @implements("softmax")

@@ -60,13 +60,21 @@ def _sort(a: Tensor, axis: int | None = -1, kind: Any = None, *, stable: Any = N
     return take_along_axis(a, np.argsort(a._value, axis, kind, stable=stable), axis)
 
 
+def _partition_rule(g: Value, out: Value, x: Value, kth: Any, axis: int) -> Value:
+    # `argpartition` may arrange each side differently, so match NumPy's result to `x` by rank.
+    places = np.empty(x.shape, np.intp)
+    np.put_along_axis(places, x.argsort(axis), out.argsort(axis), axis)
+    return np.take_along_axis(g, places, axis)
+
+
+partition = Op("partition", np.partition, _partition_rule, selects=True)
+
+
 @implements(np.partition)
 def _partition(a: Tensor, kth: Any, axis: int | None = -1, kind: Any = "introselect") -> Tensor:
-    # `argpartition` may arrange each side differently, so match NumPy's result to `a` by rank.
-    arranged = np.partition(a._value, values_of(kth), axis, kind)
-    places = np.empty(arranged.shape, np.intp)
-    np.put_along_axis(places, arranged.argsort(axis), a._value.argsort(axis), axis or 0)
-    return take_along_axis(a, places, axis)
+    if axis is None:
+        a, axis = a.ravel(), 0
+    return partition(a, kth=integers(kth), axis=axis)
 
 
 # By diagonal

@@ -24,7 +24,10 @@ def _contract(*operands: Value, terms: Sequence[str], result: str) -> Value:
     lengths: dict[str, int] = {}
     for term, x in zip(terms, operands, strict=True):
         lengths.update(zip(term, x.shape, strict=True))
-    plan = len(operands) > 1 and math.prod(lengths.values()) > _WORTH_PLANNING
+    # No plan beats a loop that is one pass over an operand or the result, as an outer product is.
+    plan = math.prod(lengths.values()) > _WORTH_PLANNING and all(
+        len(term) < len(lengths) for term in (*terms, result)
+    )
     return np.einsum(f"{','.join(terms)}->{result}", *operands, optimize=plan)
 
 

@@ -40,6 +40,13 @@ def as_rows(x: Value, axis: Axis) -> tuple[Value, list[int]]:
     return x.transpose(order).reshape([*(x.shape[i] for i in kept), count(x, axis)]), order
 
 
+def as_float(x: Value, dtype: Any) -> Value:
+    """`x` in the `dtype` that a reduction was asked for. Whole numbers are left to NumPy."""
+    if np.dtype(dtype).kind != "f":
+        raise NotImplementedError(f"dtype={np.dtype(dtype)}")
+    return x.astype(dtype)
+
+
 def _spread(g: Value, x: Value, axis: Axis) -> Value:
     g = unreduce(g, x, axis)
     if is_plain(g) and x.size < 4096:
@@ -154,10 +161,7 @@ def _answer_to(op: Op, ufunc: np.ufunc, *functions: Any) -> None:
         initial: Value = None,
         where: Value = True,
     ) -> Any:
-        if dtype is not None:
-            if np.dtype(dtype).kind != "f":
-                raise NotImplementedError(f"dtype={np.dtype(dtype)}")
-            a = a.astype(dtype)
+        a = a if dtype is None else as_float(a, dtype)
         if where is not True:
             if ufunc.identity is None and initial is None:
                 raise ValueError(f"{op.name} with where= needs initial=, for when nothing is left")

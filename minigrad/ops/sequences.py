@@ -1,10 +1,9 @@
-"""Functions that run along an axis: running totals, differences and ramps."""
+"""Functions that run along an axis: running totals, differences, ramps and convolutions."""
 
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
-from numpy.lib.stride_tricks import sliding_window_view
 
 from minigrad.core import Op, Tensor, Value
 from minigrad.core.dispatch import implements
@@ -148,17 +147,21 @@ def _trapezoid(y: Value, x: Value = None, dx: Value = 1.0, axis: int = -1) -> An
     return (dx * (_span(y, axis, 1, None) + _span(y, axis, None, -1))).sum(axis - y.ndim) / 2
 
 
+def _weighted_sum(weights: Value, g: Value) -> Value:
+    return weights @ g if g.ndim <= 2 else np.tensordot(weights, g, 1)
+
+
+# Each rule leaves out the point at the far end, which owes nothing to its input.
+def _start_rule(g: Value, out: Value, start: Value, stop: Value, num: int, endpoint: bool) -> Value:
+    steps = max(num - endpoint, min(num, 1))
+    return _weighted_sum(np.arange(steps, 0, -1, dtype=g.dtype), g[:steps]) / max(steps, 1)
+
+
 def _stop_rule(g: Value, out: Value, start: Value, stop: Value, num: int, endpoint: bool) -> Value:
-    places = np.arange(num, dtype=g.dtype)
-    return (places @ g if g.ndim <= 2 else np.tensordot(places, g, 1)) / max(num - endpoint, 1)
+    return _weighted_sum(np.arange(1, num, dtype=g.dtype), g[1:]) / max(num - endpoint, 1)
 
 
-ramp = Op(
-    "linspace",
-    np.linspace,
-    lambda g, *values, **options: np.add.reduce(g, 0) - _stop_rule(g, *values, **options),
-    _stop_rule,
-)
+ramp = Op("linspace", np.linspace, _start_rule, _stop_rule)
 
 
 @implements(np.linspace)
@@ -189,11 +192,26 @@ def _polyval(p: Value, x: Value) -> Any:
     return y
 
 
+def _convolution_rule(g: Value, out: Value, x: Value, other: Value, mode: str) -> Value:
+    mode = "full" if mode == "valid" and len(x) > len(other) else "valid"
+    return convolution.evaluate(g, other[::-1], mode=mode)
+
+
+convolution: Op = Op(
+    "convolve",
+    np.convolve,
+    _convolution_rule,
+    lambda g, out, a, v, mode: _convolution_rule(g, out, v, a, mode),
+)
+
+
 @implements(np.convolve)
-def _convolve(a: Value, v: Value, mode: str = "full") -> Any:
-    short, long = sorted((np.atleast_1d(as_tensor(v)), np.atleast_1d(as_tensor(a))), key=len)
-    n = len(short)
-    margins = {"full": (n - 1, n - 1), "same": (n // 2, (n - 1) // 2), "valid": (0, 0)}
-    if mode not in margins or short.ndim != 1 or long.ndim != 1:
+def _convolve(a: Value, v: Value, mode: str = "full") -> Tensor:
+    a, v = np.atleast_1d(a, v)
+    if mode not in ("full", "same", "valid") or a.ndim != 1 or v.ndim != 1:
         raise ValueError("convolve takes two vectors, and the mode 'full', 'same' or 'valid'")
-    return sliding_window_view(np.pad(long, margins[mode]), n) @ short[::-1]
+    if mode != "same":
+        return convolution(a, v, mode=mode)
+    short, long = sorted((len(a), len(v)))
+    margin = (short - 1) // 2
+    return convolution(a, v, mode="full")[margin : margin + long]

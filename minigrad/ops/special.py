@@ -2,7 +2,6 @@
 
 import math
 import sys
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,8 +19,7 @@ def _scipy() -> Any:
 
 
 def _special(name: str, *rules: Rule, text: Any = None) -> Op:
-    forward: Callable[..., Value] = lambda *inputs: getattr(_scipy(), name)(*inputs)  # noqa: E731
-    op = Op(name, forward, *rules, text=text, elementwise=True)
+    op = Op(name, lambda *xs: getattr(_scipy(), name)(*xs), *rules, text=text, elementwise=True)
     return implements(f"scipy.special.{name}")(op)
 
 

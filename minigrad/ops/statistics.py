@@ -8,7 +8,7 @@ from minigrad.core import Op, Tensor, Value
 from minigrad.core.dispatch import implements
 from minigrad.ops.declare import as_tensor
 from minigrad.ops.picking import take_along_axis
-from minigrad.ops.reductions import Axis, as_rows, axes_of, count, length, mean, unreduce
+from minigrad.ops.reductions import Axis, as_float, as_rows, axes_of, count, length, mean, unreduce
 
 centre = Op(
     "centre",
@@ -30,7 +30,7 @@ def _tally(a: Tensor, axis: Axis, keepdims: bool, where: Value) -> Value:
 def _mean(
     a: Value, axis: Axis = None, dtype: Any = None, *, keepdims: bool = False, where: Value = True
 ) -> Any:
-    a = a if dtype is None else a.astype(dtype)
+    a = a if dtype is None else as_float(a, dtype)
     if where is True:
         return mean.apply((a,), {"axis": axis, "keepdims": keepdims})
     a = as_tensor(a)
@@ -52,7 +52,7 @@ def _measure_of_spread(function: Any) -> None:
     ) -> Any:
         if ddof and correction is not None:
             raise ValueError("give ddof or correction, not both")
-        a = as_tensor(a) if dtype is None else as_tensor(a).astype(dtype)
+        a = as_tensor(a) if dtype is None else as_float(as_tensor(a), dtype)
         if where is True:
             gaps = centre(a, axis=axis) if mean is None else a - mean
         else:
@@ -153,9 +153,8 @@ def _quantile(a: Value, q: Value, axis: Axis = None, *, keepdims: bool = False) 
 
 @implements(np.percentile)
 def _percentile(a: Value, q: Value, axis: Axis = None, *, keepdims: bool = False) -> Any:
-    return _quantile(
-        a, (q if isinstance(q, int | float) else as_tensor(q)) / 100, axis, keepdims=keepdims
-    )
+    q = q if isinstance(q, int | float) else as_tensor(q)
+    return _quantile(a, q / 100, axis, keepdims=keepdims)
 
 
 @implements(np.ptp)

@@ -93,8 +93,9 @@ _OTHERS = """
     gradient(M, cumsum(p), axis=0); gradient(c, cumsum(p), axis=0, edge_order=2); trapezoid(A)
     trapezoid(A, p, axis=0); trapezoid(A, P); trapezoid(w, dx=s); linspace(s, 2, 5)
     linspace(v, s, 4, endpoint=False, retstep=True); linspace(A, P, 3, axis=-1); linspace(s, 1, 1)
+    linspace(v, p, 1, endpoint=False); linspace(v, p, 0)
     polyval(v, A); polyval([1, 2, 3], s); convolve(w, v); convolve(v[:2], w, "same")
-    convolve(w[:4], w, "same"); convolve(w, v, "valid")
+    convolve(w[:4], w, "same"); convolve(w, v, "valid"); convolve(s, v)
 
     matmul(T, B); v @ A; linalg.matmul(A, B); dot(A, B); dot(M, T); dot(s, A); A.dot(B); vdot(A, P)
     vecdot(A, P, axis=0); linalg.vecdot(M, v); inner(v, p); inner(A, T); inner(T, A); inner(s, v)

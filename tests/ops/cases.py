@@ -144,6 +144,11 @@ def einsum(draw, rng):
     return lambda *operands: np.einsum(subscripts, *operands), operands
 
 
+def convolve(draw, rng):
+    mode = draw(st.sampled_from(["full", "same", "valid"]))
+    return lambda a, v: np.convolve(a, v, mode), [rng.normal(size=draw(SIDE)) for _ in range(2)]
+
+
 def cross(draw, rng):
     shapes = draw(hnp.mutually_broadcastable_shapes(num_shapes=2, max_dims=2, max_side=3))
     return np.cross, [rng.normal(size=(*shape, 3)) for shape in shapes.input_shapes]
@@ -202,12 +207,13 @@ CASES = {
     **{f.__name__: on_an_axis(f) for f in (np.flip, np.cumsum, np.cumprod)},
     "roll": on_an_axis(lambda x, axis: np.roll(x, 1, axis)),
     "repeat": on_an_axis(lambda x, axis: np.repeat(x, 2, axis)),
+    "partition": on_an_axis(lambda x, axis: np.partition(x, 1, axis)),
     "diff": on_an_axis(lambda x, axis: np.diff(x, 1, axis)),
     "windows": on_an_axis(lambda x, axis: sliding_window_view(x, 2, axis)),
     "centre": on_an_axis(lambda x, axis: statistics.centre(x, axis=axis)),
     "tril": on_an_axis(np.tril),
     "triu": on_an_axis(np.triu),
-    **{f.__name__: f for f in (solve, einsum, cross)},
+    **{f.__name__: f for f in (solve, einsum, cross, convolve)},
     **{f.__name__: on_matrices(f) for f in (np.linalg.inv, np.linalg.det, np.linalg.cholesky)},
     "slogdet": on_matrices(lambda a: np.linalg.slogdet(a).logabsdet),
     "pinv": on_matrices(np.linalg.pinv, OBLONG),

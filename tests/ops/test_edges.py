@@ -23,6 +23,8 @@ A = np.arange(12.0).reshape(3, 4)
         (lambda t: np.divide(1, t + 1, out=np.zeros((3, 4)), where=t > 0), r"np\.where\(mask"),
         (lambda t: np.add(t, t, casting="no"), "casting="),
         (lambda t: np.sum(t, dtype=int), "dtype"),
+        (lambda t: np.mean(t, dtype=int), "dtype"),
+        (lambda t: np.var(t, dtype=int), "dtype"),
         (lambda t: np.add.reduceat(t, [0, 2]), "mg.Op"),
         (lambda t: np.linalg.eigvals(t[:, :3]), "mg.Op"),
         (np.fft.fft, "mg.Op"),
@@ -132,6 +134,63 @@ def test_a_later_write_to_an_argument_changes_no_gradient(call):
 def test_partition_is_numpys_own_arrangement(rng):
     x = rng.normal(size=2000)
     close(np.partition(leaf(x), 700), np.partition(x, 700))
+
+
+def test_partition_sends_each_gradient_to_the_element_that_was_moved(rng):
+    x = rng.normal(size=2000)
+    close(mg.grad(lambda t: np.partition(t, 700) @ np.partition(x, 700))(x), x)
+
+
+@pytest.mark.parametrize("add", [np.logaddexp, np.logaddexp2])
+@pytest.mark.parametrize("x", [np.float32(-1e9), np.float32(1e5), -1e18, -np.inf, np.inf])
+def test_equal_log_probabilities_of_any_size_share_equally(add, x):
+    close(mg.grad(add, (0, 1))(x, x), [0.5, 0.5])
+
+
+@pytest.mark.parametrize("reduce", [mg.logsumexp, np.logaddexp.reduce])
+def test_a_hidden_markov_model_with_states_that_no_path_has_reached(reduce, rng):
+    moves = np.array([[0.5, 0.5, 0], [0, 0.5, 0.5], [0, 0, 1]])
+    with np.errstate(divide="ignore"):
+        log_start, log_moves = np.log([1, 0, 0]), np.log(moves)
+
+    def in_logarithms(scores):
+        forward = log_start + scores[0]
+        for row in scores[1:]:
+            forward = reduce(forward[:, None] + log_moves, 0) + row
+        return reduce(forward, 0)
+
+    def in_probabilities(scores):
+        forward = np.exp(scores[0]) * [1, 0, 0]
+        for row in scores[1:]:
+            forward = forward @ moves * np.exp(row)
+        return np.log(forward.sum())
+
+    scores = rng.normal(size=(4, 3))
+    for derivative in (mg.grad, mg.hessian):
+        close(derivative(in_logarithms)(scores), derivative(in_probabilities)(scores))
+
+
+def test_an_infinite_term_takes_the_whole_gradient_of_logsumexp():
+    close(mg.grad(mg.logsumexp)([np.inf, 1]), [1, 0])
+
+
+def test_a_convolution_costs_the_memory_of_its_vectors():
+    signal, kernel = leaf(np.ones(5000)), leaf(np.ones(500))
+    tracemalloc.start()
+    np.convolve(signal, kernel, "same").sum().backward()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10 * signal.grad.nbytes
+
+
+def test_an_infinite_weight_does_not_reach_past_the_ends_of_a_convolution():
+    close(np.convolve(leaf([1, 2, 3]), [1, np.inf]), [1, np.inf, np.inf, np.inf])
+
+
+@pytest.mark.parametrize(("dtype", "gap"), [(np.float32, 1e-4), (np.float64, 1e-11)])
+def test_the_hessian_of_a_nearly_singular_determinant(dtype, gap):
+    a = np.array([[0.3, 0.7], [0.6, 1.4 + gap]], dtype)
+    close(mg.hessian(np.linalg.det)(a).reshape(4, 4), np.fliplr(np.diag([1, -1, -1, 1])), 1e-5)
 
 
 def test_a_nan_makes_the_median_nan():
