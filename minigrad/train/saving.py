@@ -1,7 +1,7 @@
 """Saving to safetensors files, which hold numbers and JSON and so cannot run code.
 
 The arrays are ordinary safetensors entries. One metadata entry, "minigrad", holds the format
-version, the tree that the arrays hang in, and a SHA-256 of it all.
+version, the tree that the arrays hang in, and a checksum of it all.
 """
 
 from __future__ import annotations
@@ -9,8 +9,10 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import zlib
 from collections.abc import Mapping
 from copy import deepcopy
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +22,9 @@ import safetensors.numpy
 
 from minigrad import nn, optim
 from minigrad.core import Array, Tensor
-from minigrad.files import write_atomically
+from minigrad.files import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _DTYPES = {np.dtype(code) for code in "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8".split()}  # noqa: SIM905
 
 
@@ -37,12 +39,12 @@ def save(state_dict: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
         )
     arrays: dict[str, Array] = {}
     tree = _flatten(state_dict, (), arrays)
-    entry = {
-        "version": FORMAT_VERSION,
-        "tree": tree,
-        "sha256": _digest(FORMAT_VERSION, tree, arrays),
-    }
-    write_atomically(path, safetensors.numpy.save(arrays, {"minigrad": json.dumps(entry)}))
+    entry = {"version": FORMAT_VERSION, "tree": tree} | _checksum(FORMAT_VERSION, tree, arrays)
+    with replacing(path) as draft:
+        try:
+            safetensors.numpy.save_file(arrays, draft, {"minigrad": json.dumps(entry)})
+        except safetensors.SafetensorError as error:  # such as a full disk
+            raise OSError(error) from None
 
 
 def load(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -62,7 +64,7 @@ def load(path: str | os.PathLike[str]) -> dict[str, Any]:
                     f"reads up to format {FORMAT_VERSION}: upgrade it"
                 )
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        if entry["sha256"] != _digest(entry["version"], entry["tree"], arrays):
+        if not _checksum(entry["version"], entry["tree"], arrays).items() <= entry.items():
             raise ValueError(f"{path} is damaged: its contents do not match their checksum")
         return dict(_rebuild(entry["tree"], arrays))
     except (safetensors.SafetensorError, json.JSONDecodeError, KeyError, TypeError) as error:
@@ -105,12 +107,14 @@ def _rebuild(tree: Any, arrays: dict[str, Array]) -> Any:
     return {key: _rebuild(branch, arrays) for key, branch in tree["dict"].items()}
 
 
-def _digest(version: int, tree: Any, arrays: dict[str, Array]) -> str:
-    digest = hashlib.sha256(json.dumps([version, tree]).encode())
+def _checksum(version: int, tree: Any, arrays: dict[str, Array]) -> dict[str, str | int]:
+    """The checksum under its key. It guards against damage, for which CRC-32 is enough."""
+    parts: list[Any] = [json.dumps([version, tree]).encode()]
     for name, array in sorted(arrays.items()):
-        digest.update(json.dumps([name, array.dtype.name, array.shape]).encode())
-        digest.update(array.tobytes())
-    return digest.hexdigest()
+        parts += [json.dumps([name, array.dtype.name, array.shape]).encode(), array]
+    if version == 1:
+        return {"sha256": hashlib.sha256(b"".join(parts)).hexdigest()}
+    return {"crc32": reduce(lambda crc, part: zlib.crc32(part, crc), parts, 0)}
 
 
 def save_checkpoint(

@@ -10,6 +10,7 @@ import minigrad as mg
 from minigrad import nn, optim
 from minigrad.train import saving
 from minigrad.train.saving import load_checkpoint, save_checkpoint
+from tests.helpers import ROOT
 
 
 @pytest.fixture
@@ -62,7 +63,8 @@ def test_no_damage_goes_unseen(path):
     flipped = [whole[:i] + bytes([whole[i] ^ 1]) + whole[i + 1 :] for i in range(len(whole))]
     for content in [*flipped, *(whole[:i] for i in range(0, len(whole), 7))]:
         path.write_bytes(content)
-        with pytest.raises(ValueError, match=r"damaged|not saved by minigrad"):
+        is_newer = rb"\"version\": 3" in content  # which is what one of the flips makes of 2
+        with pytest.raises(ValueError, match="newer" if is_newer else "damaged|not saved by"):
             mg.load(path)
 
 
@@ -87,6 +89,30 @@ def test_ctrl_c_leaves_the_earlier_file(path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         mg.save({"epoch": 2}, path)
     assert mg.load(path) == {"epoch": 1}
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_format_1_is_checked_too(path):
+    whole = (ROOT / "tests/tabular/format-1.safetensors").read_bytes()
+    path.write_bytes(whole[:-1] + bytes([whole[-1] ^ 1]))
+    with pytest.raises(ValueError, match="checksum"):
+        mg.load(path)
+
+
+def test_a_file_has_the_usual_permissions_or_keeps_its_own(path):
+    (usual := path.with_name("usual")).touch()
+    mg.save({}, path)
+    assert path.stat().st_mode == usual.stat().st_mode
+    path.chmod(0o640)
+    own = path.stat().st_mode
+    mg.save({}, path)
+    assert path.stat().st_mode == own
+
+
+def test_a_failed_write_names_the_file_and_leaves_no_draft(path):
+    path.mkdir()
+    with pytest.raises(OSError, match=r"cannot write .*saved\.safetensors: "):
+        mg.save({}, path)
     assert list(path.parent.iterdir()) == [path]
 
 
