@@ -24,7 +24,7 @@ def test_it_finds_the_coefficients_that_scikit_learn_does(first_row):
     X, y = load_iris(return_X_y=True)
     X, y = scale(X[first_row:]), np.array(["c", "a", "b"])[y[first_row:]]
     ours = Classifier(l2=4, random_state=0).fit(X, y)
-    theirs = LogisticRegression(C=1 / 4, tol=1e-10).fit(X, y)
+    theirs = LogisticRegression(tol=1e-10).fit(X, y, np.full(len(y), 1 / 4))  # as a penalty of 4
     close(ours.coef_, theirs.coef_, 0.01)
     close(ours.predict_proba(X), theirs.predict_proba(X), 0.01)
     assert list(ours.classes_) == list(theirs.classes_)

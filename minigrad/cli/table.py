@@ -1,13 +1,19 @@
 """`minigrad train` and `minigrad predict`: thin callers of `minigrad.tabular`."""
 
+import csv
 import json
 import re
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
+
+from minigrad.files import spreadsheet_text
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 File = Annotated[Path, Argument(metavar="FILE", help="A CSV, TSV or .xlsx table.")]
 Threshold = Annotated[
@@ -114,7 +120,18 @@ def predict(
     reading = {"header": header, "decimal": decimal, "encoding": encoding, "sheet": sheet}
     predictions = tabular.predict(model, file, threshold=threshold, **reading)
     _tell(predictions.attrs["notes"])
-    sys.stdout.write(tabular.predictions_csv(predictions))
+    _print_csv(predictions)
+
+
+def _print_csv(predictions: "pd.DataFrame") -> None:
+    """A blank line in the table is one here too, so that the two line up side by side."""
+    safe = {label: spreadsheet_text(label) for label in predictions["prediction"].unique()}
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(predictions.columns)
+    last = predictions.index[0] - 1
+    for row, label, probability in predictions.itertuples(name=None):
+        writer.writerows([()] * (row - last - 1) + [(safe[label], probability)])
+        last = row
 
 
 def _sizes(text: str) -> list[int]:

@@ -1,5 +1,6 @@
 """What one cell says: nothing, a number in either convention, or a word however it is typed."""
 
+import math
 import re
 import unicodedata
 from typing import Literal, TypeAlias
@@ -10,6 +11,8 @@ Mark: TypeAlias = Literal[".", ","]
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "#n/a", "<na>"})
 # Among words these are values: "None" is a fine diagnosis, and "-" a fine test result.
 MISSING_AMONG_NUMBERS = MISSING | {"none", "?", "-", "--", "–", "—", "."}
+CURRENCIES = "$€£¥₹"
+TRUTHS = {"false": 0.0, "true": 1.0}
 
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\ufeff"))
 _NUMBER = {
@@ -20,6 +23,9 @@ _NUMBER = {
     )
     for mark, group in (".,", ",.")
 }
+_PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_UNIT = re.compile(f"[{CURRENCIES}%]")
+_UNIT_AT_AN_END = re.compile(rf"^([-+(]?)[{CURRENCIES}] ?| ?[{CURRENCIES}%](?=\)?$)")
 _TYPED = str.maketrans("−－０１２３４５６７８９．，", "--0123456789.,")
 _AS_PYTHON = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".", ". '’")}
 
@@ -32,15 +38,30 @@ def spell(cell: object) -> str:
 
 
 def key(cell: object) -> str:
-    """What "Yes", "YES" and " yes." have in common. Labels and categories are compared by it."""
+    """What "Yes", "YES" and " yes." have in common."""
     text = unicodedata.normalize("NFKC", spell(cell)).casefold()
     return text.rstrip(".") or text
 
 
+def unit(cell: Cell) -> str:
+    """The currency or percent sign in a cell, or ""."""
+    found = isinstance(cell, str) and _UNIT.search(cell)
+    return found[0] if found else ""
+
+
 def number(text: str, mark: Mark) -> float | None:
-    """The number in `text`, whose decimal mark is `mark`; the other may separate thousands."""
-    text = text.translate(_TYPED)
-    return float(text.translate(_AS_PYTHON[mark])) if _NUMBER[mark].fullmatch(text) else None
+    """The number in `text`, whose decimal mark is `mark`; the other may separate thousands.
+
+    As in a spreadsheet, $1,200 is 1200, ($5) is −5 and 12% is 0.12.
+    """
+    if mark == "." and _PLAIN.fullmatch(text):
+        return float(text)  # most cells take this short cut
+    text = text if text.isascii() else text.translate(_TYPED)
+    if sign := unit(text):
+        text = re.sub(r"^\((.+)\)$", r"-\1", _UNIT_AT_AN_END.sub(r"\1", text, count=1))
+    if not _NUMBER[mark].fullmatch(text):
+        return None
+    return float(text.translate(_AS_PYTHON[mark])) / (100 if sign == "%" else 1)
 
 
 def as_number(cell: Cell) -> float | None:
@@ -49,6 +70,17 @@ def as_number(cell: Cell) -> float | None:
         return cell
     value = number(cell, ".")
     return number(cell, ",") if value is None else value
+
+
+def is_number(cell: Cell) -> bool:
+    """Whether the cell is a number in either convention."""
+    return as_number(cell) is not None
+
+
+def identity(cell: Cell) -> tuple[float, str]:
+    """What 1 and "01", or "Yes" and "YES", have in common. By it, numbers sort before words."""
+    value = as_number(cell)
+    return (math.inf, key(cell)) if value is None else (value, unit(cell))
 
 
 def quote(cell: object) -> str:

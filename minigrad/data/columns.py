@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from numbers import Real
 
@@ -15,11 +15,13 @@ from minigrad.data.cells import (
     MISSING_AMONG_NUMBERS,
     Cell,
     Mark,
+    identity,
     key,
     listing,
     number,
     quote,
     spell,
+    unit,
 )
 
 
@@ -28,17 +30,26 @@ def position_name(place: int) -> str:
     return f"column {place + 1}"
 
 
-def tidy(cells: pd.DataFrame, names: Sequence[object], decimal: Mark = ".") -> pd.DataFrame:
+def place_of(wanted: str | None, header: Sequence[object]) -> int | None:
+    """The place of the column that `wanted` names, if there is one."""
+    names = [spell(name) or position_name(place) for place, name in enumerate(header)]
+    found = wanted and Names(names).get_by_name_or_number(wanted)
+    return names.index(found) if found else None
+
+
+def tidy(
+    cells: pd.DataFrame, names: Sequence[object], decimal: Mark = ".", labels: str | None = None
+) -> pd.DataFrame:
     """`cells` under `names`: float64 where a column holds only numbers, otherwise categorical.
 
-    A column with neither a name nor a value is left out.
+    Text in the column `labels` stays text. A column with neither a name nor a value is left out.
     """
     limits.require_within(limits.COLUMNS, cells.shape[1], "columns", "keep fewer")
-    columns = {}
+    columns, text = {}, place_of(labels, names)
     for place in range(max(cells.shape[1], len(names))):
         name = spell(names[place]) if place < len(names) else ""
         given = cells.iloc[:, place] if place < cells.shape[1] else pd.Series(np.nan, cells.index)
-        column = _typed(given, decimal)
+        column = typed(given, None if place == text else decimal)
         if name in columns:
             raise ValueError(f"two columns are named {quote(name)}: rename column {place + 1}")
         if name or column.notna().any():
@@ -46,21 +57,23 @@ def tidy(cells: pd.DataFrame, names: Sequence[object], decimal: Mark = ".") -> p
     return pd.DataFrame(columns, copy=False)
 
 
-def _typed(column: pd.Series, decimal: Mark) -> pd.Series:
+def typed(column: pd.Series, decimal: Mark | None) -> pd.Series:
+    """The column as float64, or else as categories. With no `decimal` mark, text stays text."""
     if column.dtype.kind in "iuf":
         return column if column.dtype == np.float64 else column.astype(np.float64)
     codes, distinct = pd.factorize(column)
-    cells = _with_numbers([_cell(value) for value in distinct], decimal)
+    cells = [_cell(value) for value in distinct]
+    cells = _with_numbers(cells, decimal) if decimal else cells
     words = {cell.casefold() for cell in cells if isinstance(cell, str)}
     has_numbers = any(isinstance(cell, float) for cell in cells)
     missing = MISSING_AMONG_NUMBERS if has_numbers and words <= MISSING_AMONG_NUMBERS else MISSING
     known = [np.nan if isinstance(c, str) and c.casefold() in missing else c for c in cells]
     known.append(np.nan)  # where an empty cell's code, −1, points
     if words <= missing:
-        return pd.Series(np.array(known, np.float64)[codes], column.index)
+        return pd.Series(np.array(known, np.float64)[codes], column.index, name=column.name)
     merged, categories = pd.factorize(np.array(known, object))
     values = pd.Categorical.from_codes(merged[codes], pd.Index(categories, dtype=object))
-    return pd.Series(values, column.index)
+    return pd.Series(values, column.index, name=column.name)
 
 
 def _cell(value: object) -> Cell:
@@ -77,19 +90,23 @@ def _with_numbers(cells: list[Cell], decimal: Mark) -> list[Cell]:
     def words(reading: list[Cell]) -> int:
         return sum(isinstance(cell, str) for cell in reading)
 
-    usual = read(decimal)
-    return min(usual, read("," if decimal == "." else "."), key=words) if words(usual) else usual
+    best = read(decimal)
+    if words(best):
+        best = min(best, read("," if decimal == "." else "."), key=words)
+    pairs = list(zip(cells, best, strict=True))
+    units = {unit(cell) for cell, value in pairs if isinstance(value, float) and value}
+    # $5 and €5 cannot be compared, and 12 beside 15% may be 12% or 1200%.
+    is_mixed = len(units if "%" in units else units - {""}) > 1
+    return [cell if unit(cell) else value for cell, value in pairs] if is_mixed else best
 
 
 class Names:
     """Finds a column by its name, whatever its letter case, spaces and underscores."""
 
-    def __init__(self, table: pd.DataFrame) -> None:
-        self.names = list(table)
+    def __init__(self, names: Iterable[str], notes: Iterable[str] = ()) -> None:
+        self.names = list(names)
         # How the file was read is often why a name is not found.
-        self.known = " ".join(
-            [f"The columns are {listing(self.names, 30)}.", *table.attrs["notes"]]
-        )
+        self.known = " ".join([f"The columns are {listing(self.names, 30)}.", *notes])
         self._alike: dict[str, list[str]] = {}
         for name in self.names:
             self._alike.setdefault(_name_key(name), []).append(name)
@@ -103,9 +120,13 @@ class Names:
             raise ValueError(f"{quote(wanted)} could be any of {listing(found)}: type it exactly")
         return found[0] if found else None
 
+    def get_by_name_or_number(self, wanted: str) -> str | None:
+        """Like `get`. Where there is no header, "3" is "column 3"."""
+        return self.get(wanted) or self.get(f"column {wanted}")
+
     def find(self, wanted: str, option: str) -> str:
-        """The column that `option` names. Where there is no header, "3" is "column 3"."""
-        if found := self.get(wanted) or self.get(f"column {wanted}"):
+        """The column that `option` names."""
+        if found := self.get_by_name_or_number(wanted):
             return found
         close = get_close_matches(_name_key(wanted), self._alike, n=1)
         hint = f"Did you mean {quote(self._alike[close[0]][0])}? " if close else ""
@@ -122,16 +143,16 @@ def _name_key(name: str) -> str:
 def spellings(column: pd.Series) -> tuple[np.ndarray, list[str], list[str]]:
     """Each cell's place among the column's values (−1 if empty), those values, and any notes.
 
-    Numbers come first, then words in order. Words that differ only in how they are typed are one
+    Numbers come first, then words in order. Cells that differ only in how they are typed are one
     value, under their commonest spelling.
     """
     codes, distinct = pd.factorize(column)
     groups: dict[tuple[float, str], Counter[str]] = {}
-    ranks = [(np.inf, key(cell)) if isinstance(cell, str) else (cell, "") for cell in distinct]
+    ranks = list(map(identity, distinct))
     for cell, rank, count in zip(distinct, ranks, np.bincount(codes + 1)[1:], strict=True):
         groups.setdefault(rank, Counter())[spell(cell)] += count
     places = {rank: place for place, rank in enumerate(sorted(groups))}
-    typed = [[text for text, _ in groups[rank].most_common()] for rank in places]
-    merged = [listing(texts) for texts in typed if len(texts) > 1]
+    forms = [[text for text, _ in groups[rank].most_common()] for rank in places]
+    merged = [listing(texts) for texts in forms if len(texts) > 1]
     notes = [f"In {quote(column.name)}, {texts} count as one value." for texts in merged[:3]]
-    return np.array([*map(places.get, ranks), -1], np.int32)[codes], [t[0] for t in typed], notes
+    return np.array([*map(places.get, ranks), -1], np.int32)[codes], [f[0] for f in forms], notes

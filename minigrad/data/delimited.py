@@ -10,14 +10,15 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 import charset_normalizer
 import numpy as np
 import pandas as pd
 
 from minigrad.data import limits
-from minigrad.data.cells import MISSING, Mark, as_number, count_of, spell
+from minigrad.data.cells import MISSING, Mark, count_of, is_number, spell
+from minigrad.data.columns import place_of
 from minigrad.data.layout import SAMPLE_ROWS, Layout, Row, find_layout, usual_length
 
 _SEPARATORS = "\t;|,"  # the comma is last, because in a tie it is a decimal mark
@@ -30,28 +31,32 @@ _THREADS = min(4, os.cpu_count() or 1)
 
 
 def read_delimited(
-    path: Path, header: bool | None, decimal: Mark | None, encoding: str | None
-) -> tuple[pd.DataFrame, Layout]:
-    """The cells below the header, indexed by row number, and the layout of the file."""
+    path: Path, header: bool | None, decimal: Mark | None, encoding: str | None, labels: str | None
+) -> tuple[pd.DataFrame, list[int], Layout]:
+    """The cells below the header by row number, the rows of only empty cells, and the layout."""
     codec = encoding or _encoding_of(path)
     try:
         with path.open(encoding=codec) as file:
             lines = _rewound(file).readlines(_SAMPLE)
             separator = max(_SEPARATORS, key=lambda mark: _agreement(lines, mark))
-            rows: list[Row] = [list(map(spell, row)) for row in _first_rows(lines, separator)]
+            rows: list[Row] = [
+                [cell.strip() if cell.isascii() else spell(cell) for cell in row]
+                for row in _first_rows(lines, separator)
+            ]
             layout = find_layout(rows, header, decimal, "," if separator == ";" else ".")
             deque(islice(_split(_rewound(file), separator), layout.skipped), maxlen=0)
-            # Left to itself, pandas would respell TRUE as True.
+            # Left to itself, pandas would respell TRUE as True, and 01 as 1.
             first = rows[layout.skipped] if layout.skipped < len(rows) else []
-            words = [i for i, cell in enumerate(first) if _is_word(str(cell))]
-            cells = _Parser(separator, layout, words).read(file)
+            words = {i for i, cell in enumerate(first) if _is_word(str(cell))}
+            parser = _Parser(separator, layout, {*words, place_of(labels, layout.names)})
+            cells, empty_rows = parser.read(file)
     except (UnicodeError, LookupError) as error:
         raise ValueError(f"it is not {codec} text ({error}): pass --encoding") from None
     except csv.Error as error:
         raise ValueError(f"{error}: look for a quotation mark that is never closed") from None
     if encoding is None and not codec.startswith("utf"):
         layout.notes.append(f"The text is read as {codec}. If names look wrong, pass --encoding.")
-    return cells, layout
+    return cells, empty_rows, layout
 
 
 def _encoding_of(path: Path) -> str:
@@ -76,12 +81,13 @@ def _split(lines: TextIO | list[str], separator: str, strict: bool = False) -> I
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _first_rows(lines: list[str], separator: str) -> list[Row]:
-    return [list(row) for row in islice(_split(lines, separator), SAMPLE_ROWS)]
+def _first_rows(lines: list[str], separator: str) -> list[list[str]]:
+    return list(islice(_split(lines, separator), SAMPLE_ROWS))
 
 
 def _agreement(lines: list[str], separator: str) -> float:
     """How many rows `separator` cuts into the same number of cells."""
+    lines = lines if separator in "".join(lines) else []
     try:
         rows = [row for row in _first_rows(lines, separator) if len(row) > 1]
     except csv.Error:  # the wrong separator can make one endless cell
@@ -91,7 +97,7 @@ def _agreement(lines: list[str], separator: str) -> float:
 
 
 def _is_word(text: str) -> bool:
-    return text.casefold() not in MISSING and as_number(text) is None
+    return text.casefold() not in MISSING and not is_number(text)
 
 
 def _pieces(file: TextIO) -> Iterator[str]:
@@ -109,47 +115,56 @@ class _BadRow(Exception):
     """Its arguments are the row's place in its piece, and what is wrong with it."""
 
 
+class _Piece(NamedTuple):
+    filled: pd.DataFrame  # the rows that hold something, by their places in the piece
+    empty: list[int]  # the places of the rows of empty cells; a blank line has no cells
+    length: int
+
+
 @dataclass(frozen=True)
 class _Parser:
     separator: str
     layout: Layout
-    words: list[int]  # the columns to keep as text
+    words: set[int | None]  # the columns to keep as text
 
-    def read(self, file: TextIO) -> pd.DataFrame:
-        frames, row = [], self.layout.skipped + 1
+    def read(self, file: TextIO) -> tuple[pd.DataFrame, list[int]]:
+        frames, empty_rows, row = [], [], self.layout.skipped + 1
         try:
-            for frame, count in self._parsed(file):
-                if len(frame):  # an empty piece would have a say in the columns' types
-                    frames.append(frame.set_axis(frame.index + row))
-                row += count
+            for filled, empty, length in self._parsed(file):
+                if len(filled):  # an empty piece would have a say in the columns' types
+                    filled.index += row
+                    frames.append(filled)
+                empty_rows += [row + place for place in empty]
+                row += length
                 cells = row * len(self.layout.names)
                 limits.require_within(limits.CELLS, cells, "cells", "use a sample of the rows")
         except _BadRow as bad:
             raise ValueError(f"row {row + bad.args[0]} {bad.args[1]}") from None
-        return pd.concat(frames) if frames else pd.DataFrame()
+        return pd.concat(frames) if frames else pd.DataFrame(), empty_rows
 
-    def _parsed(self, file: TextIO) -> Iterator[tuple[pd.DataFrame, int]]:
+    def _parsed(self, file: TextIO) -> Iterator[_Piece]:
         # pandas lets go of the interpreter while it parses, so pieces run side by side.
         with ThreadPoolExecutor(_THREADS) as pool:
-            running: deque[Future[tuple[pd.DataFrame, int]]] = deque()
+            running: deque[Future[_Piece]] = deque()
             for text in _pieces(file):
                 running.append(pool.submit(self._parse, text))
                 if len(running) > _THREADS:
                     yield running.popleft().result()
             yield from (job.result() for job in running)
 
-    def _parse(self, text: str) -> tuple[pd.DataFrame, int]:
-        """The rows of a piece that are not empty, and the number of all its rows."""
+    def _parse(self, text: str) -> _Piece:
         try:
             frame = self._with_pandas(text)
             if self._is_plainly_whole(frame, text):
-                return frame.iloc[:, :-1], len(frame)
+                return _Piece(frame.iloc[:, :-1], [], len(frame))
         except pd.errors.ParserError:
             pass  # the closer look below finds the row
-        kept, count = self._checked_rows(text)
+        rows = self._checked_rows(text)
+        kept = {place: row for place, row in enumerate(rows) if any(row)}
         regular = io.StringIO()
         csv.writer(regular, delimiter=self.separator).writerows(kept.values())
-        return self._with_pandas(regular.getvalue()).iloc[:, :-1].set_axis(list(kept)), count
+        filled = self._with_pandas(regular.getvalue()).iloc[:, :-1].set_axis(list(kept))
+        return _Piece(filled, [i for i, row in enumerate(rows) if row and i not in kept], len(rows))
 
     def _with_pandas(self, text: str) -> pd.DataFrame:
         """The cells, and one more column. pandas pads short rows, and mistakes a long first row."""
@@ -158,7 +173,7 @@ class _Parser:
             io.BytesIO((self.separator.join(map(str, range(width))) + "\n" + text).encode()),
             sep=self.separator,
             decimal=self.layout.decimal,
-            dtype={str(place): object for place in self.words},
+            dtype={str(place): object for place in range(width) if place in self.words},
             na_values=_NA,
             keep_default_na=False,
             skipinitialspace=True,
@@ -178,22 +193,23 @@ class _Parser:
         separators = len(frame) * (len(self.layout.names) - 1)
         return bool(text.count(self.separator) == separators and np.all(frame.notna().any(axis=1)))
 
-    def _checked_rows(self, text: str) -> tuple[dict[int, list[str]], int]:
-        width, kept, place = len(self.layout.names), {}, -1
+    def _checked_rows(self, text: str) -> list[list[str]]:
+        """Each row with a cell for each column, or with none for a blank line."""
+        width = len(self.layout.names)
         snug = re.sub(rf'" +(?=[{self.separator}\n])', '"', text)  # such a space is no fault
-        rows = _split(io.StringIO(snug), self.separator, strict=True)
+        rows: list[list[str]] = []
         try:
-            for place, row in enumerate(rows):
+            for row in _split(io.StringIO(snug), self.separator, strict=True):
                 if not any(map(str.strip, row)):
-                    continue
-                if len(row) < width or any(map(str.strip, row[width:])):
+                    row = [""] * width if len(row) >= width else []
+                elif len(row) < width or any(map(str.strip, row[width:])):
                     raise _BadRow(
-                        place,
+                        len(rows),
                         f"has {count_of(len(row), 'cell')}, and the table has {width} columns: "
                         f"delete it, add what is missing, or put quotation marks round a cell "
                         f"that holds {self.separator!r}",
                     )
-                kept[place] = row[:width]
+                rows.append(row[:width])
         except csv.Error as error:
-            raise _BadRow(place + 1, f"has a stray quotation mark ({error}): mend it") from None
-        return kept, place + 1
+            raise _BadRow(len(rows), f"has a stray quotation mark ({error}): mend it") from None
+        return rows

@@ -12,7 +12,7 @@ import pandas as pd
 
 from minigrad.core import Array
 from minigrad.data import limits, screening
-from minigrad.data.cells import count_of, key, listing, quote
+from minigrad.data.cells import TRUTHS, count_of, identity, listing, quote
 from minigrad.data.columns import spellings
 from minigrad.data.terms import polynomial, polynomial_terms
 
@@ -43,9 +43,12 @@ class Categorical:
     def codes(self, column: pd.Series) -> tuple[Array, list[str]]:
         """Each cell's place among the categories, or −1; and the values that are not among them."""
         codes, values, _ = spellings(column)
-        places = {key(category): place for place, category in enumerate(self.categories)}
-        known = np.array([places.get(key(value), -1) for value in [*values, ""]])
-        return known[codes], [value for value in values if key(value) not in places]
+        places = {identity(category): place for place, category in enumerate(self.categories)}
+        for word, digit in TRUTHS.items():
+            if identity(word) in places:
+                places.setdefault(identity(digit), places[identity(word)])
+        known = np.array([places.get(identity(value), -1) for value in [*values, ""]])
+        return known[codes], [value for value in values if identity(value) not in places]
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ import pandas as pd
 
 from minigrad.core import Array
 from minigrad.data import limits, screening
-from minigrad.data.cells import as_number, key, listing, quote
-from minigrad.data.columns import spellings
+from minigrad.data.cells import identity, listing, quote, spell
+from minigrad.data.columns import spellings, typed
 
 
 def class_labels(
@@ -24,9 +24,9 @@ def class_labels(
     what = f"different values in the target {name}"
     if distinct > 10 * limits.CLASSES:  # too many for merged spellings to make a difference
         limits.require_within(limits.CLASSES, distinct, what, fix)
-    if not categorical and screening.is_numeric(column):
-        values = screening.numbers_in(column, f", or pass --categorical {name}")
-        column = pd.Series(values, column.index, name=column.name)
+    if not categorical and screening.is_numeric(numbers := typed(column, ".")):
+        values = screening.numbers_in(numbers, f", or pass --categorical {name}")
+        column = column.where(~np.isnan(values))
     y, classes, notes = spellings(column)
     limits.require_within(limits.CLASSES, len(classes), what, fix)
     counts = np.bincount(y + 1)[1:]
@@ -52,8 +52,8 @@ def class_labels(
 def _place_of(positive: object, classes: list[str], name: str) -> int:
     if len(classes) > 2:
         raise ValueError(f"--positive is for two classes, and {name} has {len(classes)}")
-    keys, value = list(map(key, classes)), as_number(str(positive))
-    if (wanted := key(positive if value is None else value)) in keys:
+    keys = list(map(identity, classes))
+    if (wanted := identity(spell(positive))) in keys:
         return keys.index(wanted)
     raise ValueError(
         f"the target {name} has no class {quote(positive)}: --positive takes {listing(classes)}"

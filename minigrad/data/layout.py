@@ -1,12 +1,23 @@
 """Where a table starts, whether it has a header, and how it writes numbers, from its first rows."""
 
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import TypeAlias
 
 from minigrad.data import limits
-from minigrad.data.cells import MISSING_AMONG_NUMBERS, Cell, Mark, as_number, key, number, quote
+from minigrad.data.cells import (
+    MISSING_AMONG_NUMBERS,
+    Cell,
+    Mark,
+    as_number,
+    is_number,
+    key,
+    number,
+    quote,
+    unit,
+)
 
 Row: TypeAlias = list[Cell]
 
@@ -53,13 +64,13 @@ def find_layout(
     return Layout(skipped, names, decimal or _decimal_mark(rows, skipped, usual), notes)
 
 
-def usual_length(rows: list[Row]) -> int:
+def usual_length(rows: Sequence[Sequence[Cell]]) -> int:
     """The commonest number of cells in a row that is not empty; the larger of two that tie."""
-    counts = Counter(len(row) for row in rows if any(cell != "" for cell in row))
+    counts = Counter(len(row) for row in rows if _filled(row))
     return max(counts, key=lambda length: (counts[length], length), default=0)
 
 
-def _filled(row: Row) -> int:
+def _filled(row: Sequence[Cell]) -> int:
     return len(row) - row.count("")
 
 
@@ -76,8 +87,7 @@ def _first_row(rows: list[Row]) -> int:
     most, length = _filled(rows[fullest]), usual_length(rows)
 
     def belongs(row: Row) -> bool:
-        has_number = any(as_number(cell) is not None for cell in row)
-        return 2 * _filled(row) > most or (has_number and len(row) >= length)
+        return 2 * _filled(row) > most or (any(map(is_number, row)) and len(row) >= length)
 
     return next(i for i, row in enumerate(rows) if belongs(row))
 
@@ -95,13 +105,13 @@ class _Evidence:
             if (value := as_number(cell)) is not None:
                 self.numbers.append(value)
             elif key(cell) not in MISSING_AMONG_NUMBERS:
-                cells = [other[place] for other in below if place < len(other)]
-                self._compare(key(cell), [c for c in cells if c != ""][:_WITNESSES])
+                column = (other[place] for other in below if place < len(other))
+                self._compare(key(cell), islice((c for c in column if c != ""), _WITNESSES))
 
-    def _compare(self, word: str, cells: list[Cell]) -> None:
-        cells = [cell for cell in cells if key(cell) not in MISSING_AMONG_NUMBERS]
-        words = [key(cell) for cell in cells if as_number(cell) is None]
-        if 2 * len(words) < len(cells):
+    def _compare(self, word: str, cells: Iterable[Cell]) -> None:
+        keys = [None if is_number(cell) else key(cell) for cell in cells]
+        words = [k for k in keys if k is not None and k not in MISSING_AMONG_NUMBERS]
+        if len(words) < keys.count(None):
             self.over_numbers += 1
         elif word in words:
             self.repeated += 1
@@ -131,9 +141,10 @@ def _decimal_mark(rows: list[Row], skipped: int, usual: Mark) -> Mark:
         for cell in row:
             if isinstance(cell, str) and ("," in cell or "." in cell):
                 with_point, with_comma = number(cell, "."), number(cell, ",")
+                is_money = unit(cell) not in ("", "%")  # which has no third decimal
                 if (with_point is None) != (with_comma is None):
                     votes["," if with_point is None else "."] += 1
-                elif with_point is not None and (usual == "," or "," in cell):
+                elif with_point is not None and (usual == "," or ("," in cell and not is_money)):
                     doubtful.append(
                         f"{cell!r} in row {place} could be {with_point:g} or {with_comma:g}"
                     )

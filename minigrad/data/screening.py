@@ -1,12 +1,22 @@
 """Telling numbers from categories, and stopping at a column that would mislead a model."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from minigrad.core import Array
-from minigrad.data.cells import MISSING_AMONG_NUMBERS, Cell, count_of, listing, quote
+from minigrad.data.cells import (
+    CURRENCIES,
+    MISSING_AMONG_NUMBERS,
+    TRUTHS,
+    Cell,
+    count_of,
+    key,
+    listing,
+    quote,
+)
 
 _FEW = 20  # more different values than this are measurements, rather than codes
 _GLANCE = 1000  # rows that show whether a column is worth a closer look
@@ -14,7 +24,7 @@ _LARGEST = 1e100  # its square still fits a float64
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|row|key|no|nr|serial|unnamed: 0)\.?$|^id[\W_])|[a-z]I[dD]$"
 )
-_QUANTITY = re.compile(r"[-+−(<>~$€£¥ ]*[.,]?\d")
+_QUANTITY = re.compile(rf"[-+−(<>~{CURRENCIES} ]*[.,]?\d")
 
 
 def screen(features: pd.DataFrame, declared: set[str]) -> tuple[set[str], list[str]]:
@@ -41,14 +51,17 @@ def numbers_in(column: pd.Series, fix: str = "") -> Array:
     """The column as floats. A word or an infinity raises, with its row and, last, this `fix`."""
     if _has_words(column):
         cells = list(column.cat.categories)
+        if all(key(cell) in {*TRUTHS, "0", "1"} for cell in cells):
+            cells = [TRUTHS.get(key(cell), cell) for cell in cells]
         is_stray = [isinstance(c, str) and c.casefold() not in MISSING_AMONG_NUMBERS for c in cells]
-        if (strays := _where(column, is_stray)).any():
+        if (strays := _by_cell(column, is_stray, False)).any():
             raise ValueError(
                 f"{_first(column, strays)}, which is not a number: correct it, "
                 f"or empty the cell{fix}"
             )
-        column = pd.to_numeric(column.astype(object), errors="coerce")
-    values: Array = column.to_numpy(np.float64)
+        values = _by_cell(column, [np.nan if isinstance(c, str) else c for c in cells], np.nan)
+    else:
+        values = column.to_numpy(np.float64)
     if max(np.fmax.reduce(values), -np.fmin.reduce(values)) > _LARGEST:
         raise ValueError(
             f"{_first(column, np.abs(values) > _LARGEST)}, which is too large to compute with: "
@@ -62,7 +75,7 @@ def is_numeric(column: pd.Series) -> bool:
     if not _has_words(column):
         return True
     is_number = [isinstance(cell, float) for cell in column.cat.categories]
-    most_cells = 2 * _where(column, is_number).sum() > column.count()
+    most_cells = 2 * _by_cell(column, is_number, False).sum() > column.count()
     return bool(most_cells or sum(is_number) > max(_FEW, len(is_number) / 2))
 
 
@@ -74,7 +87,7 @@ def _require_plain_categories(column: pd.Series) -> None:
     if len(amounts) > max(_FEW, len(distinct) / 2):
         raise ValueError(
             f"{first}, and {len(amounts) - 1:,} other values like dates, codes or numbers with "
-            f"units: write plain numbers, or pass --drop {name} or --categorical {name}"
+            f"units: write plain numbers in one unit, or pass --drop {name} or --categorical {name}"
         )
     is_unique = len(distinct) == len(column) >= _FEW / 2
     if is_unique or len(distinct) > max(_FEW, column.count() / 2):
@@ -109,8 +122,9 @@ def _has_words(column: pd.Series) -> bool:
     return isinstance(column.dtype, pd.CategoricalDtype)
 
 
-def _where(column: pd.Series, of_category: list[bool]) -> Array:
-    return np.array([*of_category, False])[column.cat.codes.to_numpy()]  # type: ignore[no-any-return]
+def _by_cell(column: pd.Series, by_category: Sequence[Cell], empty: float) -> Array:
+    codes: Array = column.cat.codes.to_numpy()
+    return np.array([*by_category, empty])[codes]
 
 
 def _cell_at(column: pd.Series, place: int) -> str:

@@ -22,19 +22,27 @@ def read_table(
     decimal: Mark | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    labels: str | None = None,
+    keep_empty_rows: bool = False,
 ) -> pd.DataFrame:
-    """The table in a CSV, TSV or .xlsx file. Each option is found out where it is None.
+    """The table in a CSV, TSV or .xlsx file.
 
     A column of numbers is float64, any other is categorical, and an empty cell is NaN. The index
     is each row's number as a spreadsheet shows it. `.attrs["notes"]` says what was left out or
     assumed. A file that could be read in two ways raises a ValueError that names the option.
+
+    header, decimal, encoding, sheet: found out where they are None.
+    labels: a column whose text is not read as numbers, so that 01 stays 01.
+    keep_empty_rows: whether a row of empty cells inside the table is a row. A blank line never is.
     """
     from minigrad.data.columns import tidy
 
     if decimal not in (None, ".", ","):
         raise ValueError(f"the decimal mark is '.' or ',', not {decimal!r}")
     source = Path(path)
-    if not source.is_file():
+    if source.exists() and not source.is_file():
+        raise ValueError(f"{source} is a folder or a pipe: pass the table's own file")
+    if not source.exists():
         raise FileNotFoundError(f"there is no file {source}")
     with source.open("rb") as file:
         signature = file.read(4)
@@ -45,20 +53,22 @@ def read_table(
         if signature == b"PK\x03\x04":
             from minigrad.data.workbook import read_workbook
 
-            cells, layout = read_workbook(source, header, decimal, sheet)
+            cells, empty_rows, layout = read_workbook(source, header, decimal, sheet)
         else:
             from minigrad.data.delimited import read_delimited
 
-            cells, layout = read_delimited(source, header, decimal, encoding)
+            cells, empty_rows, layout = read_delimited(source, header, decimal, encoding, labels)
         if not len(cells):
             raise ValueError("the table has no rows below its header")
         notes = layout.notes
-        if gaps := cells.index[-1] - cells.index[0] + 1 - len(cells):
-            notes.append(f"Passed over {count_of(gaps, 'empty row')} inside the table.")
         if word := _summary_word(cells):
             notes.append(f"Row {cells.index[-1]} is a summary ({quote(word)}), and is left out.")
             cells = cells.iloc[:-1]
-        table = tidy(cells, layout.names, layout.decimal)
+        if keep_empty_rows and empty_rows:
+            cells = cells.reindex(cells.index.union(empty_rows)).loc[: cells.index[-1]]
+        if gaps := cells.index[-1] - cells.index[0] + 1 - len(cells):
+            notes.append(f"Passed over {count_of(gaps, 'empty row')} inside the table.")
+        table = tidy(cells, layout.names, layout.decimal, labels)
     except ValueError as error:
         raise ValueError(f"cannot read {source}: {error}") from None
     table.index.name = "row"  # in pandas 2, rename_axis copies every column

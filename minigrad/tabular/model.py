@@ -15,7 +15,6 @@ from minigrad.data import read_table
 from minigrad.data.cells import listing
 from minigrad.data.columns import Names, position_name, tidy
 from minigrad.data.encoding import Encoder
-from minigrad.files import spreadsheet_text
 from minigrad.tabular.recipe import Network, build_network, class_probabilities, likeliest
 from minigrad.train import saving
 
@@ -25,15 +24,18 @@ MODEL_FILE = "model.safetensors"
 _KIND = "table model"
 
 
-def as_table(given: Table, **reading: Any) -> pd.DataFrame:
-    """A file's table, or a DataFrame with its columns typed as those of a file would be."""
+def as_table(given: Table, target: str | None, **reading: Any) -> pd.DataFrame:
+    """A file's table, or a DataFrame with its columns typed as those of a file would be.
+
+    With no `target` it is a table to predict from, where an empty row must keep its place.
+    """
     if not isinstance(given, pd.DataFrame):
-        return read_table(given, **reading)
+        return read_table(given, labels=target, keep_empty_rows=target is None, **reading)
     if reading:
         raise TypeError(f"unexpected option for a DataFrame: {', '.join(reading)}")
     if not len(given):
         raise ValueError("the table has no rows")
-    table = tidy(given.reset_index(drop=True), list(given.columns)).set_axis(given.index)
+    table = tidy(given.reset_index(drop=True), list(given), labels=target).set_axis(given.index)
     table.attrs["notes"] = list(given.attrs.get("notes", []))
     return table
 
@@ -68,7 +70,7 @@ class TableModel:
         `.attrs["notes"]` tells of empty cells and unseen categories.
         """
         require_threshold(threshold, len(self.classes))
-        given = as_table(table, **reading)
+        given = as_table(table, None, **reading)
         features, rows = self._features(given), np.arange(len(given))
         cut = self.threshold if threshold is None else threshold
         labels, chances = [], []
@@ -91,7 +93,7 @@ class TableModel:
         unlabelled = [name for name in self.header if name != self.target]
         if _is_unnamed(self.header) and list(table) == self.header[:-1]:
             table = table.set_axis(unlabelled, axis="columns")  # those after the target moved up
-        names = Names(table)
+        names = Names(table, table.attrs["notes"])
         found = {wanted: names.get(wanted) for wanted in self.encoder.columns}
         if missing := [wanted for wanted, name in found.items() if name is None]:
             raise ValueError(
@@ -130,11 +132,3 @@ def predict(
     if not isinstance(model, TableModel):
         model = TableModel.load(Path(model, MODEL_FILE) if Path(model).is_dir() else model)
     return model.predict(table, **options)
-
-
-def predictions_csv(predictions: pd.DataFrame) -> str:
-    """Predictions as CSV. A label that a spreadsheet would run as a formula gets a ' in front."""
-    labels = predictions["prediction"]
-    safe = {label: spreadsheet_text(label) for label in labels.unique()}
-    table = predictions.assign(prediction=labels.map(safe))
-    return str(table.to_csv(index=False, lineterminator="\n"))

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import TightLayoutEngine
 
 from minigrad import nn, viz
 from minigrad.core import Tensor
@@ -77,6 +78,7 @@ def _mistakes(run: Run) -> str:
         labels = [literal(names[int(tick)]) for tick in ticks]
         left.set_xticks(ticks, labels, rotation=90 if sum(map(len, labels)) > 30 else 0)
         left.set_yticks(ticks, labels)
+        left.set_aspect("auto")  # square cells would push long names out of the figure
         for c in curves:
             viz.plot_roc(part.y == c, part.probabilities[:, c], ax=right, label=names[c])
         right.set_visible(bool(curves))
@@ -118,8 +120,8 @@ def _plot(draw: Callable[[Figure], None], size: tuple[float, float], title: str)
     settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "minigrad"}
     with matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure = Figure(size, layout="constrained")
-        draw(figure)
+        draw(figure := Figure(size))
+        TightLayoutEngine().execute(figure)  # a figure with an engine of its own is drawn twice
         figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None})
     return svg_image(svg.getvalue(), title)
 

@@ -103,8 +103,9 @@ def train(
     recipe = Recipe(model, hidden, optimizer, lr, epochs, batch_size, l2)
     require_threshold(threshold)
     generator = np.random.default_rng(rng)
-    frame = as_table(table, **reading)
-    header, names, notes = list(frame), Names(frame), frame.attrs.pop("notes")
+    frame = as_table(table, str(target), **reading)
+    header, notes = list(frame), frame.attrs.pop("notes")
+    names = Names(header, notes)
     if len(header) == 1:
         raise ValueError(
             f"the table has only the column {quote(header[0])}: separate its cells with commas, "

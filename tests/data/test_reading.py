@@ -67,6 +67,10 @@ SAME = {
     "thousands points": GERMAN.replace("1200", "1.200").replace("2300", "2.300"),
     "thousands spaces": GERMAN.replace("1200", "1\xa0200"),
     "thousands commas": PLAIN.replace("1200", '"1,200"'),
+    "dollars": PLAIN.replace("1200", '"$1,200"').replace("950", "$ 950.00"),
+    "euros": GERMAN.replace("1200", "1.200\xa0€").replace("-0,25", "-0,25 €"),
+    "accounts": PLAIN.replace("-0.25", "($0.25)").replace("1.5", "$1.50"),
+    "percentages": as_csv([ROWS[0], *([f"{100 * row[0]}%", *row[1:]] for row in ROWS[1:])]),
     "tabs": as_csv(separator="\t"),
     "bars": as_csv(separator="|"),
     "all quoted": as_csv(quoting=csv.QUOTE_ALL),
@@ -142,6 +146,24 @@ def test_the_index_is_the_row_that_a_spreadsheet_shows(read):
     ]
 
 
+@pytest.mark.parametrize(
+    "content",
+    ["a,b\n1,2\n,\n3,4\n,\n", as_xlsx(S=[["a", "b"], [1, 2], [], [3, 4]])],
+    ids=["csv", "xlsx"],
+)
+def test_rows_of_empty_cells_can_be_kept(read, content):
+    assert cells(read(content, keep_empty_rows=True)) == [["a", "b"], [1, 2], [None, None], [3, 4]]
+
+
+def test_a_comma_in_money_groups_thousands(read):
+    assert cells(read('"$1,200",1\n-$950,0\n'))[1:] == [[1200, 1], [-950, 0]]
+
+
+def test_mixed_units_are_not_numbers(read):
+    table = read("a,b,c\n$5,15%,15%\n€5,12,0\n")
+    assert cells(table)[1:] == [["$5", "15%", 0.15], ["€5", 12, 0]]
+
+
 def test_words_keep_their_spelling_and_meaning(read):
     rows = [["x", "a", "b"], [1, "TRUE", "None"], [2, "FALSE", "-"], [3, "TRUE", "Average"]]
     assert cells(read(as_csv(rows))) == rows
@@ -214,7 +236,10 @@ def test_both_conventions_give_the_number(value):
     assert number(english.translate(str.maketrans(",.", ".,")), ",") == round(value, 2)
 
 
-@pytest.mark.parametrize("text", ["", ".", "-", "1,23", "1.2.3", "1_000", "10²", "e5", "0,123"])
+@pytest.mark.parametrize(
+    "text",
+    ["", ".", "-", "1,23", "1.2.3", "1_000", "10²", "e5", "0,123", "$", "$5%", "1$2", "(5)", "($5"],
+)
 def test_near_numbers_are_words(text):
     assert number(text, ".") is None
 
@@ -230,6 +255,8 @@ def test_limits(read, monkeypatch, limit, content):
 
 
 def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(ValueError, match="is a folder"):
+        read_table(tmp_path)
     with pytest.raises(FileNotFoundError, match=re.escape("nowhere.csv")):
         read_table(tmp_path / "nowhere.csv")
 

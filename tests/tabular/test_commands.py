@@ -74,6 +74,15 @@ def test_the_options_reach_the_api_and_predict_gives_a_row_a_row(minigrad):
     assert "Imputed 8 empty cells" in err
 
 
+def test_predictions_line_up_with_the_input(minigrad, tmp_path):
+    table = pd.DataFrame({"x": [0.5, 9.5] * 4, "y": ["low", "high"] * 4})
+    tabular.train(table, "y", epochs=4).model.save("model")
+    (tmp_path / "new.csv").write_text("x,note\n0,a\n,\n\n10,b\n,\n\n", encoding="utf-8")
+    _, first, imputed, blank, last = minigrad("predict", "model", "new.csv")[1].splitlines()
+    assert (first.split(",")[0], blank, last.split(",")[0]) == ("low", "", "high")
+    assert float(imputed.split(",")[1]) == pytest.approx(0.5, abs=0.05)
+
+
 def test_names_and_labels_stay_text(minigrad, tmp_path):
     labels = ["=1+1", SCRIPT[:8], r"$\x$ & 猫", "-1", "@a"]
     table = pd.DataFrame({SCRIPT: [0.5, 2, 4, 6, 8] * 8, "$title</title>": labels * 8})

@@ -108,6 +108,33 @@ def test_number_labels_sort_as_numbers(penguins):
     assert quickly(table, positive="9.0").model.classes == ["10", "9"]
 
 
+@pytest.mark.parametrize("classes", [["01", "02"], ["09", "10"], ["-1", "+1"], ["5%", "10%"]])
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", None])
+def test_labels_come_back_as_typed(tmp_path, classes, suffix):
+    table = pd.DataFrame({"x": [0.5, 9.5] * 4 + [1], "The y": classes * 4 + ["?"]})
+    if suffix:
+        save = table.to_csv if suffix == ".csv" else table.to_excel
+        save(table := tmp_path / f"table{suffix}", index=False)
+    model = quickly(table, "the_y").model
+    assert model.classes == classes
+    assert list(model.predict(table)["prediction"][:2]) == classes
+    assert quickly(table, "the_y", positive=classes[0]).model.classes == classes[::-1]
+
+
+def test_one_number_typed_in_two_ways_is_one_class():
+    run = quickly(pd.DataFrame({"x": [1, 2, 2, 7, 8], "y": ["1", "1.0", "1", "0", "0"]}), "y")
+    assert run.model.classes == ["0", "1"]
+    assert "'1', '1.0' count as one value" in run.notes[0]
+
+
+@pytest.mark.parametrize("trained_on", [bool, int])
+def test_true_and_false_are_one_and_zero(trained_on):
+    table = pd.DataFrame({"x": [True, False] * 4, "y": ["a", "b"] * 4})
+    model = quickly(table.astype({"x": trained_on}), "y").model
+    assert model.predict(table).equals(found := model.predict(table.astype({"x": int})))
+    assert (list(found["prediction"]), found.attrs["notes"]) == (list(table["y"]), [])
+
+
 def with_cell(table, name, cell):
     table[name] = table[name].astype(object)
     table.loc[7, name] = cell
@@ -125,6 +152,8 @@ ROW = np.arange(344)
             {},
             "'year' holds 'soon' in row 7.*empty the cell",
         ),
+        (lambda t: with_cell(t, "year", "TRUE"), {}, "'year' holds 'TRUE' in row 7"),
+        (lambda t: with_cell(t, "year", "12%"), {}, "'year' holds '12%' in row 7"),
         (lambda t: with_cell(t, "year", np.inf), {}, "'year' holds 'inf' in row 7"),
         (lambda t: with_cell(t, "year", "?!"), {"target": "year"}, r"'\?!' in row 7"),
         (lambda t: t.assign(tag=[f"P{i}" for i in ROW]), {}, "'tag'.*row 0.*identifier.*--drop"),
