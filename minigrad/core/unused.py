@@ -53,7 +53,6 @@ class CarefulPull:
             options = options | {"used": used} if "used" in options else options
         elif used is not None and not (op.elementwise or op.selects):
             # A rule such as matmul's adds elements up itself, so clean them beforehand.
-            out = _finite_where_unused(out, used)
             for i, x in enumerate(step.saved):
                 if op.rules[i] and not np.isfinite(x).all():
                     reach = conform(reach_of(i).astype(float), np.asarray(x, float))
