@@ -67,10 +67,17 @@ categorical_from_logits = Op(
 )
 
 
+def _weighted(weight: Value, logs: Tensor) -> Tensor:
+    return (weight * np.where(weight == 0, 0, logs)).sum()  # type: ignore[no-any-return]
+
+
 @shortcut(binary)
 def _exact_binary(p: Tensor, y: Value) -> Tensor | None:
-    z = logits_of(p, "sigmoid")
-    return None if z is None else binary_from_logits.apply((z, y, p), {})
+    if (z := logits_of(p, "sigmoid")) is not None:
+        return binary_from_logits.apply((z, y, p), {})
+    if p.form is None or (rest := p.form.log_of_rest()) is None:
+        return None
+    return -(_weighted(y, p.log()) + _weighted(1 - y, rest)) / p.size
 
 
 @shortcut(categorical)
@@ -79,4 +86,4 @@ def _exact_categorical(p: Tensor, y: Value) -> Tensor | None:
         return None
     if p.form.kind == "softmax" and p.form.options["axis"] in (1, -1):
         return categorical_from_logits(p.form.logits, y, p)
-    return -(y * np.where(y == 0, 0, p.log())).sum() / len(p)  # type: ignore[no-any-return]
+    return -_weighted(y, p.log()) / len(p)

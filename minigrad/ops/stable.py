@@ -32,11 +32,12 @@ F = TypeVar("F", bound=Callable[..., Any])
 class Form:
     """Says that a tensor is `kind` of `logits`, with the `options` of a softmax or a sum."""
 
-    __slots__ = ("_log", "kind", "logits", "options")
+    __slots__ = ("_log", "kind", "logits", "options", "source")
 
     def __init__(self, kind: Kind, logits: Tensor, **options: Any) -> None:
         self.kind, self.logits, self.options = kind, logits, options
         self._log: Tensor | None = None
+        self.source: tuple[Form, Op, dict[str, Any]] | None = None  # the softmax it was moved from
 
     def log(self) -> Tensor:
         """The tensor's logarithm, as a new tensor."""
@@ -44,12 +45,27 @@ class Form:
 
     def moved(self, move: Op, options: dict[str, Any]) -> Form:
         """The form of the tensor after a reshape, an index or the like."""
-        if not self.options:
-            return Form(self.kind, move(self.logits, **options))
-        if self._log is None:  # kept, so that indexing in a loop computes it once
+        if self.options and self._log is None:  # kept, so that indexing in a loop computes it once
             with recording(True):
                 self._log = self.log()
-        return Form("exp", move(self._log, **options))
+        kind, logits = (self.kind, self.logits) if self._log is None else ("exp", self._log)
+        form = Form(kind, move(logits, **options))
+        if self.kind == "softmax" or self.source is not None:
+            form.source = self, move, options
+        return form
+
+    def log_of_rest(self) -> Tensor | None:
+        """log(1 − p), if p is a softmax or a part of one."""
+        if self.source is not None:
+            whole, move, options = self.source
+            return move(whole.log_of_rest(), **options)  # type: ignore[arg-type]
+        if self.kind != "softmax":
+            return None
+        # Only the likeliest class can round to 1, and its rest is the sum of the others.
+        is_top = (logs := self.log()) > math.log(0.75)
+        others = ew.where(is_top, -math.inf, logs)
+        rest_of_top = logsumexp(others, self.options["axis"], keepdims=True)
+        return ew.where(is_top, rest_of_top, ew.log1p(-ew.exp(others)))
 
 
 _LOGARITHMS: dict[Kind, Callable[..., Tensor]] = {
@@ -141,7 +157,12 @@ def _describe_negative(x: Tensor) -> Form | None:
     return None if z is None else Form("-sigmoid", z)
 
 
-ew.negative.describe = _describe_negative
+def _describe_subtract(a: Value, b: Value) -> Form | None:
+    rest = b.form.log_of_rest() if _is(1, a) else None
+    return None if rest is None else Form("exp", rest)
+
+
+ew.negative.describe, ew.subtract.describe = _describe_negative, _describe_subtract
 add.describe, total.describe, ew.where.describe = _describe_add, _describe_sum, _describe_where
 
 # Where they pay off

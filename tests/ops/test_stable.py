@@ -95,6 +95,25 @@ def test_recognised_patterns(f, x, value, gradient):
     close(found[1], gradient)
 
 
+@pytest.mark.parametrize("loss", ["by hand", "built in"])
+def test_one_class_of_a_softmax_is_exact_too(loss):
+    for logit, y in POINTS:
+        value, slope = exact_loss(logit, y)
+        # The other two classes together weigh e⁰, so the first has the probability σ(logit).
+        z = leaf([[logit, math.log(0.25), math.log(0.75)]])
+        out = LOSSES[loss](mg.softmax(z).T[0], y)
+        out.backward()
+        assert out.item() == pytest.approx(value, rel=1e-13, abs=0)
+        close(z.grad, [[slope, -0.25 * slope, -0.75 * slope]])
+
+
+def test_the_complement_of_a_masked_softmax_has_a_finite_gradient():
+    z = leaf([0, -np.inf])
+    p = mg.softmax(z)
+    ((1 - p)[0] + nn.binary_cross_entropy(p, [1, 0])).backward()
+    close(z.grad, [0, 0])
+
+
 def test_a_tiny_softmax_loss_keeps_its_digits():
     assert -mg.log_softmax([0, 50])[1].item() == pytest.approx(np.exp(-50), rel=1e-14, abs=0)
 
