@@ -6,6 +6,7 @@ import hashlib
 import inspect
 import os
 import sys
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -45,6 +46,9 @@ def load(name: str, source: str) -> Any:
         module.__file__ = str(path)
         exec(compile(text, path, "exec"), vars(module))
     except Exception:  # the folder is read-only or full, or an entry is damaged: do without it
+        with suppress(OSError):
+            for entry in path.parent.rglob(f"{module.__name__}*"):
+                entry.unlink()  # so that the next process writes it afresh
         try:
             exec(compile(text, f"<{name}>", "exec"), vars(module))
         except Exception as error:

@@ -153,10 +153,15 @@ def _matmul(program: Program, a: Value, b: Value) -> Value:
     if b.ndim > 2 or result.dtype.kind != "f":
         return (a[..., None] * b[..., None, :, :]).sum(-2).reshape(result.shape)
     a = a.reshape(-1, a.shape[-1])
-    return _product(program, a, b, np.reshape(result, (len(a), -1))).reshape(result.shape)
+    product = _looped_product if program.for_loops else _product
+    return product(program, a, b, np.reshape(result, (len(a), -1))).reshape(result.shape)
 
 
 def _product(program: Program, a: Value, b: Value, result: Value) -> Value:
+    return Traced.made(program, "matmul", "", (a.view, b.view), result, None)
+
+
+def _looped_product(program: Program, a: Value, b: Value, result: Value) -> Value:
     """Thin products become elementwise work, which fuses with its neighbours."""
     (rows, inner), columns = a.shape, b.shape[1]
     if inner == 1:
@@ -164,12 +169,12 @@ def _product(program: Program, a: Value, b: Value, result: Value) -> Value:
     if columns == 1 and (a.view.strides[0] != 1 or rows == 1):
         return (a * b.T).sum(1, keepdims=True)
     if columns == 1:
-        return _product(program, b.T, a.T, result.T).T
+        return _looped_product(program, b.T, a.T, result.T).T
     if is_large(rows, inner, columns):
         a, b = (x if x.T.view.strides == strides_of(x.T.shape) else x.packed() for x in (a, b))
     elif b.view.strides[1] != 1:
         b = b.packed()
-    return Traced.made(program, "matmul", "", (a.view, b.view), result, None)
+    return _product(program, a, b, result)
 
 
 def is_large(rows: int, inner: int, columns: int) -> bool:

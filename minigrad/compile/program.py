@@ -92,9 +92,13 @@ def strides_of(shape: Shape) -> Shape:
 
 
 class Program:
-    """The nodes in the order that they ran. Asking for the same work twice gives the same node."""
+    """The nodes in the order that they ran. Asking for the same work twice gives the same node.
 
-    def __init__(self) -> None:
+    `for_loops` says that it will be written out as loops, rather than replayed by NumPy.
+    """
+
+    def __init__(self, name: str, for_loops: bool) -> None:
+        self.name, self.for_loops = name, for_loops
         self.nodes: list[Node] = []
         self.results: list[Node] = []  # all else that they do not need is dead
         self.refusal: str | None = None
@@ -135,8 +139,28 @@ class Program:
         args, detail = (value.broadcast(target.shape),), (target.strides, target.offset)
         return self.add(Node("put", "", args, base.shape, base.dtype, detail, base))
 
-    def live(self) -> list[Node]:
-        """The nodes that the results need, in order."""
+    def finished(self) -> tuple[list[Node], dict[Node, Node]]:
+        """The nodes to run, and for those that can be computed straight into an input, which one.
+
+        That saves copying a whole result over an input that nothing reads.
+        """
+        if self.refusal is not None:
+            raise CannotCompile(self.refusal)
+        nodes = self._live()
+        read = {view.node for node in nodes for view in node.args}
+        remaining: list[Node] = []
+        homes: dict[Node, Node] = {}
+        for node in nodes:
+            if node.base is not None and node.base.kind == "input" and node.base not in read:
+                [view] = node.args
+                is_free = view.node.kind in ("map", "reduce", "matmul") and view.node not in homes
+                if is_free and view.is_whole() and view.node.size == node.size:
+                    homes[view.node] = node.base
+                    continue
+            remaining.append(node)
+        return remaining, homes
+
+    def _live(self) -> list[Node]:
         needed = set(self.results)
         for node in reversed(self.nodes):
             if node in needed:

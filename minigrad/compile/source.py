@@ -10,7 +10,7 @@ import numpy as np
 
 from minigrad.compile import schedule
 from minigrad.compile.lowering import is_large
-from minigrad.compile.program import CannotCompile, Node, Program, Shape, View
+from minigrad.compile.program import Node, Program, Shape, View
 from minigrad.compile.schedule import Level
 from minigrad.compile.spelling import COUNTERS, FORMULAS, STARTS, is_structural, literal, type_name
 from minigrad.compile.storage import Storage
@@ -26,11 +26,9 @@ class Listing(NamedTuple):
     storage: Storage
 
 
-def write(name: str, program: Program) -> Listing:
+def write(program: Program) -> Listing:
     """The source of a function that runs `program`, and says whether its guards held."""
-    if program.refusal is not None:
-        raise CannotCompile(program.refusal)
-    writer = _Writer(program.live())
+    name, writer = program.name, _Writer(*program.finished())
     body = ["valid = True"]
     for stage in writer.stages:
         alone = schedule.domain(stage[0]) is None
@@ -54,10 +52,9 @@ def _bare(text: str) -> str:
 
 
 class _Writer:
-    def __init__(self, nodes: list[Node]) -> None:
-        self.storage = Storage()
+    def __init__(self, nodes: list[Node], homes: dict[Node, Node]) -> None:
+        self.storage = Storage(homes)
         self.products: list[str] = []
-        nodes = self.storage.write_in_place(nodes)
         self.stages = schedule.fuse(nodes)
         stage_of = {node: i for i, stage in enumerate(self.stages) for node in stage}
         self.uses = Counter(view.node for node in nodes for view in node.args)
@@ -66,7 +63,7 @@ class _Writer:
             for node in nodes
             for view in node.args
             if stage_of.get(view.node) != stage_of[node]
-        } | self.storage.homes.keys()
+        } | homes.keys()
         self.scalars: dict[Node, str] = {}  # results of one element, which stay in variables
         self.at_hand: dict[Node, str] = {}  # the present element of each node in this loop
         self.levels: list[Level] = []

@@ -42,31 +42,15 @@ def _stored_as(dtype: np.dtype[Any]) -> str:
 class Storage:
     """Lays out a kernel's `own` memory: its constants and the results that outlive their loop."""
 
-    def __init__(self) -> None:
+    def __init__(self, homes: dict[Node, Node]) -> None:
         self.declarations: list[str] = []
-        self.homes: dict[Node, Node] = {}  # results that are computed straight into an input
+        self.homes = homes  # results that are computed straight into an input
         self.numbers: dict[str, Any] = {}
         self.contents: list[tuple[int, Array]] = []
         self._names: dict[Node, str] = {}
         self._taken = set(_RESERVED)
         self._suffixes: Counter[str] = Counter()
         self._size = 0
-
-    def write_in_place(self, nodes: list[Node]) -> list[Node]:
-        """Drop each copy of a whole result over an input that nothing reads."""
-        read = {view.node for node in nodes for view in node.args}
-        remaining = []
-        for node in nodes:
-            if node.base is not None and node.base.kind == "input" and node.base not in read:
-                [view] = node.args
-                is_free = (
-                    view.node.kind in ("map", "reduce", "matmul") and view.node not in self.homes
-                )
-                if is_free and view.is_whole() and view.node.size == node.size:
-                    self.homes[view.node] = node.base
-                    continue
-            remaining.append(node)
-        return remaining
 
     def fresh(self, wish: str) -> str:
         """An unused variable name. Only letters and digits of a user's own name get in."""

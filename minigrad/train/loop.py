@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     from minigrad.nn.layers import Seed
 
 STEPS_THAT_REPAY_COMPILING = 20_000
+STEPS_THAT_REPAY_REPLAYING = 300
+PRODUCTS_THAT_HIDE_PYTHON = 2_000_000  # in a step; past this, a replay would only cost memory
 
 
 @recording(True)
@@ -90,18 +93,35 @@ def fit(
             "compile=True needs Numba, which comes with minigrad's `fast` extra: "
             'run pip install ".[fast]" in its folder, or pip install numba scipy platformdirs'
         )
-    if compile is None:
-        compile = (
-            training.steps >= STEPS_THAT_REPAY_COMPILING and training.is_stock() and _has_numba()
-        )
     with in_mode(model, training=True), ProgressBar(epochs, history, progress) as bar:
-        for _ in _compiled_steps(training, history) if compile else training.run():
+        for _ in _steps(training, history, compile):
             bar.show(training.done / training.batches)
     return history
 
 
+def _steps(training: Training, history: History, compile: bool | None) -> Iterator[None]:
+    """The steps, by the quickest way that is sure to give the eager result."""
+    if compile is None and training.is_stock():
+        if training.steps >= STEPS_THAT_REPAY_COMPILING and _has_numba():
+            return _compiled_steps(training, history)
+        is_small = training.products < PRODUCTS_THAT_HIDE_PYTHON
+        if training.steps >= STEPS_THAT_REPAY_REPLAYING and is_small:
+            return _replayed_steps(training)
+    return _compiled_steps(training, history) if compile else training.run()
+
+
 def _has_numba() -> bool:
     return all(find_spec(package) for package in ("numba", "scipy", "platformdirs"))
+
+
+def _replayed_steps(training: Training) -> Iterator[None]:
+    from minigrad.compile.program import CannotCompile
+    from minigrad.train.replayed import ReplayedTraining
+
+    training.step()
+    with suppress(CannotCompile):
+        yield from ReplayedTraining(training).run()
+    yield from training.run()
 
 
 def _compiled_steps(training: Training, history: History) -> Iterator[None]:

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minigrad import nn
-from minigrad.compile import source
+from minigrad.compile import lowering  # noqa: F401 - it teaches the tracer NumPy's functions
 from minigrad.compile.program import CannotCompile, Place, Program
-from minigrad.compile.source import Listing
 from minigrad.compile.tracer import Traced, TracedGenerator
 from minigrad.core import Array, Tensor, Value, no_grad
 from minigrad.core.backward import backprop, pull_back
 from minigrad.core.graph import ancestors
 from minigrad.core.passes import as_written
+from minigrad.nn.models import ROWS_AT_ONCE
 from minigrad.nn.module import in_mode
 from minigrad.train.layout import Layout
 from minigrad.train.rows import Rows
@@ -24,26 +24,31 @@ from minigrad.train.training import Training
 
 
 class Call(NamedTuple):
-    """One call of a kernel, on the rows from `start`."""
+    """One run of a program, on the rows from `start`."""
 
-    listing: Listing
+    program: Program
     start: int
 
 
 @np.errstate(all="ignore")
-def trace_epoch(training: Training, layout: Layout) -> list[Call]:
+def trace_epoch(training: Training, layout: Layout, for_loops: bool) -> list[Call]:
     """All the calls of an epoch after its shuffle: two for each batch, then the scoring."""
     size, count = training.batch_size, training.count
-    update = _update(training, layout)
-    gradients = {n: _gradients(training, layout, n) for n in (size, count % size) if n}
+    update = Call(_update(Program("update", for_loops), training, layout), 0)
+    gradients = {
+        n: _gradients(Program("gradients", for_loops), training, layout, n)
+        for n in (size, count % size)
+        if n
+    }
     calls = []
     for start in range(0, count, size):
-        calls += [Call(gradients[min(size, count - start)], start), Call(update, 0)]
+        calls += [Call(gradients[min(size, count - start)], start), update]
     for slot, (rows, _) in enumerate(training.scored):
-        scores: dict[int, Listing] = {}
-        for piece in training.objective.pieces(len(rows.X), _piece_size(len(rows.X))):
+        scores: dict[int, Program] = {}
+        at_once = _piece_size(len(rows.X)) if for_loops else ROWS_AT_ONCE
+        for piece in training.objective.pieces(len(rows.X), at_once):
             if (n := piece.stop - piece.start) not in scores:
-                scores[n] = _scores(training, layout, rows, n, slot)
+                scores[n] = _scores(Program("scores", for_loops), training, layout, rows, n, slot)
             calls.append(Call(scores[n], piece.start))
     return calls
 
@@ -98,8 +103,7 @@ def _name(value: Value, name: str) -> None:
         value.named(name)
 
 
-def _gradients(training: Training, layout: Layout, size: int) -> Listing:
-    program = Program()
+def _gradients(program: Program, training: Training, layout: Layout, size: int) -> Program:
     order = training.order if training.batches > 1 else None
 
     def pull_and_name(node: Tensor, g: Value) -> list[tuple[Tensor, Value]]:
@@ -115,7 +119,7 @@ def _gradients(training: Training, layout: Layout, size: int) -> Listing:
         raise CannotCompile("the steps do not all use the same parameters")
     for p, slot in layout.slots.items():
         Traced.input(program, f"d_{slot.name}", p._value, Place(slot.gradients)).write(found[p])
-    return source.write("gradients", program)
+    return program
 
 
 def _title(node: Tensor) -> str:
@@ -123,8 +127,7 @@ def _title(node: Tensor) -> str:
     return node.name or (op.name if op else "leaf")
 
 
-def _update(training: Training, layout: Layout) -> Listing:
-    program = Program()
+def _update(program: Program, training: Training, layout: Layout) -> Program:
     for group in layout.groups:
         arrays = {
             name: Traced.input(program, name, array, Place(layout.offset(array)))
@@ -141,15 +144,17 @@ def _update(training: Training, layout: Layout) -> Listing:
             traced.write(new_state[key])
         w.write(new_w)
         counter.write(step)
-    return source.write("update", program)
+    return program
 
 
-def _scores(training: Training, layout: Layout, rows: Rows, size: int, slot: int) -> Listing:
-    program, objective = Program(), training.objective
+def _scores(
+    program: Program, training: Training, layout: Layout, rows: Rows, size: int, slot: int
+) -> Program:
+    objective = training.objective
     with _standing_in(program, training, layout), no_grad(), in_mode(objective.model, False):
         scores = objective.scores(*_batch(program, rows, size))
     for i, (name, score) in enumerate(zip(("loss", "hits"), scores, strict=False)):
         array = layout.totals[slot, i, ...]
         total = Traced.input(program, name, array, Place(layout.offset(array)))
         total.write(total + score)
-    return source.write("scores", program)
+    return program

@@ -12,6 +12,8 @@ from minigrad.train.history import History
 from minigrad.train.objective import Objective
 from minigrad.train.rows import Rows
 
+_STOCK_STEP = [optim.Optimizer.step, optim.Optimizer.zero_grad]
+
 
 class Training:
     """What is being trained, and how far it has got. `scored` starts with the training rows."""
@@ -31,11 +33,19 @@ class Training:
         self.batch_size = int(min(batch_size or self.count, self.count))
         self.batches = -(-self.count // self.batch_size)
         self.steps, self.done = int(epochs) * self.batches, 0
+        weights = sum(p.size for p in objective.model.parameters())
+        self.products = self.batch_size * weights  # a measure of one step's arithmetic
         self.order: Array = np.arange(0)  # this epoch's shuffle; a single batch needs none
 
     def is_stock(self) -> bool:
         """Whether all the code that a step runs is minigrad's own."""
-        return self.objective.is_stock and type(self.optimizer).__module__ == optim.SGD.__module__
+        is_built_in = type(self.optimizer).__module__ == optim.SGD.__module__
+        return self.objective.is_stock and is_built_in and self.has_stock_step()
+
+    def has_stock_step(self) -> bool:
+        """Whether the optimizer does no more in a step than apply its `update`."""
+        methods = self.optimizer.step, self.optimizer.zero_grad
+        return [getattr(method, "__func__", None) for method in methods] == _STOCK_STEP
 
     def run(self) -> Iterator[None]:
         """Take the remaining steps, pausing after each."""

@@ -1,4 +1,4 @@
-"""Compiled training gives the eager weights."""
+"""Compiled training, and replayed training, give the eager weights."""
 
 from functools import partial
 from itertools import pairwise
@@ -8,6 +8,7 @@ import pytest
 
 import minigrad as mg
 from minigrad import nn, optim
+from minigrad.train.training import Training
 from tests.compile.twins import Model, X, Y, compare
 
 OPTIMIZERS = [
@@ -25,8 +26,17 @@ ENDINGS = [
 ]
 
 
+@pytest.fixture
+def eager_steps(monkeypatch):
+    """The step numbers that the engine itself took."""
+    taken, step = [], Training.step
+    monkeypatch.setattr(Training, "step", lambda self: (taken.append(self.done), step(self)))
+    return taken
+
+
+@pytest.mark.parametrize("compile", [True, None])
 @pytest.mark.parametrize("seed", range(10))
-def test_generated_models_agree_after_a_thousand_steps(seed):
+def test_generated_models_agree_after_a_thousand_steps(seed, compile, eager_steps):
     rng = np.random.default_rng(seed)
     ending, loss = ENDINGS[seed % len(ENDINGS)]
     classes = 1 if seed % 2 == 0 else rng.integers(2, 12)
@@ -42,13 +52,19 @@ def test_generated_models_agree_after_a_thousand_steps(seed):
             layers += [nn.Linear(n_in, n_out, bias=i != 1, rng=i), activations[i]()]
         return nn.Sequential(*layers[:-1], ending())
 
+    loss = loss if compile or seed % 4 != 3 else nn.mse  # only built-in losses are replayed
+    y = np.eye(classes)[y] if loss is nn.mse and classes > 1 else y
     options = {"loss": loss, "epochs": 100, "batch_size": batch_size, "l2": seed % 3}
-    assert compare(make, X=X, y=y, optimizer=OPTIMIZERS[seed % 5], **options).compiled
+    history = compare(make, compile=compile, X=X, y=y, optimizer=OPTIMIZERS[seed % 5], **options)
+    assert history.compiled == bool(compile)
+    assert eager_steps == [0, *range(1000)]  # the first step, and then the whole eager twin
 
 
-def test_full_batch_descent_with_validation():
-    options = {"batch_size": None, "validation": (X[:7], Y[:7].reshape(-1, 1)), "epochs": 50}
-    assert compare(lambda: nn.LogisticRegression(3), **options).compiled
+@pytest.mark.parametrize("compile", [True, None])
+def test_full_batch_descent_with_validation(compile, eager_steps):
+    options = {"batch_size": None, "validation": (X[:7], Y[:7].reshape(-1, 1)), "epochs": 300}
+    compare(lambda: nn.LogisticRegression(3), compile=compile, **options)
+    assert eager_steps == [0, *range(300)]
 
 
 def test_float32():
@@ -60,9 +76,26 @@ def test_products_large_enough_for_blas():
     assert compare(partial(nn.MLP, [3, 300, 200, 1], rng=0), epochs=1).compiled
 
 
-def test_many_rows_are_scored_in_pieces(rng):
-    X, y = rng.normal(size=(2053, 3)), rng.integers(0, 2, 2053)
-    assert compare(lambda: nn.LogisticRegression(3), X=X, y=y, epochs=2).compiled
+@pytest.mark.parametrize("compile", [True, None])
+def test_many_rows_are_scored_in_pieces(rng, compile, eager_steps):
+    X, y = rng.normal(size=(8209, 3)), rng.integers(0, 2, 8209)
+    compare(lambda: nn.LogisticRegression(3), compile=compile, X=X, y=y, epochs=2, batch_size=50)
+    assert eager_steps == [0, *range(330)]
+
+
+def test_a_replay_that_cannot_be_traced_goes_on_quietly(capsys):
+    make = partial(nn.LogisticRegression, 3, dtype=np.float16)
+    assert compare(make, 0, compile=None, epochs=60).fallback is None
+    assert capsys.readouterr().err == ""
+
+
+def test_a_step_wrapped_on_the_optimizer_itself_is_not_skipped():
+    model, calls = nn.LogisticRegression(3), []
+    descent = optim.SGD(model.parameters())
+    step = descent.step
+    descent.step = lambda: calls.append(step())
+    mg.fit(model, X, Y, descent, epochs=60, batch_size=8)
+    assert len(calls) == 300
 
 
 cube = mg.Op("cube", lambda x: x**3, lambda g, out, x: 3 * x**2 * g)

@@ -14,13 +14,13 @@ from tests.helpers import close, run_python
 
 def run_compiled(f, *arrays):
     """`f`'s results, from a kernel traced on ones."""
-    program = Program()
+    program = Program("test", for_loops=True)
     inputs = [Traced.input(program, "x", np.ones_like(x), Place(array=x)) for x in arrays]
     outputs = []
     for result in f(*inputs):
         outputs.append(out := np.empty(result.shape, result.dtype))
         Traced.input(program, "out", out, Place(array=out)).write(result)
-    listing = source.write("test", program)
+    listing = source.write(program)
     memory = listing.storage.memory()
     assert cache.load(listing.name, listing.source).ctypes(None, memory.ctypes.data, 0)
     return outputs
@@ -98,13 +98,13 @@ def load_in_a_new_process(folder):
     return result.stdout.split()
 
 
-def test_the_cache_serves_processes_side_by_side_and_survives_damage(tmp_path):
+def test_the_cache_serves_processes_side_by_side_and_mends_damage(tmp_path):
     with ThreadPoolExecutor() as pool:
         assert [run[0] for run in pool.map(load_in_a_new_process, [tmp_path] * 2)] == ["True"] * 2
     assert load_in_a_new_process(tmp_path) == ["True", "1"]
     for path in tmp_path.rglob("*.*"):
         path.write_bytes(path.read_bytes()[:20])
-    assert load_in_a_new_process(tmp_path) == ["True", "0"]
+    assert [load_in_a_new_process(tmp_path) for _ in range(3)] == [["True", hits] for hits in "001"]
 
 
 def test_a_cache_folder_that_cannot_be_written(tmp_path):

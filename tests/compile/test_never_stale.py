@@ -139,9 +139,10 @@ def test_an_optimizer_with_a_step_of_its_own():
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-def test_a_nan_midway_raises_the_same_error_and_keeps_the_last_good_weights():
+@pytest.mark.parametrize("way", [True, None])
+def test_a_nan_midway_raises_the_same_error_and_keeps_the_last_good_weights(way):
     outcomes = []
-    for compile in (True, False):
+    for compile in (way, False):
         model = nn.Linear(3, 1, rng=0)
         descent = optim.SGD(model.parameters(), lr=30)
         with pytest.raises(FloatingPointError, match="gradient of") as error:
@@ -180,11 +181,11 @@ def test_ctrl_c_leaves_a_model_that_trains_on(monkeypatch):
 
 def test_without_numba():
     script = """
-import sys; sys.modules["numba"] = None
+import sys; sys.modules["numba"] = sys.modules["platformdirs"] = None
 import minigrad as mg
 mg.train.loop.STEPS_THAT_REPAY_COMPILING = 1
 job = mg.nn.LogisticRegression(1), [[0.0], [1.0]], [0, 1]
-print(mg.fit(*job, epochs=2).compiled)
+print(mg.fit(*job, epochs=400).compiled)
 mg.fit(*job, compile=True)
 """
     result = run_python("-c", script)

@@ -34,10 +34,10 @@ def train(make, compile, X=X, y=Y, optimizer=sgd, **options):
     return model, update, generator, history
 
 
-def compare(make, tolerance=1e-9, **options):
-    """Check that both runs leave everything alike, and return the compiled run's history."""
+def compare(make, tolerance=1e-9, compile=True, **options):
+    """Check that a run leaves everything as an eager one does, and return its history."""
     (model, update, generator, history), (twin, twin_update, twin_generator, twin_history) = (
-        train(make, compile, **options) for compile in (True, False)
+        train(make, way, **options) for way in (compile, False)
     )
     for p, q in zip(model.parameters(), twin.parameters(), strict=True):
         close(p, q.numpy(), tolerance)
