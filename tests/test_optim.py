@@ -98,6 +98,8 @@ def test_a_huge_finite_gradient_is_accepted():
         (lambda: optim.SGD([leaf(1) * 2], 0.1), "leaf"),
         (lambda: optim.SGD([Tensor(1.0)], 0.1), "requires_grad"),
         (lambda: optim.SGD([leaf(1)], -0.1), "lr"),
+        (lambda: optim.SGD([leaf(1)], "0.1"), "lr"),
+        (lambda: setattr(optim.SGD([leaf(1)]), "lr", np.float64("nan")), "lr"),
         (lambda: optim.Adam([leaf(1)], betas=(1, 0.9)), "betas"),
         (lambda: optim.Adam([leaf(1)]).load_state_dict(optim.SGD([leaf(1)]).state_dict()), "Adam"),
     ],

@@ -1,10 +1,21 @@
 """The switch that says whether operations join the graph."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any, Protocol, TypeVar, overload
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 RECORDING = ContextVar("recording", default=True)
+
+
+class Switch(Protocol):
+    """A context manager that is a decorator too."""
+
+    def __enter__(self) -> None: ...
+    def __exit__(self, kind: Any, error: Any, traceback: Any, /) -> bool | None: ...
+    def __call__(self, function: F, /) -> F: ...
 
 
 @contextmanager
@@ -17,8 +28,10 @@ def recording(enabled: bool) -> Iterator[None]:
         RECORDING.reset(token)
 
 
-@contextmanager
-def no_grad() -> Iterator[None]:
+@overload
+def no_grad() -> Switch: ...
+@overload
+def no_grad(function: F, /) -> F: ...
+def no_grad(function: F | None = None, /) -> Switch | F:
     """Record nothing, in this thread: `with mg.no_grad():`, or `@mg.no_grad()` on a function."""
-    with recording(False):
-        yield
+    return recording(False) if function is None else recording(False)(function)

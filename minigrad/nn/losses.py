@@ -14,6 +14,8 @@ def binary_cross_entropy(p: Operand, y: Operand, from_logits: bool = False) -> T
     """
     p = _probabilities(p, from_logits, ops.sigmoid)
     y = _paired(p, y)
+    if y._tracked and not p._tracked and np.isin(p._value, (0, 1)).all():
+        raise ValueError("the labels come second: write binary_cross_entropy(model(X), y)")
     _require_unit_range(y._value, "binary labels", "For labels −1 and 1, use (y + 1) / 2.")
     return entropy.binary.apply((p, y), {})
 

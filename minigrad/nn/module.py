@@ -63,6 +63,14 @@ class Module:
             out.scope = (self, start, out.scope)
         return out
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if isinstance(vars(self).get(name), Parameter) and _is_constant(value):
+            raise TypeError(
+                f"{name} is a parameter, and a constant in its place would never be trained: "
+                f"write .{name}.data = numbers, or .{name} = nn.Parameter(numbers)"
+            )
+        super().__setattr__(name, value)
+
     def members(self) -> Iterator[tuple[str, Any]]:
         """Each object in this module's attributes, at any depth and once, with its dotted path."""
         seen = set()
@@ -130,6 +138,11 @@ class Module:
     def __repr__(self) -> str:
         shapes = ", ".join(f"{name}: {p.shape}" for name, p in self.named_parameters())
         return f"{type(self).__name__}({shapes})"
+
+
+def _is_constant(value: Any) -> bool:
+    is_trainable = isinstance(value, Parameter | Module) or getattr(value, "requires_grad", False)
+    return value is not None and not is_trainable
 
 
 def _contents(member: Any) -> Any:

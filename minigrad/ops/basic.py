@@ -39,6 +39,8 @@ def matrix_product(a: Value, b: Value) -> Value:
         raise ValueError(
             f"cannot multiply shapes {np.shape(a)} @ {np.shape(b)}: "
             "the first must have as many columns as the second has rows"
+            + ". For rows of one feature, use x.reshape(-1, 1)"
+            * (np.ndim(a) == 1 and np.shape(b)[:1] == (1,))
         ) from None
 
 

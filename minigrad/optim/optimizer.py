@@ -15,6 +15,7 @@ State: TypeAlias = dict[str, Value]
 
 # Below this many elements a NumPy call costs more than its arithmetic, so parameters share calls.
 _SMALL = 16_384
+_RATES = ("lr", "momentum", "weight_decay", "eps")
 
 
 class Bundle:
@@ -71,9 +72,6 @@ class Optimizer:
                 raise TypeError(f"an optimizer updates leaf tensors only, and got {p!r:.80}")
         if not any(p.requires_grad for p in given):
             raise ValueError("there is nothing to optimize: no parameter has requires_grad=True")
-        for name, setting in self.settings().items():
-            if isinstance(setting, int | float | np.number) and not 0 <= setting < math.inf:
-                raise ValueError(f"{name} must be a finite number, 0 or more, not {setting}")
         self.params = list(dict.fromkeys(given))
         self._names = [getattr(p, "path", None) for p in self.params]
         self._resting: dict[Tensor, tuple[int, State]] = {}  # the state of those in no bundle
@@ -81,8 +79,12 @@ class Optimizer:
         self._active: list[bool] = []
 
     def __setattr__(self, name: str, value: Any) -> None:
-        # A NumPy float64, as from a schedule, would promote float32 weights.
-        super().__setattr__(name, value.item() if isinstance(value, np.generic) else value)
+        if isinstance(value, np.generic):  # as from a schedule; it would promote float32 weights
+            value = value.item()
+        is_out_of_range = isinstance(value, int | float) and not 0 <= value < math.inf
+        if name in _RATES and (is_out_of_range or isinstance(value, str)):
+            raise ValueError(f"{name} must be a finite number, 0 or more, not {value!r}")
+        super().__setattr__(name, value)
 
     def update(self, w: Value, g: Value, state: State, step: Value) -> tuple[Value, State]:
         """New weights and state, elementwise, changing nothing. Step 1 has an empty `state`."""

@@ -75,6 +75,13 @@ def fit(
     dtype = np.result_type(*(p.dtype for p in parameters))
     rows = Rows.checked(X, y, dtype)
     objective = Objective(model, loss, float(l2), rows)
+    for p in objective.used.difference(parameters, optimizer.params):
+        if isinstance(p, nn.Parameter) and p.requires_grad:
+            raise ValueError(
+                f"forward uses a parameter of shape {p.shape} that model.parameters() cannot find, "
+                "so it would never be trained: keep it in an attribute of the model, or in a list "
+                "or dict there, or freeze it with requires_grad = False"
+            )
     history = History()
     scored = [(rows, history)]
     if validation is not None:

@@ -34,6 +34,8 @@ class Objective:
     """A model with its loss and penalty. Making one tries them on a few of the rows."""
 
     def __init__(self, model: nn.Module, loss: Loss | None, l2: float, rows: Rows) -> None:
+        if loss is not None and not callable(loss):
+            raise TypeError(f"loss is a function such as nn.mse, not {loss!r}")
         self.model = model
         self.is_stock = (loss is None or loss in BUILT_IN_LOSSES) and is_stock(model)
         self.penalty_rate = l2 / (2 * len(rows.X))
@@ -43,6 +45,10 @@ class Objective:
         X, y = rows.take(slice(32))
         with in_mode(model, training=False):
             out = model(X)
+        # The leaves that the output is made from.
+        self.used = (
+            {t for t in ancestors(out) if t.op is None} if isinstance(out, Tensor) else set()
+        )
         kind = out.form.kind if isinstance(out, Tensor) and out.form is not None else None
         if loss is None and kind not in _DEFAULT_LOSS:
             raise ValueError(

@@ -193,3 +193,9 @@ def test_every_handle_on_data_stays_live():
     loss.backward()
     close(w, [1, 2, 3])
     close(w.grad, [2, 0, 0])
+
+
+@pytest.mark.parametrize("decorate", [mg.no_grad, mg.no_grad()])
+def test_no_grad_decorates_with_or_without_brackets(decorate):
+    double = decorate(lambda x: 2 * x)
+    assert [double(leaf(1)).requires_grad for _ in range(2)] == [False, False]

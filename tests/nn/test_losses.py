@@ -45,6 +45,7 @@ def test_certain_probabilities_are_not_clipped():
         (nn.binary_cross_entropy, P + 0.2, Y, "probabilities.*from_logits"),
         (nn.binary_cross_entropy, P, [0, 1], "pair"),
         (nn.binary_cross_entropy, [], [], "no rows"),
+        (nn.binary_cross_entropy, Y, mg.sigmoid(leaf(P)), "labels come second"),
         (nn.mse, np.ones((3, 2)), np.ones(3), "pair"),
         (nn.categorical_cross_entropy, [[0.5, 0.5]], [-1], "0 to 1, not -1"),
         (nn.categorical_cross_entropy, [[0.5, 0.5]], [2], "0 to 1, not 2"),

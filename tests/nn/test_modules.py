@@ -19,6 +19,15 @@ def test_every_parameter_is_found_once():
     assert [name for name, _ in Scattered().named_parameters()] == names
 
 
+def test_a_parameter_cannot_be_lost_to_a_constant():
+    layer = nn.Linear(2, 1)
+    for constant in (np.ones((2, 1)), mg.Tensor(np.ones((2, 1))), [[1], [1]]):
+        with pytest.raises(TypeError, match=r"weight\.data = "):
+            layer.weight = constant
+    layer.weight, layer.bias = nn.Parameter([[1], [2]], requires_grad=False), None
+    close(layer([[3, 4]]), [[11]])
+
+
 def test_modes_reach_every_module():
     model = Scattered().eval()
     assert not model.listed[1][1].training

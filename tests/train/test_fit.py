@@ -64,6 +64,20 @@ def test_the_same_seed_gives_the_same_run_for_any_spelling_of_the_data():
     assert mg.fit(nn.LogisticRegression(2), X, Y, epochs=2, rng=4).loss != runs[0]
 
 
+hidden = nn.Linear(2, 3, bias=False)
+
+
+def test_a_layer_outside_the_model_may_be_frozen_or_given_to_the_optimizer():
+    outside = nn.Linear(2, 3, bias=False, rng=0)
+    model, start = nn.Sequential(outside.forward, nn.MLP([3, 1])), outside.weight.numpy()
+    outside.weight.requires_grad = False
+    mg.fit(model, X, Y, epochs=1)
+    close(outside.weight, start, 0)
+    outside.weight.requires_grad = True
+    mg.fit(model, X, Y, optim.Adam([outside.weight, *model.parameters()]), epochs=1)
+    assert (outside.weight.data != start).all()
+
+
 def spoiled(array, place, value):
     array = array.astype(float)
     array[place] = value
@@ -86,6 +100,9 @@ def spoiled(array, place, value):
         ({"model": nn.Linear(2, 1)}, "sigmoid or a softmax"),
         ({"optimizer": optim.SGD(nn.Linear(2, 1).parameters())}, "none of this model's"),
         ({"loss": lambda p, y: p}, "one number"),
+        ({"loss": "mse"}, "such as nn.mse"),
+        ({"model": nn.LogisticRegression(1), "X": X[:, 0]}, r"reshape\(-1, 1\)"),
+        ({"model": nn.Sequential(hidden.forward, nn.MLP([3, 1]))}, r"shape \(2, 3\).*cannot find"),
         ({"epochs": 0}, "epochs"),
         ({"batch_size": 0.5}, "batch_size"),
         ({"l2": -1}, "l2"),
