@@ -35,7 +35,7 @@ def plot_decision_boundary(
     from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 
     with no_grad():
-        points, labels = np.asarray(X, dtype=float), np.asarray(y).ravel()
+        points, labels = np.asarray(X, dtype=float), np.atleast_1d(np.asarray(y).squeeze())
     classes = _checked_classes(points, labels)
     spans = np.ptp(points, axis=0)
     margins = 0.08 * np.where(spans > 0, spans, 1)
@@ -44,11 +44,14 @@ def plot_decision_boundary(
     grid = np.column_stack([across.ravel(), up.ravel()])
     scores = _probabilities(model, grid if transform is None else transform(grid))
     count = scores.shape[-1]
-    if len(classes) > count:
-        raise ValueError(f"y has {len(classes)} classes, and the model tells {count} apart")
     # A class keeps its colour when these rows happen to lack another.
     order = list(range(count)) if set(classes) <= set(range(count)) else classes
     order = list(getattr(model, "classes_", order))
+    if len(order) != count or not set(classes) <= set(order):
+        raise ValueError(
+            f"cannot match the labels {classes} with the model's {count} classes: "
+            "give y as the model was trained on it"
+        )
     colours = [COLOURS[i % len(COLOURS)] for i in range(count)]
 
     ax = axes(ax, (5.6, 4.6))
@@ -89,8 +92,12 @@ def _checked_classes(points: Array, labels: Array) -> list[Any]:
         raise ValueError(
             f"X has a NaN or infinity in row {np.argwhere(~np.isfinite(points))[0, 0]}"
         )
-    if len(labels) != len(points):
-        raise ValueError(f"X has {len(points)} rows and y has {len(labels)} labels")
+    if labels.shape != (len(points),):
+        raise ValueError(
+            f"X has {len(points)} rows and y has shape {labels.shape}: give one label a row"
+        )
+    if (missing := np.flatnonzero(labels != labels)).size:
+        raise ValueError(f"y has a NaN in row {missing[0]}")
     classes: list[Any] = np.unique(labels).tolist()
     if len(classes) > _MOST_CLASSES:
         raise ValueError(f"y has {len(classes)} different labels: the limit is {_MOST_CLASSES}")
@@ -100,7 +107,11 @@ def _checked_classes(points: Array, labels: Array) -> list[Any]:
 def _probabilities(model: Any, features: Any) -> Array:
     """Each class's score at each point of the grid."""
     with no_grad(), in_mode(model, False) if isinstance(model, Module) else nullcontext():
-        scores = np.asarray(getattr(model, "predict_proba", model)(features), dtype=float)
+        try:
+            scores = np.asarray(getattr(model, "predict_proba", model)(features), dtype=float)
+        except ValueError as error:
+            error.add_note("If the model takes other features than X's two, pass transform=.")
+            raise
     if scores.shape[:1] != (_GRID**2,):
         raise ValueError(
             f"the model must give a probability for each row, not shape {scores.shape}"

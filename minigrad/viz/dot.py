@@ -11,9 +11,9 @@ from typing import Any
 
 from minigrad.nn import Parameter
 from minigrad.viz import formulas, labels
-from minigrad.viz.graph import Box, Edge, Node
+from minigrad.viz.graph import Box, Edge, Node, enclosing
 from minigrad.viz.labels import ALERT, FAINT, GRADIENT, RULE, cell, table, text
-from minigrad.viz.view import Item, View, enclosing
+from minigrad.viz.view import Item, View
 
 _FONT = "Arial,Helvetica,sans-serif"
 _LINE = 26
@@ -41,9 +41,9 @@ def to_dot(view: View, direction: str | None, plain: bool) -> str:
     graph.attr("edge", color=FAINT, arrowsize="0.7", fontname=_FONT)
     _add_items(graph, view, plain)
     for item in view.items:
-        for name, uses in view.arrows(item).items():
+        for name, uses in item.arrows.items():
             node, edge = uses[0]
-            style = {} if plain else _arrow_style(node, edge, item.is_folded)
+            style = {} if plain else _arrow_style(node, edge, item.is_folded, view.g)
             graph.edge(view.item_of[edge.source].id, item.id, id=name, **style)
     if not plain:
         graph.attr(label=f"<{_caption(view)}>", labelloc="b")
@@ -123,12 +123,12 @@ def _add_item(graph: Any, item: Item, view: View, plain: bool) -> None:
     )
 
 
-def _arrow_style(node: Node, edge: Edge, is_folded: bool) -> dict[str, str]:
+def _arrow_style(node: Node, edge: Edge, is_folded: bool, g: str) -> dict[str, str]:
     if edge.share is None:
         return {"color": "#a5adb6", "style": "dashed", "label": _ROOM}
     if is_folded:
         return {"label": _ROOM}
-    rule = formulas.rule(node, edge, brief=True)
+    rule = formulas.rule(node, edge, g, brief=True)
     label = rule.text if rule.is_whole else f"× {formulas.as_factor(rule.text)}"
     halves = re.split(r" (?=/ )", label, maxsplit=1) if len(label) > _LINE else [label]
     words = [line for half in halves for line in textwrap.wrap(half, _LINE, break_long_words=False)]
@@ -156,7 +156,7 @@ def _caption(view: View) -> str:
     if len(view.items) > 1:
         key = [
             f"grad is ∂{view.root.name}/∂(node). It flows against the arrows, and each",
-            "label says what is done to g, the gradient at the arrow's head.",
+            f"label says what is done to {view.g}, the gradient at the arrow's head.",
         ]
         rows.append(labels.lines(key, FAINT))
     return table(map(cell, rows), 2)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from minigrad.ops import basic, elementwise, entropy, indexing, linalg, shapes
+from minigrad.ops import basic, elementwise, entropy, indexing, linalg, products, shapes
 from minigrad.viz.graph import Edge, Node
 from minigrad.viz.numbers import constant
 
@@ -32,6 +32,8 @@ _TYPOGRAPHY = {
     r"(?<!\de)-": "−",
 }
 _MOST_OPERANDS = 4
+# A node shows its shape anyway, and the other two are the engine's own.
+_UNSHOWN_OPTIONS = ("shape", "keepdims", "edges", "used")
 
 
 class Symbol(NamedTuple):
@@ -63,14 +65,19 @@ def forward(node: Node, brief: bool = False) -> str:
     operands = [_fill(key, symbols) for key in symbols]
     if len(operands) > _MOST_OPERANDS:
         operands[2:-1] = ["…"]
-    if options.get("axis") is not None:
-        operands.append(f"axis={options['axis']}")
+    if node.op is products.contract:
+        return f"einsum({','.join(options['terms'])}→{options['result']}; {', '.join(operands)})"
+    operands += [
+        f"{key}={option}"
+        for key, option in options.items()
+        if key not in _UNSHOWN_OPTIONS and _is_brief(option)
+    ]
     is_cross_entropy = node.op in (entropy.binary, entropy.categorical)
     name = node.op.name.replace("_", " ") if brief and is_cross_entropy else node.op.name
     return f"{name}({', '.join(operands)})"
 
 
-def rule(node: Node, edge: Edge, g: str = "g", brief: bool = False) -> Rule:
+def rule(node: Node, edge: Edge, g: str, brief: bool = False) -> Rule:
     """The rule by which `node`, whose gradient is called `g`, gives `edge` its share."""
     assert node.op is not None
     step, text = node.step, node.op.texts[edge.position]
@@ -119,6 +126,11 @@ def as_factor(text: str) -> str:
     while removed:
         outside, removed = re.subn(r"\([^()]*\)", "", outside)
     return f"({text})" if re.search(r"^−| [-−+<>=&|]", outside) else text
+
+
+def _is_brief(option: Any) -> bool:
+    parts = option if isinstance(option, tuple) else (option,)
+    return all(map(np.isscalar, parts))
 
 
 def _rule_without_text(node: Node, edge: Edge, g: str) -> str:

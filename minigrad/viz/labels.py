@@ -10,6 +10,7 @@ import numpy as np
 
 from minigrad.core import Value
 from minigrad.viz.graph import Node
+from minigrad.viz.names import legible
 from minigrad.viz.numbers import number, statistics
 from minigrad.viz.remarks import Cancellation, inactive_share
 from minigrad.viz.view import Item, View
@@ -18,7 +19,7 @@ from minigrad.viz.view import Item, View
 VALUE, GRADIENT = "#1b1f24", "#a33c00"
 INK, FAINT, RULE, ALERT = "#111111", "#59636e", "#9a3800", "#b0005a"
 
-_LONGEST_COLUMN, _LARGEST_GRID, _LONGEST_TEXT = 8, (4, 4), 200
+_LONGEST_COLUMN, _LARGEST_GRID = 8, (4, 4)
 
 
 class Role(NamedTuple):
@@ -51,10 +52,8 @@ def role_of(item: Item, view: View) -> Role:
 
 def text(words: str, colour: str = INK, size: int = 14, style: str = "") -> str:
     """Markup that shows `words` as they are. The style "b" is bold, and "s" struck through."""
-    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in words)
-    shown = shown if len(shown) <= _LONGEST_TEXT else shown[:_LONGEST_TEXT] + "…"
     # Graphviz reads backslash escapes, such as \N, even inside markup.
-    safe = html.escape(shown.replace("\\", "\\\\")) or " "
+    safe = html.escape(legible(words).replace("\\", "\\\\")) or " "
     styled = f"<{style}>{safe}</{style}>" if style else safe
     return f'<font color="{colour}" point-size="{size}">{styled}</font>'
 
@@ -85,7 +84,7 @@ def node_label(item: Item, view: View, plain: bool) -> str:
     heading.append(text(f"{role.word} {shape}".strip(), role.ink if role.word else FAINT, 12))
     rows = [cell(table(map(cell, heading)), f'bgcolor="{role.fill}"')]
     if item.is_folded:
-        rows.append(cell(lines(item.contents() or ["inputs"], FAINT, 12)))
+        rows.append(cell(lines(item.contents(), FAINT, 12)))
     if not plain:
         rows.append(cell(_numbers(node.value, node.grad)))
         if inactive := inactive_share(node):

@@ -1,8 +1,9 @@
 """What each node is called: the user's own name where there is one, else the textbook's letter."""
 
 import inspect
+import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,21 @@ import numpy as np
 from minigrad.core import Array, Tensor
 from minigrad.ops import basic, elementwise, entropy, linalg, normalising
 from minigrad.ops.stable import logits_of
-from minigrad.viz.graph import Box, Node
+from minigrad.viz.graph import Node, enclosing
 
 LOG_LOSSES = (basic.log, entropy.binary, entropy.categorical)
 _ACTIVATIONS = (basic.sigmoid, normalising.softmax_op, basic.relu, elementwise.tanh)
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
-_MOST_INPUTS_COMPARED = 32
+_MOST_INPUTS_COMPARED, _LONGEST_TEXT = 32, 200
+# What would break a line, reverse the rest of it, or be invalid in XML. Not str.isprintable, which
+# also refuses the joiners and spaces that emoji, Persian and Japanese are spelled with.
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def legible(words: str) -> str:
+    """A user's text as one line of limited length, with its control characters spelled out."""
+    shown = _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], words)
+    return shown if len(shown) <= _LONGEST_TEXT else shown[:_LONGEST_TEXT] + "…"
 
 
 def callers_variables() -> dict[str, Any]:
@@ -36,20 +46,23 @@ def callers_variables() -> dict[str, Any]:
 def named(nodes: list[Node], variables: Mapping[str, Any]) -> list[Node]:
     """`nodes` with a name each, less the arrays that are only 1 − another."""
     called = {id(thing): str(name) for name, thing in reversed(list(variables.items()))}
-    # The result is L whatever variable holds it, so one expression always gives one picture.
-    called.pop(id(nodes[-1].origin), None)
+    if nodes[-1].op is not None:
+        # The result is L whatever variable holds it, so one expression always gives one picture.
+        called.pop(id(nodes[-1].origin), None)
     called |= _name_modules(nodes, called)
     for node in nodes:
         own, path = (getattr(node.origin, key, None) for key in ("name", "path"))
         choices = (own, called.get(id(node.origin)), path)
-        node.name = next((name for name in choices if isinstance(name, str) and name), "")
-    inputs = [node for node in nodes if node.op is None and not node.is_parameter]
+        node.name = next((legible(name) for name in choices if isinstance(name, str) and name), "")
+    uses = Counter(node.name for node in nodes if node.name)
+    _number({node: node.name for node in nodes if uses[node.name] > 1}, taken=uses.keys())
+    inputs = [node for node in nodes if _is_recognisable(node)]
     if len(inputs) <= _MOST_INPUTS_COMPARED:
         for node in inputs:
             node.name = node.name or _variable_equal_to(node.value, variables)
         nodes = _without_complements(nodes, inputs)
     # An unnamed array of features may be −X or a batch, and must not pass for the user's X.
-    _name_the_rest(nodes, taken={"X"} & variables.keys())
+    _number(_letters(nodes), taken={node.name for node in nodes} | ({"X"} & variables.keys()))
     return nodes
 
 
@@ -61,11 +74,7 @@ def is_sigmoid(node: Node) -> bool:
 
 def _name_modules(nodes: list[Node], called: dict[int, str]) -> dict[int, str]:
     """Give each box its path, and return the path of each parameter by its id."""
-    boxes: dict[Box, None] = {}
-    for node in nodes:
-        box = node.box
-        while box is not None and box not in boxes:
-            boxes[box], box = None, box.parent
+    boxes = dict.fromkeys(box for node in nodes if node.box for box in enclosing(node.box))
     models = {id(box.module): box.module for box in boxes if box.parent is None}
     owners = [m for m in models.values() if any(isinstance(x, Tensor) for _, x in m.members())]
     paths: dict[int, str] = {}
@@ -80,12 +89,19 @@ def _name_modules(nodes: list[Node], called: dict[int, str]) -> dict[int, str]:
     return paths
 
 
+def _is_recognisable(node: Node) -> bool:
+    """Whether it is an input that its numbers identify. Arrays of zeros are equal by chance."""
+    if node.op is not None or node.is_parameter:
+        return False
+    return bool(node.value.size == 1 or (node.value != node.value.flat[:1]).any())
+
+
 def _variable_equal_to(value: Array, variables: Mapping[str, Any]) -> str:
     """The name of an array with these numbers, as y has those of y.reshape(-1, 1), or ""."""
     for name, array in variables.items():
         is_numeric = type(array) is np.ndarray and array.dtype.kind in "fiub"
         if is_numeric and np.array_equal(array.squeeze(), value.squeeze()):
-            return str(name)
+            return legible(str(name))
     return ""
 
 
@@ -105,20 +121,24 @@ def _without_complements(nodes: list[Node], inputs: list[Node]) -> list[Node]:
     return [node for node in nodes if node not in originals]
 
 
-def _name_the_rest(nodes: list[Node], taken: set[str]) -> None:
+def _letters(nodes: list[Node]) -> dict[Node, str]:
+    """A letter for each node that has no name."""
     letters = {nodes[-1]: "L" if nodes[-1].value.size == 1 else "out"}
     for node in reversed(nodes):
         for edge in node.edges:
             if letter := _letter(edge.source, node, edge.position):
                 letters.setdefault(edge.source, letter)
-    unnamed = {node: letters.get(node) or _plain_letter(node) for node in nodes if not node.name}
-    totals, counts = Counter(unnamed.values()), Counter[str]()
-    taken = taken | {node.name for node in nodes}
-    for node, letter in unnamed.items():
-        node.name = letter if totals[letter] == 1 else ""
+    return {node: letters.get(node) or _plain_letter(node) for node in nodes if not node.name}
+
+
+def _number(stems: dict[Node, str], taken: Container[str]) -> None:
+    """Name each node by its stem, with a subscript where that is shared or `taken`."""
+    totals, counts = Counter(stems.values()), Counter[str]()
+    for node, stem in stems.items():
+        node.name = stem if totals[stem] == 1 else ""
         while not node.name or node.name in taken:
-            counts[letter] += 1
-            node.name = _numbered(letter, counts[letter])
+            counts[stem] += 1
+            node.name = _numbered(stem, counts[stem])
 
 
 def _letter(node: Node, user: Node, position: int) -> str | None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from minigrad.core import Value
 
-_MOST_IN_A_LINE = 8
+_MOST_IN_A_LINE = 9
 
 
 def number(x: Value, digits: int = 4) -> str:

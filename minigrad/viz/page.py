@@ -73,7 +73,7 @@ class _Story:
         }
 
     def _forward(self, item: Item) -> dict[str, Any]:
-        node, arrows = item.node, self.view.arrows(item)
+        node, arrows = item.node, item.arrows
         sources = dict.fromkeys(uses[0][1].source for uses in arrows.values())
         terms = [self._term("input", source.name, source.value) for source in list(sources)[:4]]
         return {
@@ -101,29 +101,31 @@ class _Story:
     def _backward(self, step: Step) -> dict[str, Any]:
         view, upstream = self.view, step.item.node
         name = view.gradient_of(step.target)
-        is_only_share = step.earlier is None and step.is_last
+        shown = view.item_of[step.target]
         terms = []
         if upstream.grad is not None:
             terms.append(self._term("upstream", view.gradient_of(upstream), upstream.grad))
         role, sign = ("local", "×") if step.multiplies else ("operand", "")
         terms += [self._term(role, text, array, sign) for text, array in step.factors]
-        terms.append(self._term("share", name if is_only_share else "this path", step.share, "→"))
+        terms.append(
+            self._term("share", name if step.sign == "=" else "this path", step.share, "→")
+        )
         if step.earlier is not None:
             terms.append(self._term("earlier", "earlier paths", step.earlier, "+"))
             terms.append(
                 self._term("total", name + " so far" * (not step.is_last), step.total, "=")
             )
-        elif not np.allclose(step.total, step.share, atol=0, equal_nan=True):
+        elif step.is_corrected:
             terms.append(self._term("total", name, step.total, "exactly"))
         pending = f"{step.target.name} is used more than once, so further shares will add to this."
         return {
             "phase": "backward",
-            "node": view.item_of[step.target].id,
+            "node": shown.id,
             "arrows": [step.arrow],
-            "title": f"{name} {'=' if is_only_share else '+='} {step.formula}",
+            "title": f"{name} {step.sign} {step.formula}",
             "terms": terms,
             "note": step.note if step.is_last else pending,
-            "completes": step.is_last,
+            "completes": step.is_last and shown.node is step.target,
         }
 
 

@@ -125,7 +125,7 @@ def _rows_skipped(view: View) -> int:
     arrows = [
         (view.item_of[uses[0][1].source], item)
         for item in reversed(view.items)
-        for uses in view.arrows(item).values()
+        for uses in item.arrows.values()
     ]
     rows = dict.fromkeys(view.items, 0)
     for tail, head in arrows:

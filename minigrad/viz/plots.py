@@ -40,6 +40,13 @@ def literal(label: Any) -> str:
     return str(label).replace("$", r"\$")
 
 
+def _runs(history: History | Mapping[str, History]) -> Mapping[str, History]:
+    runs = history if isinstance(history, Mapping) else {"": history}
+    if not runs or not all(hasattr(run, "validation") for run in runs.values()):
+        raise TypeError("curves are drawn from what fit returns, or a dict of those by name")
+    return runs
+
+
 def plot_history(
     history: History | Mapping[str, History],
     ax: Axes | None = None,
@@ -49,11 +56,9 @@ def plot_history(
     """A curve by epoch for one history, or for each of `{name: history}`. Validation is dashed."""
     from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-    runs = history if isinstance(history, Mapping) else {"": history}
+    runs = _runs(history)
     if metric not in ("loss", "accuracy"):
         raise ValueError(f'metric is "loss" or "accuracy", not {metric!r}')
-    if not runs or not all(hasattr(run, "validation") for run in runs.values()):
-        raise TypeError("plot_history takes what fit returns, or a dict of those by name")
     if not all(getattr(run, metric) for run in runs.values()):
         raise ValueError(f"there is no {metric} to plot: a history has recorded none")
     ax = axes(ax)
@@ -74,12 +79,17 @@ def plot_history(
     return ax
 
 
-def save_curves(histories: Mapping[str, History], path: str | os.PathLike[str]) -> Path:
+def save_curves(histories: History | Mapping[str, History], path: str | os.PathLike[str]) -> Path:
     """Write an image of the loss of each run and, for classifiers, the accuracy beside it."""
     from matplotlib.figure import Figure
 
-    classify = all(run.accuracy for run in histories.values())
-    figure = Figure(figsize=(11 if classify else 6, 4.2), layout="constrained")
+    classify = all(run.accuracy for run in _runs(histories).values())
+    width = 11 if classify else 6
+    figure = Figure(figsize=(width, 4.2))
+    # Margins in inches, for the widest numbers. A layout engine would draw everything twice.
+    figure.subplots_adjust(
+        left=1 / width, right=1 - 0.25 / width, bottom=0.13, top=0.94, wspace=0.26
+    )
     plot_history(histories, figure.add_subplot(1, 1 + classify, 1))
     if classify:
         plot_history(histories, figure.add_subplot(1, 2, 2), metric="accuracy")

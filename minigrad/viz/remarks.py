@@ -38,13 +38,10 @@ class Cancellation(NamedTuple):
 
 def inactive_share(node: Node) -> str:
     """For a ReLU, how many of its units pass no gradient; otherwise ""."""
-    if not node.value.size or node.op not in (basic.relu, elementwise.maximum):
-        return ""
-    if node.op is elementwise.maximum and not any(
-        np.ndim(x) == 0 and x == 0 for x in node.step.saved
-    ):
-        return ""
-    return f"{np.mean(node.value == 0):.0%} inactive"
+    is_relu = node.op is basic.relu or (
+        node.op is elementwise.maximum and any(np.ndim(x) == 0 and x == 0 for x in node.step.saved)
+    )
+    return f"{np.mean(node.value == 0):.0%} inactive" if is_relu and node.value.size else ""
 
 
 def first_faults(nodes: list[Node]) -> dict[Node, str]:

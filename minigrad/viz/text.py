@@ -45,10 +45,10 @@ def _forward(view: View) -> Iterator[str]:
 def _backward(view: View) -> Iterator[str]:
     yield f"  {view.gradient_of(view.root)} = {in_a_line(view.root.grad)}"
     for step in backward_steps(view):
-        sign = "=" if step.earlier is None and step.is_last else "+="
-        line = f"  {view.gradient_of(step.target)} {sign} {step.formula} = {in_a_line(step.share)}"
+        name = view.gradient_of(step.target)
+        line = f"  {name} {step.sign} {step.formula} = {in_a_line(step.share)}"
         if step.earlier is not None:
             line += f", making {in_a_line(step.total)}"
-        elif in_a_line(step.total) != in_a_line(step.share):
+        elif step.is_corrected:
             line += f", exactly {in_a_line(step.total)}"
         yield f"{line}. {step.note}" if step.note else line

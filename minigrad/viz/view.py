@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, TypeAlias
 
@@ -12,7 +12,7 @@ from minigrad.core import Tensor
 from minigrad.nn.layers import require_sizes
 from minigrad.nn.module import Module
 from minigrad.viz import formulas, remarks
-from minigrad.viz.graph import Box, Edge, Node, trace
+from minigrad.viz.graph import Box, Edge, Node, enclosing, trace
 from minigrad.viz.names import callers_variables, named
 
 Collapse: TypeAlias = "bool | str | Module | type[Module] | Collection[str | Module | type[Module]]"
@@ -20,19 +20,21 @@ Collapse: TypeAlias = "bool | str | Module | type[Module] | Collection[str | Mod
 _KEPT_AT_EACH_END = 6
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Item:
-    """What is drawn as one node. Of several `members`, it shows the numbers of the last."""
+    """What is drawn as one node: a node of the graph, or several `members` folded together."""
 
     members: list[Node]
     box: Box | None
     module: Box | None = None  # the collapsed module that it stands for
     id: str = ""
+    # The arrows into it by id, each with the edges that it stands for and their users.
+    arrows: dict[str, list[tuple[Node, Edge]]] = field(default_factory=dict)
 
     @property
     def node(self) -> Node:
-        """The member whose numbers it shows."""
-        return self.members[-1]
+        """The member whose name and numbers it shows: the last that was computed."""
+        return next((n for n in reversed(self.members) if n.op is not None), self.members[-1])
 
     @property
     def is_folded(self) -> bool:
@@ -54,7 +56,8 @@ class Item:
         lines = [f"{name} × {count:,}" for name, count in counts.most_common(3)]
         lines += ["and others"] * (len(counts) > 3)
         weights = sum(node.value.size for node in self.members if node.is_parameter)
-        return lines + [f"{weights:,} parameters"] * (weights > 0)
+        lines += [f"{weights:,} parameters"] * (weights > 0)
+        return lines + ["hidden by max_nodes"] * (self.module is None)
 
 
 class View:
@@ -71,7 +74,12 @@ class View:
         require_sizes(max_nodes=max_nodes)
         if max_nodes < 3:
             raise ValueError(f"max_nodes must be 3 or more, not {max_nodes}")
-        nodes = named(trace(tensor), callers_variables() if names is None else names)
+        if not isinstance(names, Mapping | None):
+            raise TypeError('names must be a dict, such as {"X": X}')
+        if not isinstance(highlight, Mapping | None):
+            raise TypeError('highlight must be a dict, such as {tensor: "note"}')
+        variables = callers_variables() if names is None else names
+        nodes = named(trace(tensor, set(map(id, variables.values()))), variables)
         self.root = nodes[-1]
         self.cancellation = remarks.cancellation(nodes)
         self.alerts = {node: [text] for node, text in remarks.first_faults(nodes).items()}
@@ -83,16 +91,14 @@ class View:
         self.item_of = {node: item for item in self.items for node in item.members}
         for place, item in enumerate(self.items):
             item.id = f"n{place}"
-
-    def arrows(self, item: Item) -> dict[str, list[tuple[Node, Edge]]]:
-        """The arrows into `item` by id, each with the edges that it stands for and their users."""
-        found: dict[str, list[tuple[Node, Edge]]] = {}
-        for node in reversed(item.members):
+        for node in reversed(nodes):
+            item = self.item_of[node]
             for edge in node.edges:
                 if (source := self.item_of[edge.source]) is not item:
-                    position = "" if item.is_folded else f"-{edge.position}"
-                    found.setdefault(f"{source.id}-{item.id}{position}", []).append((node, edge))
-        return found
+                    arrow = f"{source.id}-{item.id}" + f"-{edge.position}" * (not item.is_folded)
+                    item.arrows.setdefault(arrow, []).append((node, edge))
+        # What an arrow calls the gradient at its head. An LSTM has a g of its own.
+        self.g = "δ" if any(node.name == "g" for node in nodes) else "g"
 
     def alerts_on(self, item: Item) -> list[str]:
         """The faults and highlights of `item`, and of what it hides."""
@@ -118,22 +124,20 @@ class View:
         return ""
 
 
-def enclosing(box: Box | None) -> Iterator[Box]:
-    """`box` and those around it, innermost first."""
-    while box is not None:
-        yield box
-        box = box.parent
-
-
 def _collapsed(nodes: list[Node], collapse: Collapse) -> list[Item]:
     if collapse is False:
         return [Item([node], node.box) for node in nodes]
     boxes = {box for node in nodes for box in enclosing(node.box)}
     closed = _chosen(boxes, collapse)
+    outermost = {node: box for node in nodes for box in enclosing(node.box) if box in closed}
+    for node in nodes:
+        for leaf in (edge.source for edge in node.edges if edge.source.op is None):
+            # A weight that a penalty or another call uses too stays in sight, with its gradient.
+            if leaf in outermost and outermost[leaf] is not outermost.get(node):
+                leaf.box = outermost.pop(leaf).parent
     groups: dict[Box | Node, list[Node]] = {}
     for node in nodes:
-        around = [box for box in enclosing(node.box) if box in closed]
-        key = around[-1] if around else node
+        key = outermost.get(node, node)
         groups[key] = groups.pop(key, [])  # a module takes the place of its last node
         groups[key].append(node)
     return [
@@ -164,7 +168,7 @@ def _shortened(items: list[Item], marked: Collection[Node], max_nodes: int) -> l
     if len(items) <= max_nodes:
         return items
     end = min(_KEPT_AT_EACH_END, (max_nodes - 1) // 2)
-    with_mark = [item for item in items[end:-end] if item.node in marked]
+    with_mark = [item for item in items[end:-end] if item.members[-1] in marked]
     kept = {*items[:end], *items[-end:], *with_mark[: (max_nodes - 2 * end - 1) // 2]}
     shown: list[Item] = []
     for is_kept, group in groupby(items, kept.__contains__):

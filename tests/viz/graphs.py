@@ -16,6 +16,10 @@ AWKWARD = [
     *("a\\", "<a> <b>", "fc:w", "{x", '"q"', "</script><b>", "ŷ", "a|b|c"),
     *("\\N", "a&b", "&lt;", "$x $story", "<!--", "_0_", "a*b-c.T"),
 ]
+# With a joiner, a wide space and a non-joiner. An image needs a font for each script.
+SCRIPTS = [
+    *("权重", "👩\u200d🔬", "重\u3000み", "وزن\u200cها"),
+]
 
 
 def logistic(weights=((0.2,), (-0.4,)), sigmoid=mg.sigmoid):

@@ -10,7 +10,19 @@ import pytest
 import minigrad as mg
 from minigrad import nn
 from tests.helpers import leaf, run_python
-from tests.viz.graphs import AWKWARD, NAMES, X, chain, edges, groups, logistic, mlp, nodes, y
+from tests.viz.graphs import (
+    AWKWARD,
+    NAMES,
+    SCRIPTS,
+    X,
+    chain,
+    edges,
+    groups,
+    logistic,
+    mlp,
+    nodes,
+    y,
+)
 
 
 def printed(array):
@@ -95,8 +107,50 @@ def test_a_reused_buffer_is_drawn_with_each_of_its_values():
     buffer, w = np.array([2.0, 3.0]), leaf([1.0, 1.0])
     first = w * buffer
     buffer[:] = 7
-    drawn = groups(mg.draw(first + w * buffer), "node")
-    assert [lines[-2:] for lines in drawn if lines[0] == "buffer"] == [["2", "3"], ["7", "7"]]
+    drawn = nodes(mg.draw(first + w * buffer))
+    assert (drawn["buffer₁"][-2:], drawn["buffer₂"][-2:]) == (["2", "3"], ["7", "7"])
+
+
+def test_a_weight_trained_between_its_uses_is_drawn_with_each_of_its_values():
+    w = leaf(3.0)
+    before = w * w
+    w.data -= 1
+    drawn = nodes(mg.draw(before + w * w))
+    assert drawn["w₁"][-4:] == ["value", "3", "grad", "6"]
+    assert drawn["w₂"][-4:] == ["value", "2", "grad", "4"]
+
+
+def test_a_name_given_in_a_loop_is_numbered():
+    h = leaf(0.5, name="h₁")
+    for _ in range(2):
+        h = np.sin(h).named("h")
+    assert list(nodes(mg.draw(h))) == ["h₁", "h₂", "h₃"]
+
+
+def test_a_scalar_tensor_in_a_variable_is_a_node():
+    x, w = mg.Tensor(2.0), leaf(-3.0)
+    assert nodes(mg.draw(x * w))["x"] == ["input", "value", "2"]
+    assert list(nodes(mg.draw(w))) == ["w"]
+
+
+def test_arrays_of_zeros_and_ones_do_not_pass_for_another():
+    picture = mg.draw(leaf([1.0, 2.0]) * np.ones(2) + np.zeros(2), names={"b": np.zeros(2)})
+    assert list(nodes(picture)) == ["θ", "c₁", "t", "c₂", "out"]
+
+
+def test_a_tensor_called_g_is_not_taken_for_the_gradient():
+    g, W = leaf([[1.0, 2.0]]), leaf(np.eye(2))
+    picture = mg.draw(g @ W)
+    assert edges(picture) == ["δ @ Wᵀ", "gᵀ @ δ"]
+    assert "done to δ" in picture.source
+
+
+def test_a_formula_shows_the_options_that_change_its_value():
+    A = leaf(np.eye(2), name="A")
+    scale = mg.Op("scale", lambda x, by: by * x, lambda g, out, x, by: by * g)
+    assert "= scale(A, by=0.5) =" in mg.explain(scale(A, by=0.5))
+    assert "= tril(A, k=-1) =" in mg.explain(np.tril(A, -1))
+    assert "= einsum(ij,kj→ik; A, A) =" in mg.explain(np.einsum("ij,kj->ik", A, A))
 
 
 def test_modules_are_boxes_that_name_their_parameters():
@@ -128,6 +182,14 @@ def test_modules_collapse():
     assert len(nodes(mg.draw(loss, collapse=nn.Linear))) == 7
     with pytest.raises(ValueError, match=r"cannot collapse 'fc'.*layers\.0: Linear"):
         mg.draw(loss, collapse="fc")
+
+
+def test_a_weight_used_outside_its_collapsed_module_shows_its_whole_gradient():
+    layer = nn.Linear(2, 1, rng=0)
+    loss = layer(X).sum() + (layer.weight**2).sum()
+    drawn = nodes(mg.draw(loss, collapse=True))
+    assert gradient_column(drawn["weight"], 2) == printed(X.sum(0) + 2 * layer.weight.numpy().T)
+    assert "bias" not in drawn
 
 
 @pytest.mark.parametrize(
@@ -172,7 +234,7 @@ def test_plain_and_direction():
     assert "rankdir=TB" in picture.source
 
 
-@pytest.mark.parametrize("name", AWKWARD)
+@pytest.mark.parametrize("name", AWKWARD + SCRIPTS)
 def test_names_are_shown_as_typed(name):
     x = leaf(2.0, name=name)
     picture = mg.draw(np.sin(x))
@@ -192,6 +254,7 @@ def test_names_are_shown_as_typed_in_a_pdf(tmp_path):
 
 def test_unprintable_and_endless_names_are_made_visible():
     assert "a\\nb\\x00" in nodes(mg.draw(leaf(1.0, name="a\nb\0") * 2))
+    assert len(mg.explain(leaf(1.0, name="a\nb\u2028c") * 2).splitlines()) == 6
     assert "x" * 200 + "…" in nodes(mg.draw(leaf(1.0, name="x" * 20_000) * 2))
 
 
@@ -221,6 +284,14 @@ def test_a_long_chain_is_summarised(length):
     assert any(f"… {length - 11:,} operations" in lines for lines in drawn.values())
     assert drawn["x"][-2:] == ["grad", "1"]
     assert str(length) in drawn["L"]
+
+
+@pytest.mark.parametrize("max_nodes", [5, 7, 9])
+def test_a_summary_is_named_after_an_operation_and_says_what_hid_it(max_nodes):
+    total = sum(leaf(1.0) * leaf(2.0) for _ in range(10))
+    drawn = nodes(mg.draw(total, max_nodes=max_nodes, names={}))
+    [name] = [name for name, lines in drawn.items() if "hidden by max_nodes" in lines]
+    assert name.startswith("t")
 
 
 def test_max_nodes_draws_a_larger_graph_whole():
@@ -269,6 +340,9 @@ def test_bad_input_is_refused(tmp_path):
         mg.draw(loss.item())
     with pytest.raises(ValueError, match="direction is one of"):
         mg.draw(loss, direction="up")
+    for option in ("highlight", "names"):
+        with pytest.raises(TypeError, match=f"{option} must be a dict"):
+            mg.draw(loss, **{option: [loss]})
     x = leaf(1.0)
     for graph in (chain(1_000, x), sum([x] * 200)):
         with pytest.raises(ValueError, match="too many or too tangled"):

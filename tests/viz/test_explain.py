@@ -36,6 +36,16 @@ def test_a_saturated_sigmoid_shows_the_exact_gradient():
     assert "exactly [0, 0.25, 0.25, 0]" in line and "shortcut" in line
 
 
+def test_rounding_in_the_last_digit_is_not_called_a_correction(rng):
+    p = mg.softmax(leaf(rng.normal(size=(8, 3))))
+    assert "exactly" not in mg.explain(-mg.log(p[:, 0]).mean())
+
+
+def test_a_hidden_node_used_once_has_one_share():
+    total = sum(leaf(1.0) * leaf(2.0) for _ in range(10))
+    assert "+=" not in mg.explain(total, max_nodes=5)
+
+
 def test_a_users_operation_shows_its_own_text():
     def step(**traits):
         cube = mg.Op("cube", lambda x: x**3, lambda g, out, x: 3 * x**2 * g, **traits)

@@ -158,6 +158,34 @@ def test_the_quiz_hides_a_gradient_until_it_is_guessed(visit):
     assert guess("-1/4") == "Right: it is -0.25."
 
 
+def test_a_clicker_steps_and_the_keyboard_leaves_an_open_question(visit):
+    page = visit(mg.draw(leaf(2.0) * 3).html())
+    press(page, "Q")
+    press(page, "PageDown", 3)
+    assert page.is_visible("#question")
+    press(page, "PageUp")
+    assert page.inner_text("#title") == "∂L/∂L = 1"
+    press(page, "PageDown")
+    press(page, "q")
+    assert page.is_hidden("#question") and numbers(page, "#terms .share") == 3
+
+
+def test_zero_is_right_where_only_rounding_is_left(visit):
+    page = visit(mg.draw(leaf(1.0) * np.array([0.1, 0.2, -0.3])).html())
+    press(page, "End")
+    assert 0 < numbers(page, "#terms .share") < 1e-16
+    press(page, "q")
+    press(page, "0")
+    press(page, "Enter")
+    assert page.inner_text("#verdict").startswith("Right")
+
+
+def test_the_text_grows_with_a_projector(visit):
+    page = visit(logistic_page(), width=1920, height=1080)
+    press(page, "End")
+    assert page.locator("#terms td").first.bounding_box()["height"] > 30
+
+
 def test_zoom_and_pan(visit):
     page = visit(logistic_page())
     box = node(page, "ŷ").bounding_box
@@ -172,12 +200,18 @@ def test_zoom_and_pan(visit):
     press(page, "0")
     assert box() == pytest.approx(start)
     assert page.is_hidden("#inspector"), "a drag is not a click"
+    page.mouse.move(300, 300)
+    page.mouse.down(button="right")
+    page.mouse.move(400, 400)
+    assert box() == pytest.approx(start)
 
 
 def test_a_phone_shows_each_step_legibly(visit):
     page = visit(mg.draw(mlp()[0]).html(), width=360, height=640)
     while page.is_enabled("#next"):
+        page.evaluate("document.getElementById('step').scrollTop = 100")
         page.click("#next")
+        assert page.evaluate("document.getElementById('step').scrollTop") == 0
         assert page.evaluate("document.documentElement.scrollWidth") == 360
         assert page.evaluate("document.getElementById('step').scrollWidth") <= 360
         lit = page.locator(".node.lit").bounding_box()

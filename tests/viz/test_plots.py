@@ -52,6 +52,16 @@ def test_histories_are_compared_on_the_given_axes():
     assert ax.lines[0].get_color() != ax.lines[1].get_color()
 
 
+@pytest.mark.parametrize("accuracy", [0.5, None])
+@pytest.mark.parametrize("losses", [(0.0001225, 0.0001), (900_000, 0)])
+def test_saved_curves_keep_their_labels_in_the_image(tmp_path, losses, accuracy):
+    run = mg.History()
+    for loss in losses:
+        run.record(loss, accuracy)
+    image = plt.imread(viz.save_curves(run, tmp_path / "curves.png"))
+    assert image[[0, -1]].min() == image[:, [0, -1]].min() == 1 > image.min()
+
+
 def test_the_boundary_of_polynomial_features_is_the_circle(rng):
     model = nn.LogisticRegression(5)
     model.load_state_dict({"weight": [[0], [0], [1], [0], [1]], "bias": [-1]})
@@ -112,7 +122,12 @@ def test_labels_are_never_read_as_mathematics():
         (lambda: history(1).plot(metric="f1"), "metric is"),
         (lambda: viz.plot_history([0.5, 0.4]), "what fit returns"),
         (lambda: viz.plot_decision_boundary(np.sum, np.eye(3), [0, 1, 0]), "transform="),
-        (lambda: viz.plot_decision_boundary(np.sum, np.eye(2), [0]), "2 rows and y has 1"),
+        (lambda: viz.plot_decision_boundary(np.sum, np.eye(2), [0]), "one label a row"),
+        (lambda: viz.plot_decision_boundary(np.sum, np.eye(2), np.eye(2)), "one label a row"),
+        (lambda: viz.plot_decision_boundary(np.sum, np.eye(2), [0, np.nan]), "NaN in row 1"),
+        (lambda: viz.plot_decision_boundary(nn.MLP([5, 1]), np.eye(2), [0, 1]), "transform="),
+        (lambda: viz.plot_decision_boundary(nn.MLP([2, 3]), np.eye(2), ["b", "c"]), "3 classes"),
+        (lambda: viz.save_curves({"SGD": [0.5, 0.4]}, "curves.png"), "what fit returns"),
         (lambda: viz.plot_decision_boundary(np.sum, [[0, np.nan]], [0]), "NaN or infinity"),
         (lambda: viz.plot_decision_boundary(np.sum, np.eye(2), [0, 1]), "for each row"),
         (lambda: viz.plot_decision_boundary(lambda X: X[:, 0], np.eye(2), [0, 1]), "sigmoid"),

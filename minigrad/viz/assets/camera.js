@@ -1,6 +1,7 @@
 // Zooming and panning, by moving the picture's viewBox.
 
-const LEGIBLE = 0.7; // pixels to a point, below which the numbers are too small to read
+// Pixels to a point, below which the numbers are too small to read beside the page's own text.
+const legible = () => parseFloat(getComputedStyle(document.body).fontSize) / 21;
 
 class Camera {
   constructor(stage) {
@@ -16,6 +17,7 @@ class Camera {
       this.zoom(Math.exp(-event.deltaY / 400), event);
     });
     stage.addEventListener("pointerdown", (event) => {
+      if (event.button !== 0) return; // a context menu would swallow the release
       this.pointers.set(event.pointerId, event);
       this.travelled = 0;
     });
@@ -34,7 +36,8 @@ class Camera {
 
   fit() {
     const { width, height } = this.whole;
-    const scale = Math.min(this.stage.clientWidth / width, this.stage.clientHeight / height, 1.6);
+    const { clientWidth, clientHeight } = this.stage;
+    const scale = Math.min(clientWidth / width, clientHeight / height, 2.25 * legible());
     this.look({ x: width / 2, y: height / 2, scale: scale || 1, fitted: true });
   }
 
@@ -73,9 +76,9 @@ class Camera {
     const isInside =
       2 * Math.abs(dx) + box.width <= this.stage.clientWidth &&
       2 * Math.abs(dy) + box.height <= this.stage.clientHeight;
-    const isTiny = this.fitted && this.scale < 0.75 * LEGIBLE;
+    const isTiny = this.fitted && this.scale < 0.75 * legible();
     if (isInside && !isTiny) return;
     const [x, y] = [this.x + dx / this.scale, this.y + dy / this.scale];
-    this.look({ x, y, scale: isTiny ? LEGIBLE : this.scale });
+    this.look({ x, y, scale: isTiny ? legible() : this.scale });
   }
 }

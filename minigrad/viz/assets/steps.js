@@ -36,7 +36,10 @@ function goTo(wanted) {
   let target = Math.min(Math.max(wanted, 0), steps.length);
   const open = steps.findIndex((step, i) => i + 1 >= position && isOpen(step));
   if (open >= 0) target = Math.min(target, open + 1);
-  if (target !== position) $("guess").value = "";
+  if (target !== position) {
+    $("guess").value = "";
+    $("step").scrollTop = 0;
+  }
   position = target;
   show();
   const step = steps[position - 1];
@@ -132,7 +135,7 @@ function answer(event) {
     return;
   }
   const { x } = questionOf(step);
-  const isRight = Math.abs(guess - x) <= 0.02 * Math.abs(x);
+  const isRight = Math.abs(guess - x) <= 0.02 * Math.abs(x) + 1e-15; // 0 may be computed as 1e-17
   const opening = isRight ? "Right" : `Not ${formatted(guess)}`;
   verdicts.set(step, `${opening}: it is ${formatted(x)}.`);
   show();
@@ -157,14 +160,25 @@ function jump(target) {
   goTo(target);
 }
 
+const next = () => jump(position + 1);
+const back = () => jump(position - 1);
+const toggleQuiz = () => $("quiz").click();
+
+// No guess is typed with these, so they work while one is asked for. A clicker sends the first two.
+const KEYS_WHILE_TYPING = {
+  PageDown: next,
+  PageUp: back,
+  q: toggleQuiz,
+  Q: toggleQuiz,
+  Escape: () => inspect(null),
+};
 const KEYS = {
-  ArrowRight: () => jump(position + 1),
-  ArrowLeft: () => jump(position - 1),
+  ...KEYS_WHILE_TYPING,
+  ArrowRight: next,
+  ArrowLeft: back,
   Home: () => jump(0),
   End: () => jump(steps.length),
   " ": playOrPause,
-  q: () => $("quiz").click(),
-  Escape: () => inspect(null),
   "+": () => camera.zoom(1.25),
   "=": () => camera.zoom(1.25),
   "-": () => camera.zoom(0.8),
@@ -179,11 +193,10 @@ for (const [id, key] of Object.entries(BUTTONS)) $(id).addEventListener("click",
 addEventListener("keydown", (event) => {
   const isTyping = event.target === $("guess") && (event.target.value || event.key !== "ArrowLeft");
   const isPressing = event.key === " " && event.target.matches("button, [type=checkbox]");
-  if (isTyping || isPressing || event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.key in KEYS) {
-    event.preventDefault();
-    KEYS[event.key]();
-  }
+  const action = (isTyping ? KEYS_WHILE_TYPING : KEYS)[event.key];
+  if (!action || isPressing || event.ctrlKey || event.metaKey || event.altKey) return;
+  event.preventDefault();
+  action();
 });
 for (const id of Object.keys(nodes)) {
   $(id).setAttribute("tabindex", 0);
