@@ -74,7 +74,6 @@ def classifier_plots():
 if __name__ == "__main__":
     IMAGES.mkdir(exist_ok=True)
     logistic_picture().save(IMAGES / "logistic.svg")
-    logistic_picture().save(IMAGES / "logistic.png")
     mlp_picture().save(IMAGES / "mlp.png")
     photograph(logistic_picture(), IMAGES / "page.png")
     viz.save_curves(penguin_histories(), IMAGES / "curves.png")
