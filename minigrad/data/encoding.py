@@ -160,11 +160,14 @@ class Encoder:
 
     def gaps(self, table: pd.DataFrame, rows: Array) -> tuple[int, list[str]]:
         """How many cells of these `rows` are empty, and notes on those and on unseen categories."""
-        empty = {name: int(table[name].isna().to_numpy()[rows].sum()) for name in self.columns}
+        is_empty = {name: table[name].isna().to_numpy()[rows] for name in self.columns}
+        empty = {name: int(cells.sum()) for name, cells in is_empty.items()}
         notes = []
         if total := sum(empty.values()):
             where = listing([name for name, count in empty.items() if count])
             notes.append(f"Imputed {count_of(total, 'empty cell')}, in {where}.")
+            if hollow := int(np.logical_and.reduce(list(is_empty.values())).sum()):
+                notes[-1] += f" That is every cell of {count_of(hollow, 'row')}."
         for column in self.categorical:
             if unseen := column.codes(table[column.name].iloc[rows])[1]:
                 notes.append(

@@ -1,7 +1,7 @@
 """Where a table starts, whether it has a header, and how it writes numbers, from its first rows."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
 from typing import TypeAlias
@@ -102,13 +102,15 @@ class _Evidence:
         self.repeated = 0  # words that come again below
         self.unlike = 0  # words that do not, above a column of a few repeated words
         for place, cell in enumerate(row):
-            if (value := as_number(cell)) is not None:
+            column = (other[place] for other in below if place < len(other))
+            witnesses = list(islice((c for c in column if c != ""), _WITNESSES))
+            is_heading = unit(cell) and witnesses and not any(map(unit, witnesses))  # such as 25%
+            if (value := as_number(cell)) is not None and not is_heading:
                 self.numbers.append(value)
             elif key(cell) not in MISSING_AMONG_NUMBERS:
-                column = (other[place] for other in below if place < len(other))
-                self._compare(key(cell), islice((c for c in column if c != ""), _WITNESSES))
+                self._compare(key(cell), witnesses)
 
-    def _compare(self, word: str, cells: Iterable[Cell]) -> None:
+    def _compare(self, word: str, cells: list[Cell]) -> None:
         keys = [None if is_number(cell) else key(cell) for cell in cells]
         words = [k for k in keys if k is not None and k not in MISSING_AMONG_NUMBERS]
         if len(words) < keys.count(None):
@@ -141,7 +143,7 @@ def _decimal_mark(rows: list[Row], skipped: int, usual: Mark) -> Mark:
         for cell in row:
             if isinstance(cell, str) and ("," in cell or "." in cell):
                 with_point, with_comma = number(cell, "."), number(cell, ",")
-                is_money = unit(cell) not in ("", "%")  # which has no third decimal
+                is_money = unit(cell) not in ("", "%", "€")  # 1,459 € may be a litre of fuel
                 if (with_point is None) != (with_comma is None):
                     votes["," if with_point is None else "."] += 1
                 elif with_point is not None and (usual == "," or ("," in cell and not is_money)):

@@ -13,7 +13,7 @@ from minigrad import nn, optim
 from minigrad.core import Array, Tensor
 from minigrad.data import limits
 from minigrad.nn.layers import Seed, require_sizes
-from minigrad.train import History, fit
+from minigrad.train import History, fit, loop
 
 Network = nn.LogisticRegression | nn.MLP
 
@@ -103,6 +103,8 @@ class Recipe:
         generator = np.random.default_rng(rng)
         stages = 1 if self.lr else min(epochs, len(_DECAY))
         decay = [_DECAY[round(stage)] for stage in np.linspace(0, len(_DECAY) - 1, stages)]
+        steps = epochs * math.ceil(len(X) / batch_size)  # fit itself sees only one stage's
+        compile = steps >= loop.STEPS_THAT_REPAY_COMPILING and loop._has_numba()
         history = History(None if validation is None else History())
         for factor, stage in zip(decay, np.array_split(range(epochs), stages), strict=True):
             optimizer.lr = rate * factor
@@ -117,6 +119,7 @@ class Recipe:
                     l2=self.l2,
                     validation=validation,
                     rng=generator,
+                    compile=compile or None,
                 )
             _extend(history, part)
         if not math.isfinite(history.loss[-1]):
@@ -127,7 +130,7 @@ class Recipe:
 def _extend(history: History, part: History) -> None:
     history.loss += part.loss
     history.accuracy += part.accuracy
-    history.compiled |= part.compiled
+    history.compiled, history.source, history.fallback = part.compiled, part.source, part.fallback
     if history.validation is not None and part.validation is not None:
         _extend(history.validation, part.validation)
 

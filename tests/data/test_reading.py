@@ -129,6 +129,7 @@ def test_a_file_with_no_header_loses_no_row(read, rows, save):
     [
         [["0", "1", "2"], [5, 3, 1], [4, 2, 0]],
         [["2019", "2020", "2021", "won"], [5, 3, 2, 1], [4, 2, 2, 0]],
+        [["25%", "50%", "name"], [5, 3, "Ann"], [4, 2, "Bob"]],
         [["size", "spam"], [5, "spam"], [4, "ham"]],
         [["colour", "size"], ["red", "big"], ["red", "small"]],
     ],
@@ -178,6 +179,7 @@ def test_words_keep_their_spelling_and_meaning(read):
         ("a,b\n", "no rows"),
         ("a;b\n1.200;1\n950;0\n", "'1.200' in row 2 could be 1.2 or 1200.*--decimal"),
         ('a,b\n"1,200",1\n950,0\n', "could be 1200 or 1.2"),
+        ("a\tb\n1,459 €\t1\n1,200 €\t0\n", "could be 1459 or 1.459"),
         ("x,7\n1,2\n3,4\n", "row 1 .* --header or --no-header"),
         ("a,b,a\n1,2,3\n", "two columns are named 'a'"),
         ("a,b,c\n1,2,3\n4,5\n6,7,8\n", "row 3 has 2 cells"),

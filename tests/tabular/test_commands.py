@@ -78,7 +78,9 @@ def test_predictions_line_up_with_the_input(minigrad, tmp_path):
     table = pd.DataFrame({"x": [0.5, 9.5] * 4, "y": ["low", "high"] * 4})
     tabular.train(table, "y", epochs=4).model.save("model")
     (tmp_path / "new.csv").write_text("x,note\n0,a\n,\n\n10,b\n,\n\n", encoding="utf-8")
-    _, first, imputed, blank, last = minigrad("predict", "model", "new.csv")[1].splitlines()
+    _, out, err = minigrad("predict", "model", "new.csv")
+    _, first, imputed, blank, last = out.splitlines()
+    assert "every cell of 1 row" in err
     assert (first.split(",")[0], blank, last.split(",")[0]) == ("low", "", "high")
     assert float(imputed.split(",")[1]) == pytest.approx(0.5, abs=0.05)
 

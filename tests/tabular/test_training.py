@@ -72,6 +72,12 @@ def test_a_circle_needs_a_bend(rng, options):
     assert tabular.train(table, "y", **options).test.scores["accuracy"] > 0.93
 
 
+def test_the_steps_of_all_stages_count_towards_compiling(penguins, monkeypatch):
+    monkeypatch.setattr("minigrad.train.loop.STEPS_THAT_REPAY_COMPILING", 32)  # 4 epochs of 8
+    assert not tabular.train(penguins, "sex", epochs=3).history.compiled
+    assert quickly(penguins, "sex").history.compiled
+
+
 def test_gaps_are_counted(penguins):
     penguins.loc[[0, 1], "bill_length_mm"] = None
     summary = quickly(penguins, "sex").summary()
