@@ -3,7 +3,7 @@
 A derivative says how fast f changes when x does. You can measure it: move x a small step h each
 way, and divide the change in f by the distance between the two points.
 
-    f′(x) ≈ (f(x + h) − f(x − h)) / 2h
+    f′(x) ≈ (f(x + h) − f(x − h)) / (2h)
 
 The error of this central difference shrinks like h². Stepping only one way leaves an error like h.
 

@@ -45,11 +45,11 @@ def squared_error_gradient(z, y):
 
 if __name__ == "__main__":
     print("The label is 1. The gradient for z, as the model gets more wrong:")
-    for score in (0, -2, -5, -10):
+    for score in (0.0, -2.0, -5.0, -10.0):
         z, y = np.array([score]), np.ones(1)
         p = sigmoid(z)
         entropy, squared = cross_entropy_gradient(p, y) * p * (1 - p), squared_error_gradient(z, y)
-        print(f"z = {score:3}   cross-entropy {entropy[0]:.5f}   squared error {squared[0]:.5f}")
+        print(f"z = {score:3g}   cross-entropy {entropy[0]:.5f}   squared error {squared[0]:.5f}")
 
 
 # TEACHER ONLY
@@ -92,6 +92,12 @@ MISTAKES = [
     ),
     Mistake("scale", "(p * (1 - p)) / len(y)", "(p * (1 - p))"),
     Mistake("rule", "(p - y) * p * (1 - p)", "(p - y)"),
+    Mistake(
+        "rule",
+        "(p - y) / (p * (1 - p)) / len(y)",
+        "(p - y) / len(y)",
+        "This is the gradient for z, in which σ′ has cancelled. Stop one step earlier, at p.",
+    ),
 ]
 ALSO_RIGHT = [
     ("(p - y) / (p * (1 - p)) / len(y)", "np.where(y == 1, -1 / p, 1 / (1 - p)) / y.size"),

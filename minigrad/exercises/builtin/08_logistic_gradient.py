@@ -21,7 +21,7 @@ def sigmoid(z):
 
 
 def predict(theta, X):
-    """ŷ, of shape (m, 1). theta is (n, 1) and X is (m, n), with its column of ones in place."""
+    """The probabilities ŷ, of shape (m, 1). theta is (n, 1), and X, with its ones, is (m, n)."""
     # BEGIN SOLUTION
     return sigmoid(X @ theta)
     # END SOLUTION
@@ -76,6 +76,12 @@ MISTAKES = [
         "sigmoid(X @ theta)",
         "X @ theta",
         "These are the scores z. The sigmoid makes them probabilities.",
+    ),
+    Mistake(
+        "threshold",
+        "sigmoid(X @ theta)",
+        "sigmoid(X @ theta) >= 0.5",
+        "These are labels. ŷ is the probability itself.",
     ),
 ]
 ALSO_RIGHT = [

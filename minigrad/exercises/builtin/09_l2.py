@@ -89,6 +89,12 @@ MISTAKES = [
     Mistake("scale", "lam / len(X) * w", "lam * w"),
     Mistake("scale", "lam / len(X) * w", "lam / (2 * len(X)) * w"),
     Mistake("extra", "np.mean(error)", "np.mean(error) + lam / len(X) * b"),
+    Mistake(
+        "brackets",
+        "np.sum(w**2)",
+        "np.sum(w) ** 2",
+        "This squares the sum of the weights. The penalty is the sum of their squares.",
+    ),
 ]
 ALSO_RIGHT = [
     ("np.sum(w**2)", "w.dot(w)"),

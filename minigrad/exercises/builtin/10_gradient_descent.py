@@ -27,7 +27,7 @@ def standardise(X):
 
 
 def descend(X, y, lam, lr, steps):
-    """The pair (w, b) after that many steps on all the rows, starting from zeros."""
+    """The pair (w, b) after that many steps on all the rows, from zeros. b is a number."""
     # BEGIN SOLUTION
     w, b = np.zeros(X.shape[1]), 0.0
     for _ in range(steps):
@@ -41,7 +41,7 @@ if __name__ == "__main__":
     from minigrad.data import penguins
 
     X, y = penguins()
-    print("Is a penguin male? Each run has 200 steps, at about the largest safe rate.")
+    print("Is a penguin male? Each run has 200 steps, at a rate that is safe for it.")
     for title, features, lr in (("raw", X, 1e-7), ("standardised", standardise(X), 1.0)):
         w, b = descend(features, y, 0.0, lr, 200)
         print(f"{title:>12}: {np.mean((features @ w + b >= 0) == y):.1%} of the rows are right")
@@ -100,6 +100,12 @@ MISTAKES = [
         "w, b = w - lr * grad_w, b - lr * grad_b",
         "w = w - lr * grad_w; b -= lr * gradient(w, b, X, y, lam)[1]",
         "b's gradient is taken after w has moved. Take both at the same point.",
+    ),
+    Mistake(
+        "scale",
+        "X.std(axis=0)",
+        "X.var(axis=0)",
+        "This divides by the variance. The standard deviation is its square root.",
     ),
 ]
 ALSO_RIGHT = [("X.std(axis=0)", "np.sqrt(np.var(X, 0))")]

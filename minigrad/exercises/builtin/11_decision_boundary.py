@@ -20,7 +20,10 @@ def quadratic_features(X):
 
 
 def classify(w, b, X):
-    """The label, 0 or 1, of each row of X, from ŷ = σ(Xw + b). The result has shape (m,)."""
+    """The label, 0 or 1, of each row of X, from ŷ = σ(Xw + b). The result has shape (m,).
+
+    X holds the features already, one for each element of w.
+    """
     # BEGIN SOLUTION
     return (X @ w + b >= 0).astype(int)
     # END SOLUTION
@@ -30,7 +33,7 @@ if __name__ == "__main__":
     print("The boundary x₁² + x₂² = 1, as a linear model of the quadratic features:")
     for height in np.linspace(1.2, -1.2, 13):
         row = np.column_stack([np.linspace(-1.5, 1.5, 41), np.full(41, height)])
-        labels = classify(np.array([0, 0, -1, 0, -1]), 1.0, np.array(quadratic_features(row)))
+        labels = classify(np.array([0.0, 0, -1, 0, -1]), 1.0, np.array(quadratic_features(row)))
         print("".join("#" if label else "." for label in labels))
 
 

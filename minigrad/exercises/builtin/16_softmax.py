@@ -41,7 +41,7 @@ def loss(Z, labels):
     return np.mean(np.log(np.sum(np.exp(Z), axis=1)) - true_scores)
 
 
-HUGE = np.array([[1000.0, 999, 0], [-1000, -1001, -1002]])
+HUGE = np.array([[1000.0, 999, 0], [-1000, -1001, -1002], [-1000, 1000, -1000]])
 CHECKS = [
     Values(softmax, lambda rng: (rng.normal(size=(4, 3)),), (HUGE,)),
     Gradient(
@@ -82,5 +82,6 @@ MISTAKES = [
         "P[:, labels] picks those columns in every row. To pick one element of each row, index "
         "with the row numbers too.",
     ),
+    Mistake("not finite", "Z.max(axis=1,", "Z.mean(axis=1,"),
 ]
 ALSO_RIGHT = [("np.eye(Z.shape[1])[labels]", "labels[:, None] == np.arange(Z.shape[1])")]

@@ -2,7 +2,7 @@
 
 `naive_check` below is what most people write first. It can be wrong both ways:
 
-- For x² at 10⁶, f is 10¹², and its rounding error swamps a step of 10⁻⁵. The right slope fails.
+- For x² at 10⁶, f is 10¹², and rounding alone moves the slope by about 10. The right one fails.
 - For 10⁻⁹·x², every slope is tiny, so one with the wrong sign passes.
 - For ReLU at 10⁻⁷, the step straddles the corner and measures 0.5. The right slope, 1, fails.
 
@@ -10,8 +10,8 @@ So a failed check is evidence and not proof. Write a better one, with three chan
 
 1. Scale the step to the point: h = 10⁻⁶ · max(1, |x|).
 2. Call two slopes close if they differ by at most 10⁻³ of the larger one's size.
-3. Measure the slope on each side of x separately. If those two are not close, there is a corner
-   within the step, and the measurement proves nothing. Otherwise compare with their mean.
+3. Measure the slope on each side of x separately. If those two are not close, f bends too much
+   within the step, as at a corner: the verdict is inconclusive. Otherwise compare with their mean.
 
 `minigrad.gradcheck`, which explains your mistakes in this course, has the same three verdicts.
 """
@@ -81,6 +81,18 @@ MISTAKES = [
         "if not close(left, right)",
         "if False",
         "At a corner the two sides disagree, and the verdict is inconclusive.",
+    ),
+    Mistake(
+        "tolerance",
+        "max(abs(a), abs(b))",
+        "max(a, b)",
+        "A slope can be negative. Its size is its absolute value.",
+    ),
+    Mistake(
+        "tolerance",
+        "<= 1e-3 * max",
+        "<= 1e-8 + 1e-3 * max",
+        "Any two tiny slopes count as close. Use no absolute tolerance: np.isclose has one.",
     ),
 ]
 ALSO_RIGHT = [("(left + right) / 2", "(f(x + h) - f(x - h)) / (2 * h)")]

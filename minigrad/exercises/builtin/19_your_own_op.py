@@ -72,8 +72,8 @@ def as_the_engine_calls_it(rule, g, x, beta):
 
 
 def in_a_graph(make_swish, g, x, beta):
-    if not isinstance(swish := make_swish(), Op):
-        raise TypeError("make_swish should return an Op")
+    if not isinstance(swish := make_swish(), Op) or swish.name != "swish":
+        raise TypeError('make_swish should return an Op named "swish"')
     return mg.grad(lambda x, beta: np.sum(g * swish(x, beta)), (0, 1))(x, beta)
 
 
@@ -109,5 +109,6 @@ MISTAKES = [
         "rule_for_beta, rule_for_x)",
         "The rules go in the order of the inputs: x, then β.",
     ),
+    Mistake("exception", 'Op("swish"', 'Op("cube"'),
 ]
 ALSO_RIGHT = [("g * (s + beta * x * s * (1 - s))", "g * (beta * out + s * (1 - beta * out))")]

@@ -133,5 +133,15 @@ MISTAKES = [
         "Every gradient is 0. The result's own gradient, ∂L/∂L, has to start things off.",
     ),
     Mistake("rule", "1 - out**2", "1 - self.data**2"),
+    Mistake(
+        "order",
+        "for node in reversed(in_order(self)):\n            for source, local in node.inputs:\n"
+        "                source.grad += node.grad * local",
+        "def push(v):\n"
+        "            for s, local in v.inputs: s.grad += v.grad * local; push(s)\n"
+        "        push(self)",
+        "A Value that is used twice passes its gradient on twice, so its first share counts "
+        "double. Visit each Value once, after all that use it.",
+    ),
 ]
 ALSO_RIGHT = [("reversed(in_order(self))", "in_order(self)[::-1]")]

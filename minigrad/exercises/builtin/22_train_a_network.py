@@ -9,8 +9,9 @@ So draw them at random. For a layer with n inputs, a normal distribution with st
 Batches. A step on a few rows is cheap, and points roughly the right way. An epoch shuffles the
 rows, then takes one step for each batch of them. The last batch may be short.
 
-The loop. That is plain descent here; name your optimizer for what it does. When you have passed,
-run this file with Python to train your network on a problem that no straight line can solve.
+The loop. For each batch, take the gradients and move all four arrays one step of plain descent,
+as in exercise 10. When you have passed, run this file with Python to train your network on a
+problem that no straight line can solve.
 """
 
 import numpy as np
@@ -35,7 +36,10 @@ def initialise(n, h, rng):
 
 
 def train(parameters, X, y, lr, epochs, batch_size, rng):
-    """A new list of parameters, after training. Each epoch's order is rng.permutation(len(X))."""
+    """A new list of parameters, after training.
+
+    Each epoch takes the rows of X, as it was given, in the order rng.permutation(len(X)).
+    """
     # BEGIN SOLUTION
     for _ in range(epochs):
         order = rng.permutation(len(X))
@@ -127,6 +131,19 @@ MISTAKES = [
         "The rows are shuffled only once. Each epoch needs a new order.",
     ),
     Mistake("sign", "p - lr * g", "p + lr * g", "These steps go uphill."),
+    Mistake(
+        "samples",
+        "order = rng.permutation(len(X))",
+        "mix = rng.permutation(len(X)); X, y, order = X[mix], y[mix], np.arange(len(X))",
+        "Each epoch shuffles the last one's order. That trains as well, but to get the numbers "
+        "that are checked, shuffle the rows as they were given.",
+    ),
+    Mistake(
+        "missing",
+        "p - lr * g",
+        "p",
+        "The parameters never move. In a loop, `p = …` changes the name p and not the list.",
+    ),
 ]
 ALSO_RIGHT = [
     ("rng.normal(0, np.sqrt(2 / n), (n, h))", "rng.standard_normal((h, n)).T * (2 / n) ** 0.5")

@@ -35,7 +35,7 @@ def standardise(X_train, X_test):
 
 
 def baseline(y_train, y_test):
-    """The held-out accuracy, from 0 to 1, of always answering the commonest training label."""
+    """The held-out accuracy of always answering the commonest training label, 0 or 1."""
     # BEGIN SOLUTION
     commonest = int(y_train.mean() > 0.5)
     return np.mean(y_test == commonest)
@@ -81,8 +81,9 @@ CHECKS = [
     Values(standardise, tables, returns="X_train X_test"),
     Values(
         baseline,
-        (np.array([0, 0, 1, 0, 1]), np.array([1, 1, 0, 1])),
+        (np.array([0, 0, 1, 0, 1]), np.array([1, 1, 0, 1, 0, 1, 1])),
         (np.array([1, 1, 0]), np.array([1, 0, 1, 1, 0])),
+        (np.array([0, 1, 0]), np.array([0, 0, 1, 0, 0])),
     ),
 ]
 HINTS = [
@@ -113,6 +114,7 @@ MISTAKES = [
         "y_test.mean()",
         "The commonest label is taken from the held-out rows.",
     ),
+    Mistake("wrong value", "int(y_train.mean() > 0.5)", "1"),
 ]
 ALSO_RIGHT = [
     ("order[held_out:], order[:held_out]", "sorted(order[:-held_out]), sorted(order[-held_out:])")
