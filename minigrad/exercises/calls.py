@@ -16,6 +16,7 @@ from minigrad.exercises.results import UNWRITTEN, Rejected
 from minigrad.exercises.source import LIBRARIES
 
 BY_HAND = "This exercise asks for your own derivation, in plain NumPy."
+_ON_LOADING = 'This ran before any check. Tests of your own go under `if __name__ == "__main__":`.'
 
 _FAULTS: dict[type[BaseException], tuple[str, str]] = {
     NotImplementedError: (UNWRITTEN, "Replace `raise NotImplementedError` with your answer."),
@@ -24,12 +25,16 @@ _FAULTS: dict[type[BaseException], tuple[str, str]] = {
     EOFError: ("input", "It waited for input(). An answer gets all it needs as arguments."),
 }
 
-# NumPy's words for a beginner's slips do not name the slip.
+# Python's and NumPy's words for a beginner's slips do not name the slip.
 _ADVICE = {
+    r"U\+FFFD": "The file is not in UTF-8, the encoding that Python reads. Save it as UTF-8.",
+    r"U\+(?!FFFD)": "Was it pasted, as from the lesson? Type it again, with plain - * and spaces.",
+    r"invalid decimal literal": "A product needs its sign: 2 * h, not 2h.",
     r"xor|for \^": "A power is written **, not ^.",
     r"converted to Python scalars": "The math module takes one number. Use NumPy's functions.",
     r"truth value of an array": "`if` and max take one number. Use np.where or np.maximum.",
     r"mismatch in its core dimension": "In A @ B, A needs as many columns as B has rows.",
+    r"could not be broadcast": "Print the shapes: is a column (m, 1) a vector (m,) by mistake?",
     r"name '\w+' is not defined": "Check the spelling. Other exercises' functions are not here.",
 }
 
@@ -76,15 +81,22 @@ def faults_explained(file: str | None) -> Iterator[None]:
         caret = " " * ((error.offset or 1) - 1) + "^"
         shown = f"    {error.text.rstrip()}\n    {caret}" if error.text else ""
         line = f" line {error.lineno}" if error.lineno else " the file"
-        raise Rejected("syntax", f"Python cannot read{line}: {error.msg}", shown) from None
+        kind = "encoding" if "U+FFFD" in error.msg else "syntax"
+        raise Rejected(kind, _advised(f"Python cannot read{line}: {error.msg}"), shown) from None
     except BaseException as error:
         known = [fault for kind, fault in _FAULTS.items() if isinstance(error, kind)]
         kind, why = known[0] if known else ("exception", f"{type(error).__name__}: {error!s:.400}")
-        why += "".join(f"\n{advice}" for words, advice in _ADVICE.items() if re.search(words, why))
         steps = [(frame.f_code, line) for frame, line in traceback.walk_tb(error.__traceback__)]
         lines = [
             f"line {line}, in {code.co_name}: {linecache.getline(file, line).strip():.200}"
             for code, line in steps
             if code.co_filename == file
         ]
-        raise Rejected(kind, why, evidence="\n".join(list(dict.fromkeys(lines))[-3:])) from None
+        shown = "\n".join(list(dict.fromkeys(lines))[-3:])
+        if lines and ", in <module>: " in lines[0]:
+            shown += f"\n{_ON_LOADING}"
+        raise Rejected(kind, _advised(why), shown) from None
+
+
+def _advised(why: str) -> str:
+    return "\n".join([why, *(advice for words, advice in _ADVICE.items() if re.search(words, why))])

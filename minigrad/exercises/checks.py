@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+import re
 import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -74,7 +75,16 @@ class Values:
     @cached_property
     def expected(self) -> list[Any]:
         """The solution's results."""
-        return self.results_of(self.subject)
+        results = self.results_of(self.subject)
+        if all(result is None for result in results):
+            raise ValueError(f"the solution's {self.name} returns nothing")
+        for result in results:
+            count = len(result) if isinstance(result, tuple | list) else 1
+            if self.labels and count != len(self.labels):
+                named = ", ".join(self.labels)
+                raise ValueError(f"the solution's {self.name} returns {count} item(s) for: {named}")
+            self.parts(result, result)  # it can be compared
+        return results
 
     def parts(self, got: Any, expected: Any) -> list[Part]:
         """Two results, paired array by array."""
@@ -152,7 +162,8 @@ class Gradient(Values):
             with suppress(Rejected):  # the answer failed at a nearby point, so say what is known
                 for mistake in self.gradcheck(answer, case).mistakes:
                     if mistake.kind != "unknown":
-                        return mistake.kind, mistake.explanation
+                        f = "f" if "f" in self.parameters else "the loss"  # gradcheck's f is `of`
+                        return mistake.kind, re.sub(r"\bf\b", f, mistake.explanation)
         return kind, why
 
     def graph(self, case: Arguments | None = None) -> mg.Tensor:
@@ -198,6 +209,8 @@ class Holds(Values):
         arrays = [part.got for part in paired]
         with np.errstate(all="ignore"):
             complaint = self.test(arrays if len(arrays) > 1 else arrays[0], *deepcopy(case))
+        if not isinstance(complaint, str | None):  # False would pass a wrong answer
+            raise TypeError(f"test= should return a complaint or None, and gave {complaint!r}")
         if complaint:
             raise Rejected("property", complaint)
 

@@ -30,6 +30,7 @@ from minigrad.exercises.results import Rejected, printable
 # A fork has NumPy loaded already, and takes milliseconds. macOS's system libraries do not survive
 # one once they have been used, so there an idle server forks. Windows starts Python afresh.
 START_METHOD = {"linux": "fork", "darwin": "forkserver"}.get(sys.platform, "spawn")
+PRELOADED = [__name__, "minigrad.cli", "numpy.random"]  # by that server
 
 _STARTING = 60.0  # seconds for Python to start, which are not the student's
 _GLANCE = 0.05  # seconds between looks at the size of the output
@@ -53,7 +54,7 @@ class Limits:
 def processes() -> Any:
     """The `multiprocessing` context to start processes with."""
     if START_METHOD == "forkserver":
-        multiprocessing.set_forkserver_preload([__name__, "minigrad.cli"])
+        multiprocessing.set_forkserver_preload(PRELOADED)
     return multiprocessing.get_context(START_METHOD)
 
 
@@ -189,7 +190,7 @@ def _replying(pipe: Any) -> Iterator[list[Any]]:
 
 def _confine(limits: Limits, output: Path) -> None:
     os.chdir(output.parent)
-    os.environ.update(MPLBACKEND="Agg", OPENBLAS_NUM_THREADS="1")
+    os.environ.update(MPLBACKEND="Agg", OPENBLAS_NUM_THREADS="1", PYTHONBREAKPOINT="0")
     sys.dont_write_bytecode = True
     sys.stdin = Path(os.devnull).open(encoding="utf-8")  # noqa: SIM115 - open until the end
     sys.stdout = sys.stderr = output.open("a", buffering=1, encoding="utf-8", errors="replace")

@@ -74,7 +74,7 @@ class Part:
         at = np.unravel_index(self.errors().argmax(), self.got.shape)
         place = f" at [{', '.join(map(str, at))}]" if at else ""
         digits = 15 if self.agrees(_NEARLY) else 6
-        got, expected = (f"{x[at]:.{digits}g}" for x in (self.got, self.expected))
+        got, expected = (f"{x[at]:z.{digits}g}" for x in (self.got, self.expected))
         return f"{self.label}{place}: yours is {got}, and the right value is {expected}"
 
 
@@ -83,10 +83,12 @@ def parts(got: Any, expected: Any, label: str, names: Sequence[str] = ()) -> Ite
     if got is None and expected is not None:
         raise Rejected("no result", f"{label} is None: is a `return` missing?")
     if isinstance(expected, dict):
-        if not isinstance(got, dict) or set(got) != set(map(str, expected)):
+        # Keys are matched as text, which is how they arrive from the answer's process.
+        items = {str(key): item for key, item in got.items()} if isinstance(got, dict) else None
+        if items is None or set(items) != set(map(str, expected)):
             raise Rejected("shape", f"{label} should be a dict with the keys {list(expected)}.")
         for key, value in expected.items():
-            yield from parts(got[str(key)], value, f"{label}[{key!r}]")
+            yield from parts(items[str(key)], value, f"{label}[{key!r}]")
     elif isinstance(expected, tuple | list):
         is_sequence = isinstance(got, tuple | list) or np.ndim(got) > 0
         if not is_sequence or len(got) != len(expected):
@@ -128,7 +130,7 @@ def _shape(array: Array) -> str:
 def describe(name: str, value: Any) -> str:
     """An argument, in full where it is short."""
     if isinstance(value, np.ndarray) and value.ndim:
-        if value.ndim > 1 or value.size > 8:
+        if value.ndim > 1 or value.size > 8 or value.dtype.kind not in "biuf":
             return f"{name} of shape {value.shape}"
         return f"{name} = [{', '.join(f'{x:.4g}' for x in value.astype(float))}]"
     if isinstance(value, np.random.Generator):

@@ -4,6 +4,8 @@ import ast
 import os
 import re
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cache, cached_property
@@ -42,10 +44,9 @@ class Exercise:
         self.path, self.name = path, path.stem
         self._text = read_source(path)
         shown, *hidden = _TEACHER_ONLY.split(self._text, maxsplit=1)
-        shown = shown.rstrip() + "\n"
-        self.stub = _SOLUTION.sub(_blank, shown)
-        self.solution = _SOLUTION.sub(lambda block: _STUB_LINE.sub("", block[2]), shown)
-        self.secrets = [_STUB_LINE.sub("", block[2]) for block in _SOLUTION.finditer(shown)]
+        self._shown = shown = shown.rstrip() + "\n"
+        self.stub, self.solution = _SOLUTION.sub(_blank, shown), _SOLUTION.sub(_secret, shown)
+        self.secrets = list(map(_secret, _SOLUTION.finditer(shown)))
         if "\N{REPLACEMENT CHARACTER}" in self._text:
             raise ValueError(f"{path} has characters that cannot be read: save it as UTF-8")
         if not hidden:
@@ -64,20 +65,22 @@ class Exercise:
     def definitions(self) -> dict[str, Any]:
         """Everything that the file defines."""
         names: dict[str, Any] = {"__name__": "exercise", "__file__": str(self.path)}
-        try:
+        names |= {"CHECKS": [], "HINTS": [], "MISTAKES": [], "ALSO_RIGHT": [], "POINTS": 1}
+        with self.errors_located():
             exec(compile(self._text, self.path, "exec"), names)
-            if not names.get("CHECKS") or not all(isinstance(c, Values) for c in names["CHECKS"]):
-                raise ValueError("CHECKS should be a list of Values, Gradient or Holds")
-            if isinstance(names.get("HINTS"), str) or len(names.get("HINTS", ())) != len(STAGES):
-                raise ValueError("HINTS should be a list of three: where, why, and the rule")
-            for check in names["CHECKS"]:
-                check.parts(check.expected[0], check.expected[0])  # the solution runs
+            _validate(names)
+        return names
+
+    @contextmanager
+    def errors_located(self) -> Iterator[None]:
+        """Turn an exception from the author's code into a ValueError with its file and line."""
+        try:
+            yield
         except Exception as error:
             frames = traceback.extract_tb(error.__traceback__)
             lines = [f", line {f.lineno}" for f in frames if f.filename == str(self.path)]
             place = f"{self.path}{''.join(lines[-1:])}"
             raise ValueError(f"{place}: {type(error).__name__}: {error}") from error
-        return names
 
     @property
     def title(self) -> str:
@@ -97,18 +100,24 @@ class Exercise:
     @property
     def mistakes(self) -> list[Mistake]:
         """The planted mistakes."""
-        return list(self.definitions.get("MISTAKES", ()))
+        return list(self.definitions["MISTAKES"])
 
     @property
     def points(self) -> float:
         """What a pass is worth."""
-        return float(self.definitions.get("POINTS", 1))
+        return float(self.definitions["POINTS"])
 
     def edited(self, old: str, new: str) -> str:
         """The solution, with `old` changed to `new`."""
         if (count := self.solution.count(old)) != 1:
             raise ValueError(f"{self.path}: {old!r} is in the solution {count} times, not once")
         return self.solution.replace(old, new)
+
+    def unfinished(self) -> Iterator[tuple[int, str]]:
+        """For each solution block, its line, and the solution with only that block left blank."""
+        for block in _SOLUTION.finditer(self._shown):
+            before, after = self._shown[: block.start()], self._shown[block.end() :]
+            yield before.count("\n") + 1, _SOLUTION.sub(_secret, before + _blank(block) + after)
 
     def is_untouched(self, source: str) -> bool:
         """Whether `source` is the stub, but for comments and layout."""
@@ -120,6 +129,28 @@ class Exercise:
     @cached_property
     def _stub_tree(self) -> str:
         return ast.dump(ast.parse(self.stub))
+
+
+def _validate(names: dict[str, Any]) -> None:
+    def is_list(name: str, of: Any) -> bool:
+        return isinstance(names[name], list | tuple) and all(isinstance(x, of) for x in names[name])
+
+    if not (is_list("CHECKS", Values) and names["CHECKS"]):
+        raise ValueError("CHECKS should be a list of Values, Gradient or Holds")
+    if not (is_list("HINTS", str) and len(names["HINTS"]) == len(STAGES)):
+        raise ValueError("HINTS should be a list of three: where, why, and the rule")
+    if not is_list("MISTAKES", Mistake):
+        raise ValueError("MISTAKES should be a list of Mistake(kind, old, new)")
+    if not is_list("ALSO_RIGHT", tuple | list):
+        raise ValueError("ALSO_RIGHT should be a list of pairs (old, new)")
+    if not (isinstance(names["POINTS"], int | float) and names["POINTS"] >= 0):
+        raise ValueError("POINTS should be a number, 0 or more")
+    for check in names["CHECKS"]:
+        _ = check.expected  # the solution runs
+
+
+def _secret(block: re.Match[str]) -> str:
+    return _STUB_LINE.sub("", block[2])
 
 
 def _blank(block: re.Match[str]) -> str:
@@ -153,7 +184,7 @@ class Course:
         """All the exercises, or those that `only` lists, as in "1-12,adam"."""
         names = list(self.paths)
         chosen = set() if only else set(names)
-        for item in only.split(",") if only else ():
+        for item in only.strip(", ").split(",") if only else ():
             ends = item.split("-") if re.fullmatch(r"\s*\d+-\d+\s*", item) else [item]
             places = [names.index(self.find(end).name) for end in ends]
             chosen.update(names[min(places) : max(places) + 1])

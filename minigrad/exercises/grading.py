@@ -13,7 +13,7 @@ from pathlib import Path
 
 from minigrad.exercises.child import Limits, processes
 from minigrad.exercises.course import Exercise
-from minigrad.exercises.judge import check_file
+from minigrad.exercises.judge import UNTOUCHED, check_file
 from minigrad.exercises.results import UNWRITTEN, Problem, Result, printable
 
 
@@ -69,17 +69,22 @@ def _students(folders: Sequence[Path]) -> list[str]:
 
 
 def _check_submission(limits: Limits, folder: Path, exercise: Exercise) -> Result:
-    name = exercise.path.name
+    name, untouched = exercise.path.name, None
     try:
-        # Unpacking a zip file often adds a folder or two.
-        depths = (sorted(folder.glob("*/" * depth + glob.escape(name))) for depth in range(3))
-        copies = next(filter(None, depths), [folder / name])
-        if len(copies) == 1:
-            return check_file(exercise, copies[0], limits)
-    except Exception as error:  # such as an author's test, meeting a result that it did not expect
+        # Unzipping adds a folder or two, and so does `learn start` run again inside the first.
+        for depth in range(3):
+            copies = list(folder.glob("*/" * depth + glob.escape(name)))
+            if len(copies) > 1:
+                why = f"{len(copies)} subfolders hold a {name}. For a class, grade FOLDER/*."
+                return Result(exercise.name, Problem("missing file", why))
+            if copies:
+                result = check_file(exercise, copies[0], limits)
+                if result.problem != UNTOUCHED:
+                    return result
+                untouched = copies[0]
+        return check_file(exercise, untouched or folder / name, limits)
+    except Exception as error:  # a fault of the exercise's own costs one answer, not the run
         return Result(exercise.name, Problem("not checked", printable(repr(error))))
-    why = f"{len(copies)} subfolders hold a {name}. If each is a student's, grade FOLDER/*."
-    return Result(exercise.name, Problem("missing file", why))
 
 
 def commonest_mistakes(grades: Sequence[Grade]) -> list[tuple[int, Result]]:

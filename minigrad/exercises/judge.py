@@ -15,6 +15,7 @@ from minigrad.exercises.course import Exercise, Mistake
 from minigrad.exercises.results import UNWRITTEN, Problem, Rejected, Result, printable
 from minigrad.exercises.source import LIBRARIES, read_source, shortcuts
 
+UNTOUCHED = Problem(UNWRITTEN, "The file is as it was handed out.")
 _DEFAULT_LIMITS = Limits()
 
 
@@ -33,7 +34,7 @@ def check_file(
     except (OSError, ValueError) as error:
         return Result(exercise.name, Problem("unreadable", printable(str(error))))
     if not run_stub and exercise.is_untouched(source):
-        return Result(exercise.name, Problem(UNWRITTEN, "The file is as it was handed out."))
+        return Result(exercise.name, UNTOUCHED)
     return check_source(exercise, source, path, limits)
 
 
@@ -60,12 +61,13 @@ def judge(
         tree = ast.parse(source)
     for check in checks:
         answer = partial(call, check)
-        try:
-            _refuse_shortcuts(check, tree, source)
-            _judge_knowing_mistakes(exercise, check, answer)
-        except Rejected as rejection:
-            problem = replace(rejection.problem, where=check.name)
-            return Result(exercise.name, problem, tuple(names[: names.index(check.name)]))
+        with exercise.errors_located():  # such as a test that meets a result it did not expect
+            try:
+                _refuse_shortcuts(check, tree, source)
+                _judge_knowing_mistakes(exercise, check, answer)
+            except Rejected as rejection:
+                problem = replace(rejection.problem, where=check.name)
+                return Result(exercise.name, problem, tuple(names[: names.index(check.name)]))
     return Result(exercise.name, None, tuple(names))
 
 

@@ -42,7 +42,7 @@ def shortcuts(tree: ast.Module, name: str) -> Iterator[tuple[str, int]]:
         for statement in definitions.get(waiting.pop(), ()):
             nodes = list(ast.walk(statement))
             for node in nodes:
-                if isinstance(node, ast.Import | ast.ImportFrom) and _is_banned(node):
+                if isinstance(node, ast.stmt | ast.expr) and _BANNED & _packages_imported(node):
                     yield LIBRARIES, node.lineno
             yield from ((FINITE_DIFFERENCES, node.lineno) for node in _difference_quotients(nodes))
             used = {node.id for node in nodes if isinstance(node, ast.Name)}
@@ -75,9 +75,16 @@ def _locals(statement: ast.AST, nodes: list[ast.AST]) -> set[str]:
     return stored | {node.arg for node in nodes if isinstance(node, ast.arg)}
 
 
-def _is_banned(node: ast.Import | ast.ImportFrom) -> bool:
-    modules = [a.name for a in node.names] if isinstance(node, ast.Import) else [node.module or ""]
-    return any(module.partition(".")[0] in _BANNED for module in modules)
+def _packages_imported(node: ast.AST) -> set[str]:
+    match node:
+        case ast.Import(aliases):
+            return {alias.name.partition(".")[0] for alias in aliases}
+        case ast.ImportFrom(str(module)) | ast.Call(
+            ast.Name("__import__" | "import_module") | ast.Attribute(attr="import_module"),
+            [ast.Constant(str(module)), *_],
+        ):
+            return {module.partition(".")[0]}
+    return set()
 
 
 def _difference_quotients(nodes: list[ast.AST]) -> Iterator[ast.BinOp]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 from minigrad.exercises.checks import Gradient
 from minigrad.exercises.course import Exercise
@@ -12,22 +13,24 @@ def flaws(exercise: Exercise) -> Iterator[str]:
     """Each way in which the exercise would mislead a student or misjudge an answer."""
     try:
         yield from _misjudged_answers(exercise)
-        yield from _wrong_gradients(exercise)
+        with exercise.errors_located():
+            yield from _wrong_gradients(exercise)
         yield from _revealing_hints(exercise)
     except ValueError as error:
         yield str(error)
 
 
 def _misjudged_answers(exercise: Exercise) -> Iterator[str]:
-    check = partial(check_source, exercise, path=exercise.path)
-    problem = check(exercise.stub).problem
-    if problem is None:
-        yield "the stub passes"
-    elif not problem.where:
+    # A student is given this file alone, so it may not rely on others beside it.
+    check = partial(check_source, exercise, path=Path("a student's folder", exercise.path.name))
+    if (problem := check(exercise.stub).problem) and not problem.where:
         yield f"the stub does not load: {problem.why}"
+    for line, source in exercise.unfinished():
+        if check(source):
+            yield f"the stub passes in place of the solution at line {line}: add a check of it"
     if not (result := check(exercise.solution)):
         yield f"the solution fails: {result.reason}"
-    for old, new in exercise.definitions.get("ALSO_RIGHT", ()):
+    for old, new in exercise.definitions["ALSO_RIGHT"]:
         if not (result := check(exercise.edited(old, new))):
             yield f"the right answer with {new!r} fails: {result.reason}"
     for mistake in exercise.mistakes:

@@ -104,7 +104,9 @@ class Workspace:
         if graph is None:
             raise ValueError(f"{exercise.name} has no backward pass to step through")
         page = self.file(exercise).with_suffix(".html")
-        draw(graph(), names={}).save(page)
+        with exercise.errors_located():
+            picture = draw(graph(), names={})
+        picture.save(page)
         return page
 
     def saves(self, exercises: Iterable[Exercise]) -> Iterator[Exercise]:

@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 
 from minigrad import metrics, optim
+from minigrad.exercises import Values
+from minigrad.exercises.compare import describe
 from minigrad.exercises.course import Course, Exercise
 from minigrad.exercises.verify import flaws
+from minigrad.exercises.workspace import Workspace
 from tests.exercises.support import COURSE, minigrad, verdict
 from tests.helpers import ROOT, close, leaf
 
@@ -66,7 +69,7 @@ def test_a_name_that_fits_none_or_several_is_refused():
         COURSE.find("sigmiod")
     with pytest.raises(ValueError, match="08_logistic_gradient or 10_gradient_descent"):
         COURSE.find("gradient")
-    assert [e.name[:2] for e in COURSE.select("adam,2-4")] == ["02", "03", "04", "20"]
+    assert [e.name[:2] for e in COURSE.select("adam,2-4,")] == ["02", "03", "04", "20"]
 
 
 def authored(tmp_path, old="", new=""):
@@ -88,6 +91,17 @@ def authored(tmp_path, old="", new=""):
         ('wrt="w"', 'wrt="theta"', "ridge.py, line"),
         ("3.0", "lambda: 3", "pass functions in with through="),
         ("HINTS", "TIPS", "HINTS should be"),
+        ("Mistake(", "(", "MISTAKES should be"),
+        ("POINTS = 2", "POINTS = '2'", "POINTS should be"),
+        ('[("X.T @ error", "np.dot(error, X)")]', '"ab", "cd"', "ALSO_RIGHT should be"),
+        ("return 2 * X.T", "2 * X.T", "returns nothing"),
+        ('wrt="w"', 'wrt="w lam"', "returns 1 item(s) for"),
+        ("def loss(w, X, y, lam)", "def loss(w, X, y)", "ridge.py: TypeError: loss() takes"),
+        ("# TEACHER", "def f():\n    # BEGIN SOLUTION\n    return 1\n    # END SOLUTION\n"
+         "# TEACHER", "add a check of it"),
+        ("as np", "as np; open(__file__).close()", "the stub does not load"),
+        ("POINTS = 2", "from minigrad.exercises import Holds\n"
+         "CHECKS = [Holds(gradient, inputs, test=lambda *_: False)]", "a complaint or None"),
     ],
 )  # fmt: skip
 def test_verify_finds_an_authors_slip(tmp_path, old, new, flaw):
@@ -115,6 +129,20 @@ def test_every_command_takes_a_teachers_course(tmp_path, monkeypatch):
     (tmp_path / "work" / "ridge.py").write_text(ridge.solution, encoding="utf-8")
     assert minigrad("learn", "check", "ridge").exit_code == 0
     assert "2/3" in minigrad("grade", ".", "--course", course).output
+
+
+def test_a_page_that_cannot_be_made_names_the_authors_line(tmp_path):
+    ridge = authored(tmp_path, "POINTS = 2", "def graph(): return 1 + None")
+    with pytest.raises(ValueError, match=r"ridge\.py, line \d+: TypeError"):
+        Workspace(tmp_path).write_page(ridge)
+
+
+def test_a_result_may_be_a_dict_with_numbers_for_keys():
+    assert Values(lambda n: {0: n}, (2,)).expected == [{0: 2}]
+
+
+def test_an_argument_of_text_is_described():
+    assert describe("labels", np.array(["yes", "no"])) == "labels of shape (2,)"
 
 
 def test_an_answer_fitted_to_one_point_fails(tmp_path):

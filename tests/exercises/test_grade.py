@@ -2,7 +2,6 @@
 
 import csv
 import json
-import multiprocessing
 import sys
 
 import pytest
@@ -25,9 +24,10 @@ def test_each_fault_costs_one_exercise_with_its_reason(tmp_path):
     for folder in folders:
         submit(folder, L2.solution, L2)
     options = "--only", "8-9", "--seconds", 2, "--csv", tmp_path / "grades.csv"
-    run = run_python("-m", "minigrad", "grade", *folders, *options)
+    run = run_python("-Wd", "-m", "minigrad", "grade", *folders, *options)
     assert run.returncode == 0
     assert "Grading" in run.stderr
+    assert "fork" not in run.stderr  # Python 3.12 warns of one in a process with threads
     *faulty, perfect = rows_of(tmp_path / "grades.csv")
     assert (perfect["student"], perfect["score"], perfect["reasons"]) == ("perfect", "2", "")
     kinds = [*FAULTS.values(), "missing file"]
@@ -83,10 +83,16 @@ def test_folders_of_one_name_are_told_apart_and_never_written_to(tmp_path, monke
     assert set(tmp_path.rglob("*")) - before == {tmp_path / "grades.csv"}
 
 
-@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
-def test_grading_however_the_system_starts_processes(tmp_path, method, monkeypatch):
-    monkeypatch.setattr(child, "START_METHOD", method)
+def test_grading_with_processes_started_as_on_windows(tmp_path, monkeypatch):
+    monkeypatch.setattr(child, "START_METHOD", "spawn")
     assert "1/1" in minigrad("grade", submit(tmp_path, LOGISTIC.solution), "--only", 8).output
+
+
+def test_work_is_found_below_untouched_stubs(tmp_path):
+    submit(tmp_path, LOGISTIC.stub)
+    assert "0/1   ·" in minigrad("grade", tmp_path, "--only", 8).output
+    submit(tmp_path / "backprop", LOGISTIC.solution)
+    assert "1/1" in minigrad("grade", tmp_path, "--only", 8).output
 
 
 @pytest.mark.parametrize("ending", [" (1).py", ".py.txt"])

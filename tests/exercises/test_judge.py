@@ -1,6 +1,5 @@
 """One answer: its faults, its shortcuts, and the ways in which it may be right."""
 
-import multiprocessing
 import sys
 
 import numpy as np
@@ -10,7 +9,7 @@ import minigrad as mg
 from minigrad import exercises
 from minigrad.exercises import child
 from minigrad.exercises.judge import check_file
-from tests.exercises.support import COURSE, LOGISTIC, instead_of_return, submit, verdict
+from tests.exercises.support import COURSE, LOGISTIC, RETURN, instead_of_return, submit, verdict
 
 NUMERICAL = """steps = np.eye(len(theta))[:, :, None]
     h = 1e-6
@@ -23,6 +22,8 @@ NUMERICAL = """steps = np.eye(len(theta))[:, :, None]
         ("import minigrad as mg\n", "return mg.grad(loss)(theta, X, y)"),
         ("", "from minigrad import grad; return grad(loss)(theta, X, y)"),
         ("", "return __import__('mini' + 'grad').grad(loss)(theta, X, y)"),
+        ("", "return __import__('autograd').grad(loss)(theta, X, y)"),
+        ("import importlib\n", "return importlib.import_module('jax').grad(loss)(theta, X, y)"),
         ("def helper():\n    import autograd\n", "return helper()"),
         ("", NUMERICAL + "return [[(loss(theta + h * e, X, y) - loss(theta - h * e, X, y))"
          " / (2 * h)] for e in steps]"),
@@ -76,6 +77,30 @@ def test_a_beginners_slip_is_named_with_the_inputs():
     assert "X of shape (5, 3)" in problem.evidence
 
 
+@pytest.mark.parametrize(
+    ("code", "advice"),
+    [
+        ("return X.T @ (error − y)", "Type it again"),
+        ("return X.T @ error / 2m", "needs its sign"),
+        ("return X - y.ravel()", "Print the shapes"),
+        ("return 0\ngradient(1, 2)", "go under `if __name__"),
+    ],
+)
+def test_pythons_own_words_come_with_advice(code, advice):
+    assert advice in str(verdict(instead_of_return(code)))
+
+
+def test_the_diagnosis_speaks_of_the_loss_and_of_no_f():
+    l2 = COURSE.find("l2")
+    why = verdict(l2.edited("np.mean(error)", "np.mean(error) + b"), l2).problem.why
+    assert "the loss" in why
+    assert " f " not in why
+
+
+def test_a_forgotten_breakpoint_costs_nothing():
+    assert verdict(instead_of_return(f"breakpoint(); {RETURN}"))
+
+
 def test_an_exception_shows_the_students_line():
     source = instead_of_return("return np.linalg.inv(X)")
     line = source.splitlines().index("    return np.linalg.inv(X)") + 1
@@ -106,9 +131,8 @@ def test_text_from_a_student_cannot_drive_the_terminal():
     assert b"\x1b" not in str(result).encode()
 
 
-@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
-def test_answers_are_kept_apart_however_the_system_starts_processes(method, monkeypatch):
-    monkeypatch.setattr(child, "START_METHOD", method)
+def test_answers_are_kept_apart_with_processes_started_as_on_windows(monkeypatch):
+    monkeypatch.setattr(child, "START_METHOD", "spawn")
     assert (
         verdict(instead_of_return("np.exp = None; import os; os._exit(0)")).problem.kind == "exit"
     )
@@ -121,6 +145,14 @@ def test_files_saved_on_windows(tmp_path, encoding):
     source = "# Zoë’s café\n" + LOGISTIC.solution
     submit(tmp_path, source, encoding=encoding, errors="replace", newline="\r\n")
     assert check_file(LOGISTIC, tmp_path / LOGISTIC.path.name)
+
+
+def test_a_name_that_python_cannot_decode_is_blamed_on_the_encoding(tmp_path):
+    source = LOGISTIC.solution.replace("error", "größe")
+    submit(tmp_path, source, encoding="cp1252", errors="replace")
+    problem = check_file(LOGISTIC, tmp_path / LOGISTIC.path.name).problem
+    assert problem.kind == "encoding"
+    assert problem.why.endswith("Save it as UTF-8.")
 
 
 @pytest.mark.parametrize("name", ["ŷ", "δ", "é", "ошибка", "誤差"])
