@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from minigrad.check.differences import EPSILON, SHARP
 from minigrad.check.exact import leeway, uncertainties
-from minigrad.check.probes import Probes, sample
+from minigrad.check.probes import Probes, sample, step_sizes
 from minigrad.check.problem import Point, Problem
 from minigrad.check.tape import Tape
 from minigrad.core import Array
@@ -17,6 +18,8 @@ SLIGHT = 1e-5  # a guard such as log(p + 1e-9) may leave a gap this large
 _RESOLVED = 1e-3  # a reference that is less sure than this confirms nothing
 _ALIKE = 1e-11  # two gradients this close need no error estimate
 _CANCELLED = 1e-13  # what is left of a difference from 1, times a factor of some hundreds
+_FEW = 32  # up to this many elements in all, each is measured at once
+_MANY = 256  # an argument with more is never measured whole
 NO_ELEMENTS = np.arange(0)
 
 
@@ -61,6 +64,7 @@ def by_differences(
     claims: list[Array],
     elements: Array,
     directions: int,
+    strict: bool = False,
 ) -> Comparison:
     """Compare `claims`, a gradient for each point, with finite differences."""
     probes = [Probes(problem, p, index, elements, directions, i) for i, p in enumerate(points)]
@@ -71,7 +75,8 @@ def by_differences(
         # Along a random direction the slope is below this only by chance.
         usual = float(np.nan_to_num(np.linalg.norm(claim.ravel() * at.sizes), posinf=0))
         for k in range(len(at)):
-            slope = at.slope(k) if k < len(elements) else at.slope_near(k, claimed[row, k], usual)
+            is_element = k < len(elements)
+            slope = at.slope(k) if is_element else at.slope_near(k, claimed[row, k], usual, strict)
             table.reference[row, k], table.error[row, k], table.kinked[row, k] = slope
 
     retried = np.zeros(shape, bool)
@@ -102,11 +107,27 @@ def by_differences(
 def differences_alone(
     problem: Problem, points: list[Point], index: int, claims: list[Array]
 ) -> Comparison:
-    """Compare every element, or in a large argument some of them and random directions."""
-    size = points[0][index].size
-    if size <= 256:
-        return by_differences(problem, points, index, claims, np.arange(size), 0)
-    return by_differences(problem, points, index, claims, sample(size, 12), 2)
+    """Compare along random directions where that settles it, and otherwise by elements."""
+    # A hand-written gradient may hold a slight or a local mistake. The engine's rules are general.
+    by_hand, size = problem.grad is not None, claims[0].size
+    compare = partial(by_differences, problem, points, index, claims, strict=by_hand)
+    is_large = size > _MANY
+    if sum(x.size for x in problem.start) > _FEW and not (is_large and by_hand):
+        # A wrong element shows along any random direction; only then is it worth finding.
+        table = compare(NO_ELEMENTS, 1)
+        if by_hand and not table.gaps.any():
+            faint = _faint(table, [point[index] for point in points], claims)
+            table = compare(faint, 1) if faint.size else table
+        if not table.gaps.any():
+            return table
+    return compare(sample(size, 12), 2) if is_large else compare(np.arange(size), 0)
+
+
+def _faint(table: Comparison, values: list[Array], claims: list[Array]) -> Array:
+    """The elements that add too little to a direction's slope for a slight gap to show there."""
+    least_moves = np.array([step_sizes(x) / 2 for x in values])
+    shows = table.error < SLIGHT * least_moves * np.abs(claims).max(axis=0).ravel()
+    return np.flatnonzero(~(shows[0] & shows[1:].any(axis=0)))
 
 
 def with_engine(

@@ -7,7 +7,8 @@ from copy import deepcopy
 from typing import Any
 
 from minigrad import nn
-from minigrad.check.problem import Function, Problem, private
+from minigrad.check.arguments import Function, private
+from minigrad.check.problem import Problem
 from minigrad.core import Tensor, no_grad
 from minigrad.ops.stable import logits_of
 

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from minigrad.check.differences import FIRST_STEPS, SHARP, Line, Slope
+from minigrad.check.differences import EPSILON, FIRST_STEPS, SHARP, Line, Slope
 from minigrad.check.problem import Point, Problem
 from minigrad.core import Array
 
@@ -27,9 +27,9 @@ class Probes:
         seed: int = 0,
     ) -> None:
         self.problem, self.point, self.index, self.elements = problem, point, index, elements
-        x = point[index].ravel()
-        self.sizes = np.where(np.abs(x) < 1e-100, 1, np.abs(x))
-        draws = np.random.default_rng([3, index, seed]).uniform(-1, 1, (directions, x.size))
+        self.sizes = step_sizes(point[index])
+        shape = directions, len(self.sizes)
+        draws = np.random.default_rng([3, index, seed]).uniform(-1, 1, shape)
         self.directions = (draws + np.copysign(0.5, draws)) * self.sizes  # no element is left out
 
     @cached_property
@@ -59,10 +59,16 @@ class Probes:
         length = float(self.sizes[self.elements[k]]) if k < len(self.elements) else 1.0
         return Line(partial(self._along, k), self.centre, reach=max(1, 1 / length)), length
 
-    def slope_near(self, k: int, claimed: float, size: float) -> Slope:
-        """The slope along a direction. If two values bear out `claimed`, that is no accident."""
-        step, error = FIRST_STEPS[0], SHARP * size / 10
-        slope = (self._along(k, step) - self._along(k, -step)) / (2 * step)
+    def slope_near(self, k: int, claimed: float, size: float, strict: bool) -> Slope:
+        """The slope along a direction. If two values bear out `claimed`, that is no accident.
+
+        They must do so to 7 digits of `size`, and if `strict` to their own last digit as well.
+        """
+        step = FIRST_STEPS[0]
+        right, left = self._along(k, step), self._along(k, -step)
+        slope, error = (right - left) / (2 * step), SHARP * size / 10
+        if strict:
+            error = min(error, EPSILON * max(abs(right), abs(left)) / step)
         return Slope(slope, error) if abs(slope - claimed) < error else self.slope(k, size=size)
 
     def slope(self, k: int, thorough: bool = False, size: float = 0) -> Slope:
@@ -70,6 +76,11 @@ class Probes:
         line, length = self.line(k)
         value, error, kinked = line.thorough() if thorough else line.quick(size * length)
         return Slope(value / length, error / length, kinked)
+
+
+def step_sizes(x: Array) -> Array:
+    """What counts as a step of 1 for each element: its own size, unless it has none."""
+    return np.where(np.abs(x) < 1e-100, 1, np.abs(x)).ravel()
 
 
 def sample(size: int, count: int) -> Array:

@@ -2,31 +2,30 @@
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from minigrad.check.arguments import (
+    Function,
+    Traceable,
+    is_numeric,
+    parameter_names,
+    private,
+    slots_in,
+)
 from minigrad.check.tape import Tape
-from minigrad.core import Array, Op, Tensor
+from minigrad.core import Array, Tensor
 from minigrad.core.arrays import copy_in
 from minigrad.core.dispatch import values_of
 from minigrad.core.graph import DIFFERENTIATING
 from minigrad.core.recording import recording
+from minigrad.core.trees import rebuild
 from minigrad.nn import Parameter
 
-Function: TypeAlias = Callable[..., Any]
 Point: TypeAlias = "list[Array]"  # a value for each checked array
-
-
-class Slot(NamedTuple):
-    """Where a checked array sits: argument `position`, under `key` if that is a dict or a list."""
-
-    position: int
-    key: Any
 
 
 class Problem:
@@ -36,32 +35,25 @@ class Problem:
         self, f: Function, args: Sequence[Any], positions: Sequence[int], grad: Function | None
     ) -> None:
         self.f, self.grad, self.positions = f, grad, positions
-        self.args = [private(arg) for arg in args]
-        self.titles = _parameter_names(f, len(args))
-        self.slots = [Slot(i, key) for i in positions for key in _keys(self.args[i])]
-        self.names = [self._name(slot) for slot in self.slots]
-        given = [_item(self.args[i], key) for i, key in self.slots]
-        self.start: Point = [_numbers(x, name) for x, name in zip(given, self.names, strict=True)]
-        self.given_tensors = any(isinstance(x, Tensor) for x in given)
+        self.titles = parameter_names(f, len(args))
+        bare = len(positions) == 1  # two dicts may have the same keys
+        self.slots = [s for i in positions for s in slots_in(args[i], i, self.titles[i], bare=bare)]
+        if not self.slots:
+            raise ValueError(f"{self.titles[positions[0]]} is empty, so there is nothing to check")
+        self.names = [slot.name for slot in self.slots]
+        self.start: Point = [slot.numbers() for slot in self.slots]
+        self.args = list(args)
+        self.args = self._arguments(self.start)  # lists of numbers become arrays, once
+        self.given_tensors = any(isinstance(slot.given, Tensor) for slot in self.slots)
         self.on_tensors = self.given_tensors or grad is None
         self.weights: Any = 1.0
         self.coarse = False  # whether `grad` has answered in float32
         self.notes: list[str] = []
 
-    def _name(self, slot: Slot) -> str:
-        title = self.titles[slot.position]
-        if slot.key is None:
-            return title
-        return slot.key if isinstance(slot.key, str) else f"{title}[{slot.key}]"
-
     @property
     def data(self) -> dict[int, Any]:
         """The numeric arguments that are not checked, by position."""
-        return {
-            i: arg
-            for i, arg in enumerate(self.args)
-            if i not in self.positions and isinstance(arg, np.ndarray | np.number | int | float)
-        }
+        return {i: x for i, x in enumerate(self.args) if i not in self.positions and is_numeric(x)}
 
     def with_data(self, changes: Mapping[int, Any]) -> Problem:
         """The same problem with other values for some unchecked arguments."""
@@ -69,17 +61,21 @@ class Problem:
         other.args = [changes.get(i, arg) for i, arg in enumerate(self.args)]
         return other
 
-    def _arguments(self, values: Sequence[Any]) -> list[Any]:
+    def _arguments(self, values: Iterable[Any]) -> list[Any]:
         rest = iter(values)
-        filled = {i: _refilled(self.args[i], rest) for i in self.positions}
+        filled = {i: rebuild(self.args[i], rest) for i in self.positions}
         return [filled[i] if i in filled else private(arg) for i, arg in enumerate(self.args)]
+
+    def _call(self, function: Function, point: Point, wrap: Function | None) -> Any:
+        values = ((wrap or slot.as_given)(x) for slot, x in zip(self.slots, point, strict=True))
+        return function(*self._arguments(values))
 
     def output(self, point: Point) -> Array:
         """What `f` returns at `point`."""
-        wrap = Tensor if self.on_tensors else copy_in
-        out = self.f(*self._arguments([wrap(x) for x in point]))
+        out = self._call(self.f, point, Tensor if self.on_tensors else None)
         if out is None or isinstance(out, tuple | dict):
-            raise TypeError(f"f must return a number or an array, not {type(out).__name__}")
+            advice = "" if out is None else ": pass a function that returns the loss alone"
+            raise TypeError(f"f must return a number or an array, not {type(out).__name__}{advice}")
         return np.asarray(copy_in(values_of(out), np.float64))
 
     def value(self, point: Point) -> float:
@@ -120,6 +116,8 @@ class Problem:
             Parameter(x, name=name) for x, name in zip(point, self.names, strict=True)
         ]
         args = self._arguments(leaves)
+        if self.grad is not None:
+            args = [x.view(Traceable) if type(x) is np.ndarray else x for x in args]
         orders = {leaf.order for leaf in leaves}
         DIFFERENTIATING.update(orders)  # so that .item() raises, and does not drop a term
         try:
@@ -135,104 +133,27 @@ class Problem:
         """The gradient under test: that of `grad`, or else minigrad's own."""
         if self.grad is None:
             return self.trace(point).gradients
-        wrap: Function = Parameter if self.given_tensors else copy_in
-        answer = self.grad(*self._arguments([wrap(x) for x in point]))
+        try:
+            answer = self._call(self.grad, point, Parameter if self.given_tensors else None)
+        except Exception as error:
+            if point is not self.start:
+                error.add_note("This was near the given point. nearby=0 checks that point alone.")
+            raise
         count = len(self.positions)
         if count == 1 and not self._is_wrapped(answer):
             answer = (answer,)
         if not isinstance(answer, tuple | list) or len(answer) != count:
             raise ValueError(f"argnums names {count} arguments: grad must return as many, in order")
         parts = dict(zip(self.positions, answer, strict=True))
-        return [
-            self._gradient(parts[i], key, name, x.shape)
-            for (i, key), name, x in zip(self.slots, self.names, point, strict=True)
+        arrays = [
+            slot.gradient_in(parts[slot.position], x.shape)
+            for slot, x in zip(self.slots, point, strict=True)
         ]
+        self.coarse |= any(x.dtype.kind == "f" and x.itemsize < 8 for x in arrays)
+        return [x.astype(np.float64) for x in arrays]
 
     def _is_wrapped(self, answer: Any) -> bool:
-        """Whether the gradient of a lone array came in a tuple of one, as for `argnums=(0,)`."""
-        return isinstance(answer, tuple) and len(answer) == 1 and self.slots[0].key is None
-
-    def _gradient(self, part: Any, key: Any, name: str, shape: tuple[int, ...]) -> Array:
-        if isinstance(part, Mapping) and key not in part:
-            key = f"d{key}"  # many courses keep the gradient of "W1" under "dW1"
-        try:
-            given = values_of(_item(part, key))
-            if given is None:
-                raise TypeError("it is None: is a `return` missing?")
-            if isinstance(given, tuple) and (not shape or any(map(np.ndim, given))):
-                raise TypeError("it is a tuple: for several arguments, pass argnums=(0, 1)")
-            array = np.asarray(copy_in(given))
-        except (LookupError, TypeError, ValueError) as error:
-            raise TypeError(f"grad gave no array for {name}: {error}") from None
-        self.coarse |= array.dtype.kind == "f" and array.itemsize < 8
-        # Leading axes of length 1 may differ only where `x -= gradient` still means the same.
-        if array.size == np.prod(shape) and (array.size == 1 or shape == (1, *array.shape)):
-            array = array.reshape(shape)
-        return array.astype(np.float64)
-
-
-def private(x: Any) -> Any:
-    """A copy that a function may write to, with its floating-point numbers as float64."""
-    if isinstance(x, np.ndarray | np.floating):
-        return x.astype(np.float64 if x.dtype.kind == "f" else x.dtype)
-    if isinstance(x, Tensor):
-        return Tensor(private(x._value), name=x.name)
-    if type(x) in (list, tuple):
-        return type(x)(map(private, x))
-    if isinstance(x, dict):
-        return {key: private(item) for key, item in x.items()}
-    return x.copy() if hasattr(x, "to_numpy") else x
-
-
-def _keys(arg: Any) -> list[Any]:
-    """The keys of a dict or a list of arrays, and [None] for a lone array."""
-    if isinstance(arg, dict):
-        if not arg:
-            raise ValueError("the dict is empty, so there is no gradient to check")
-        return list(arg)
-    if isinstance(arg, list | tuple) and any(isinstance(x, np.ndarray | Tensor) for x in arg):
-        return list(range(len(arg)))
-    return [None]
-
-
-def _refilled(arg: Any, values: Iterator[Any]) -> Any:
-    """The next of `values`, or as many as fill a container like `arg`."""
-    keys = _keys(arg)
-    if keys == [None]:
-        return next(values)
-    items = {key: next(values) for key in keys}
-    if isinstance(arg, dict):
-        return items
-    return getattr(arg, "_make", type(arg))(items.values())  # a named tuple has its own way
-
-
-def _item(arg: Any, key: Any) -> Any:
-    return arg if key is None else arg[key]
-
-
-def _numbers(x: Any, name: str) -> Array:
-    try:
-        array = np.asarray(copy_in(values_of(x), np.float64))
-    except (TypeError, ValueError) as error:
-        raise TypeError(f"cannot differentiate in {name}: {error}") from None
-    if array.size == 0:
-        raise ValueError(f"{name} is empty, so there is no gradient to check")
-    return array
-
-
-def outer_variables(f: Function) -> dict[str, Any]:
-    """What `f` reads without being passed it: globals, enclosing variables and defaults."""
-    if not inspect.isfunction(f):
-        return {}
-    with suppress(ValueError):  # an enclosing variable is not yet bound
-        outer, parameters = inspect.getclosurevars(f), inspect.signature(f).parameters.values()
-        return {**outer.globals, **outer.nonlocals, **{p.name: p.default for p in parameters}}
-    return {}
-
-
-def _parameter_names(f: Function, count: int) -> list[str]:
-    names: list[str] = []
-    with suppress(TypeError, ValueError):  # a built-in function has no signature
-        parameters = inspect.signature(f.forward if isinstance(f, Op) else f).parameters.values()
-        names = [p.name for p in parameters if p.kind < p.VAR_POSITIONAL]
-    return names[:count] + [f"argument {i}" for i in range(len(names), count)]
+        """Whether the gradient of a lone argument came in a tuple of one, as for `argnums=(0,)`."""
+        argument = self.args[self.positions[0]]
+        is_of_one = isinstance(argument, list | tuple) and len(argument) == 1
+        return isinstance(answer, tuple) and len(answer) == 1 and not is_of_one

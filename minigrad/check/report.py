@@ -140,6 +140,8 @@ class Report:
         for text in ax.legend(lines, [curve.label for curve in curves]).get_texts():
             text.set_parse_math(False)
         ax.set(xlabel="step", ylabel="|your gradient − finite difference|")
+        low, high = ax.get_ylim()
+        ax.set_ylim(min(low, 1e-6 * high), 3 * high)  # magnified, a floor's rounding looks like a V
         ax.set_title(f"Gradient check: {self.verdict}")
         ax.grid(alpha=0.3)
         return ax

@@ -5,15 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from minigrad.check import comparison
-from minigrad.check.comparison import NO_ELEMENTS, Comparison
+from minigrad.check.comparison import Comparison
 from minigrad.check.probes import Probes
 from minigrad.check.problem import Point, Problem
 from minigrad.check.report import Curve
 from minigrad.check.tape import Tape
 from minigrad.core import Array
 from minigrad.core.arrays import AllPairsError
-
-_FEW = 32  # the engine's own gradient is compared element by element up to this many in all
 
 
 class Survey:
@@ -41,7 +39,10 @@ class Survey:
         self.tables = self._against_engine(fitting) if problem.grad and self.tapes else {}
         self.exact = bool(problem.grad) and not self.obstacle
         if not self.exact:
-            self.tables = {i: self._against_differences(i, claim) for i, claim in fitting.items()}
+            self.tables = {
+                i: comparison.differences_alone(problem, points, i, claims)
+                for i, claims in fitting.items()
+            }
 
     def claims_for(self, index: int) -> list[Array]:
         """One argument's claimed gradient at each point."""
@@ -68,15 +69,6 @@ class Survey:
         if any(comparison.engine_is_refuted(*run, i, table) for i, table in tables.items()):
             self.obstacle = "f's graph does not give its slopes (.detach(), += or a wrong Op?)"
         return tables
-
-    def _against_differences(self, index: int, claims: list[Array]) -> Comparison:
-        run = self.problem, self.points, index, claims
-        if self.problem.grad is None and sum(x.size for x in self.problem.start) > _FEW:
-            # A wrong element shows along any random direction; only then is it worth finding.
-            table = comparison.by_differences(*run, NO_ELEMENTS, 1)
-            if not table.gaps.any():
-                return table
-        return comparison.differences_alone(*run)
 
     def label(self, index: int, column: int) -> str:
         """The name of one column of an argument's table, such as "w[2, 0]"."""

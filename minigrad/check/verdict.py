@@ -7,11 +7,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from minigrad.check.arguments import Function
 from minigrad.check.comparison import SLIGHT, Comparison
 from minigrad.check.diagnosis import diagnose
 from minigrad.check.modules import module_problem
 from minigrad.check.points import is_random, nearby_points
-from minigrad.check.problem import Function, Point, Problem
+from minigrad.check.problem import Point, Problem
 from minigrad.check.report import ArgumentReport, Element, Mistake, Report, Verdict
 from minigrad.check.survey import Survey
 from minigrad.core import Op
@@ -40,7 +41,7 @@ def gradcheck(
     """Check `grad(*args)`, a hand-written gradient of `f(*args)`, and name its mistake.
 
     `argnums` says which arguments: the first by default, and for an `Op` all that have a rule.
-    For a tuple, `grad` returns a tuple. An argument may be a dict or a list of arrays.
+    For a tuple, `grad` returns a tuple. An argument may nest arrays in dicts, lists and tuples.
     Without `grad`, minigrad's own gradient is checked against finite differences.
     `gradcheck(model, X, y)` checks every parameter, under `loss` or the one that suits the model.
     The gradient is also checked at `nearby` other points.
@@ -150,7 +151,7 @@ def _weigh_gaps(table: Comparison, name: str, kinds: set[str], sharp: bool) -> F
             f"{subject} is off by {gaps[0].max():.0e} of its size here, and by up to {gap:.0e} "
             "nearby. That is harmless only if it comes from a guard, such as a clip or an epsilon."
         )
-    return "pass", f"{subject} is off by {gap:.0e}, as from an epsilon."
+    return "pass", f"{subject} is off by {gap:.0e}, too little to tell from a harmless epsilon."
 
 
 def _weigh(table: Comparison, name: str, kinds: set[str], largest: float) -> Finding:

@@ -1,6 +1,7 @@
 """Each mistake is named first, and what fits nothing is called unknown."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import minigrad as mg
@@ -272,3 +273,59 @@ def test_something_else_in_place_of_the_probabilities(rng, predict, words):
     report = mg.gradcheck(loss, rng.normal(size=3), grad=lambda w: X.T @ (predict(X @ w) - y) / 9)
     assert first(report).kind == "rule"
     assert words in first(report).explanation
+
+
+def test_the_dot_method_of_the_data_does_not_hide_the_graph(data):
+    report = mg.gradcheck(
+        lambda w, X: np.tanh(X.dot(w)).sum(), np.ones(3), data[0], grad=lambda w, X: X.sum(axis=0)
+    )
+    is_named(report, "rule", "w", "skips the derivative of `tanh(")
+
+
+def test_the_rows_of_a_table_are_a_batch(data):
+    args = np.ones(3), pd.DataFrame(data[0]), pd.Series(data[1])
+
+    def check(gradient):
+        return mg.gradcheck(lambda w, X, y: ((X @ w - y) ** 2).mean() / 2, *args, grad=gradient)
+
+    is_named(check(lambda w, X, y: X.T @ (X @ w - y)), "scale", "w", "has 5 rows")
+    is_named(check(lambda w, X, y: X[1:].T @ (X @ w - y)[1:] / 5), "samples", "w", "first row")
+    assert first(check(lambda w, X, y: np.sin(w))).kind == "unknown"
+
+
+def test_labels_may_be_words(data):
+    X, words = data[0], np.where(data[1], "yes", "no")
+    report = mg.gradcheck(
+        lambda w, X, y: logistic(w, X, y == "yes"), np.ones(3), X, words, grad=lambda w, *_: w**3
+    )
+    assert first(report).kind == "unknown"
+
+
+def test_a_flipped_kernel(rng):
+    signal = rng.normal(size=9)
+    report = mg.gradcheck(
+        opaque(lambda k: np.sum(np.convolve(signal, k, "valid") ** 2)),
+        rng.normal(size=3),
+        grad=lambda k: 2 * np.correlate(signal, np.convolve(signal, k, "valid")),
+    )
+    is_named(report, "shape", "k", "reverse order")
+
+
+def test_a_maximum_treated_as_a_mean(data):
+    report = mg.gradcheck(
+        lambda x: np.sum(x.max(1) ** 2), data[0], grad=lambda x: 2 * x.max(1)[:, None] / [3, 3, 3]
+    )
+    is_named(report, "rule", "x", "over all elements")
+
+
+def test_a_forgotten_argnums(data):
+    def gradient(X, y, w):
+        return X.T @ (sigmoid(X @ w) - y) / 5
+
+    report = mg.gradcheck(lambda X, y, w: logistic(w, X, y), *data, np.ones(3), grad=gradient)
+    is_named(report, "shape", "X", "pass argnums=2")
+
+
+def test_a_loss_that_ignores_its_argument(data):
+    report = mg.gradcheck(lambda w: logistic(np.ones(3), *data), np.ones(3), grad=np.cos)
+    is_named(report, "extra", "w", "does not change with w")

@@ -1,5 +1,7 @@
 """What goes into `gradcheck`, and how its report reads."""
 
+from collections import defaultdict, namedtuple
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -70,6 +72,12 @@ def test_the_plot_is_a_v_for_a_right_gradient_and_a_floor_for_a_wrong_one(failed
     assert wrong == pytest.approx(0.25 - slope(W)[1, 0], rel=0.01)
 
 
+def test_a_floor_is_not_magnified_until_it_looks_like_a_v(failed):
+    low, high = failed.plot().get_ylim()
+    plt.close("all")
+    assert high > 1e5 * low
+
+
 @pytest.mark.parametrize(
     ("f", "x", "grad"),
     [
@@ -90,6 +98,68 @@ def test_the_plot_is_a_v_for_a_right_gradient_and_a_floor_for_a_wrong_one(failed
 )
 def test_the_forms_that_arguments_and_gradients_take(f, x, grad):
     mg.gradcheck(f, x, grad=grad).assert_passed()
+
+
+Decay = namedtuple("Decay", "size rate")
+
+
+@pytest.mark.parametrize(
+    ("f", "p", "grad", "names"),
+    [
+        (
+            lambda p: loss(p[0][0]) + p[0][1] ** 2,
+            [(W, 3, None)],
+            lambda p: [(slope(p[0][0]), 2 * p[0][1])],
+            ["p[0][0]", "p[0][1]"],
+        ),
+        (
+            lambda p: loss(p["fc"]["W"]),
+            {"fc": {"W": W}},
+            lambda p: {"fc": {"dW": slope(p["fc"]["W"])}},
+            ["fc['W']"],
+        ),
+        (
+            lambda p: p.size * np.exp(p.rate),
+            Decay(2, -1),
+            lambda p: Decay(np.exp(p.rate), p.size * np.exp(p.rate)),
+            ["size", "rate"],
+        ),
+        (
+            lambda p: p["a"] * p["b"] ** 2,
+            pd.Series({"a": 2, "b": 3}),
+            lambda p: pd.Series({"b": 2 * p["a"] * p["b"], "a": p["b"] ** 2}),
+            ["p"],
+        ),
+    ],
+)
+def test_nested_and_labelled_parameters(f, p, grad, names):
+    report = mg.gradcheck(f, p, grad=grad)
+    report.assert_passed()
+    assert [argument.name for argument in report.arguments] == names
+
+
+@pytest.mark.filterwarnings("ignore:the matrix subclass")
+def test_a_matrix_and_a_defaultdict_keep_their_behaviour():
+    def f(A, counts):
+        return np.sum(W * A) + counts["unseen"]
+
+    report = mg.gradcheck(
+        f, np.matrix(W), defaultdict(int), grad=lambda A, _: W.T @ np.ones((2, 2))
+    )
+    report.assert_passed()
+
+
+def test_two_dicts_with_one_key_are_told_apart():
+    report = mg.gradcheck(lambda p, q: loss(p["W"] * q["W"]), {"W": W}, {"W": W}, argnums=(0, 1))
+    assert [argument.name for argument in report.arguments] == ["p['W']", "q['W']"]
+
+
+def test_an_error_in_grad_says_when_it_came_from_a_nearby_point():
+    with pytest.raises(KeyError, match="nearby=0"):
+        mg.gradcheck(np.square, 3, grad=lambda x: {3: 6}[x])
+    with pytest.raises(KeyError) as raised:
+        mg.gradcheck(np.square, 4, grad=lambda x: {3: 6}[x])
+    assert not hasattr(raised.value, "__notes__")
 
 
 def test_it_works_under_no_grad():
@@ -115,6 +185,9 @@ def test_a_module_takes_a_loss():
         (loss, [W], {"nearby": -1}, "nearby"),
         (loss, [W], {"loss": nn.mse}, "goes with a module"),
         (loss, ["text"], {}, "cannot differentiate in w"),
+        (loss, [slope, W], {}, "grad=gradient"),
+        (lambda w: (loss(w), slope(w)), [W], {}, "the loss alone"),
+        (lambda p: loss(p["W"]), [{"W": W}], {"grad": lambda p: [W]}, "nothing for W"),
         (loss, [[]], {}, "empty"),
         (loss, [{}], {}, "empty"),
         (lambda w: None, [W], {}, "must return a number"),

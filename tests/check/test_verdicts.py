@@ -304,9 +304,49 @@ def test_a_pass_says_where_it_looked_and_a_fail_claims_no_agreement():
     assert "agrees" not in wrong.reason
 
 
-def test_a_tiny_gap_fails_when_a_missing_term_explains_it():
-    def loss(w):
-        return np.sum(np.exp(w)) + 1e-6 * np.sum(w**2)
+@pytest.mark.parametrize("lam", [1, 0.1, 0.01])
+@pytest.mark.parametrize(
+    ("factor", "kinds"), [(2, []), (0, ["missing"]), (1, ["scale"]), (-2, ["sign"])]
+)
+def test_a_penalty_of_a_billionth_of_the_gradient_is_still_checked(rng, lam, factor, kinds):
+    areas, prices = rng.uniform(500, 4000, (50, 2)), rng.uniform(1e5, 9e5, 50)
+    report = mg.gradcheck(
+        lambda w: np.mean((areas @ w - prices) ** 2) + lam * squares(w),
+        [100, 50],
+        grad=lambda w: 2 * (areas @ w - prices) @ areas / 50 + factor * lam * w,
+    )
+    assert report.verdict == ("fail" if kinds else "pass"), report
+    assert [mistake.kind for mistake in report.mistakes[:1]] == kinds
 
-    report = mg.gradcheck(loss, np.array([0.5, 1.0, 1.5]), grad=np.exp)
-    assert (report.verdict, report.mistakes[0].kind) == ("fail", "missing")
+
+@pytest.mark.parametrize("epsilon", [1e-7, 1e-8, 1e-9, 1e-10])
+def test_an_epsilon_is_not_taken_for_a_tiny_term_beside_it(check, epsilon):
+    def loss(x):
+        return np.log(x).sum() + epsilon * squares(x)
+
+    check(loss, [0.8, 1, 1.1], grad=lambda x: 1 / (x + epsilon) + 2 * epsilon * x).assert_passed()
+
+
+def test_without_the_graph_a_right_gradient_takes_fewer_calls_than_it_has_elements(rng):
+    calls = []
+    X, y = rng.normal(size=(20, 200)), rng.normal(size=20)
+    report = mg.gradcheck(
+        opaque(lambda w: calls.append(w) or squares(X @ w - y)),
+        rng.normal(size=200),
+        grad=lambda w: 2 * (X @ w - y) @ X,
+    )
+    report.assert_passed()
+    assert len(calls) < 200
+
+
+@pytest.mark.parametrize(("weight", "factor"), [(1, 1.0001), (1e-4, 1.0001), (1e-9, 0), (1e-9, 2)])
+def test_an_element_too_small_to_show_along_a_direction_is_measured_alone(weight, factor):
+    is_odd = np.arange(40) == 17
+    weights = np.where(is_odd, weight, 1)
+    report = mg.gradcheck(
+        opaque(lambda x: weights @ np.sin(x)),
+        np.linspace(0.1, 1, 40),
+        grad=lambda x: np.where(is_odd, factor, 1) * weights * np.cos(x),
+    )
+    assert report.verdict == "fail", report
+    assert report.arguments[0].worst[0].label == "x[17]"

@@ -26,6 +26,7 @@ _ROUNDS: list[list[Search]] = [
     [shapes.broadcast_in_gradient],
     [rules.other_prediction],
     [rules.other_polynomial],
+    [residuals.flat],
 ]
 _TIES = 3
 
@@ -49,4 +50,6 @@ def diagnose(survey: Survey, index: int) -> list[Mistake]:
     text = f"No single mistake reproduces your gradient for {name}: derive it one step at a time."
     if any(edge.op.name == "clip" and not edge.share(np.ones(1)).all() for edge in evidence.edges):
         text += " A clip in f is active here, and clipped values have no slope."
+    if not evidence.tapes:
+        text += " More mistakes can be named where f runs on tensors."
     return [evidence.mistake("unknown", text)]

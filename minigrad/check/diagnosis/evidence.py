@@ -22,6 +22,7 @@ Column: TypeAlias = "Callable[[int], Array]"
 Site: TypeAlias = tuple[Edge, ...]
 
 _WORK = 2e8  # for one search, counted in array elements; a node costs as much as 4,000
+_USUAL = (-2, -1, -0.5, 1)  # what is added when a term is negated, left out, halved or doubled
 
 
 class Evidence:
@@ -43,6 +44,7 @@ class Evidence:
         error, sizes = table.error[:, kept], table.sizes[kept]
         self.usable = np.isfinite(self.claimed) & np.isfinite(error)
         residual = np.where(self.usable, np.abs(self.claimed - self.true), 0)
+        self.differing = int((residual > error).sum())
         # A slight gap is forgiven unless it is explained, so its explanation must be sharp.
         self.telling = int((residual > (10 if gaps.max() > SLIGHT else 1000) * error).sum())
         gain = max(1, residual.max() / sizes.max()) if sizes.any() else 1
@@ -86,7 +88,9 @@ class Evidence:
         `base` is the true gradient unless given. There must be equations to spare, since as many
         numbers as equations will fit anything. A misfit ends the test at the first point.
         """
-        if self.telling < min(2 * len(columns) + 1, len(columns) + 3):
+        needed = min(2 * len(columns) + 1, len(columns) + 3)
+        is_faint = self.telling < needed
+        if self.differing < needed or (is_faint and (base or not columns)):
             return None
         blocks = []
         for row in self.rows:
@@ -101,6 +105,9 @@ class Evidence:
             numbers = np.linalg.lstsq(matrix / units, target)[0] / units
             if (np.abs(matrix @ numbers - target) > 1).any():
                 return None
+        # An epsilon might fit a faint gap too, but not with just the factor of a lost term.
+        if is_faint and np.abs(numbers[:, None] - _USUAL).min(axis=1).max() > 1e-4:
+            return None
         # Prefer a round number where the measurement cannot tell it from the fitted one.
         blur = (self.blur / self.allowed)[self.rows][self.usable[self.rows]]
         rounded = np.round(2 * numbers) / 2
@@ -190,7 +197,7 @@ class Evidence:
 
 def data_arrays(survey: Survey) -> list[Array]:
     """The arrays that f takes besides the checked ones, or else the constants in its graph."""
-    given = [x for x in survey.problem.data.values() if np.size(x) > 1]
+    given = [np.asarray(x) for x in survey.problem.data.values() if np.size(x) > 1]
     steps = (tape.step_of(node) for tape in survey.tapes[:1] for node in tape.nodes)
     return given or [
         value

@@ -21,6 +21,16 @@ def not_finite(evidence: Evidence) -> Iterator[Mistake]:
         yield evidence.mistake("unknown", text)
 
 
+def flat(evidence: Evidence) -> Iterator[Mistake]:
+    """f does not move with the argument, as when it reads a global in its place."""
+    if not evidence.survey.tables[evidence.index].reference.any():
+        text = (
+            f"f does not change with {evidence.name}, yet your gradient for it is not zero. "
+            "Does f read a global or an attribute in place of its argument?"
+        )
+        yield evidence.mistake("extra", text)
+
+
 def _elements(evidence: Evidence) -> str:
     """The wrong elements by name, or "" if that is all of them."""
     if evidence.wrong.all():

@@ -48,6 +48,10 @@ def _assigned(edge: Edge, g: Value) -> Value:
     return share
 
 
+def _spread(edge: Edge, g: Value) -> Value:
+    return edge.share(g, np.zeros(edge.step.shape), [np.zeros(edge.parent.shape)])  # all tie
+
+
 _SKIPPED = Slip("skips the derivative of {}", lambda e, g: g)
 _TWICE = Slip("applies the derivative of {} twice", lambda e, g: e.share(e.share(g)))
 _ACTIVATIONS = [
@@ -88,6 +92,8 @@ def _general(evidence: Evidence, edge: Edge) -> Iterator[Slip]:
     step = edge.step
     if edge.op.name == "index":
         yield _REPEATS
+    if edge.op.name in ("max", "min"):
+        yield Slip("spreads the gradient of {} over all elements, not the chosen one", _spread)
     if _is_row_weight(evidence, edge):
         yield Slip("leaves out the rows' weights in {}", _SKIPPED.rule, "samples")
     elif edge.op.elementwise or step.shape == edge.parent.shape:

@@ -8,13 +8,15 @@ from itertools import combinations
 
 import numpy as np
 
+from minigrad.check.arguments import Function
 from minigrad.check.comparison import SLIGHT, by_differences
 from minigrad.check.diagnosis.evidence import Evidence, batch_size
 from minigrad.check.diagnosis.wording import step_name
 from minigrad.check.probes import sample
-from minigrad.check.problem import Function
+from minigrad.check.problem import Point, Problem
 from minigrad.check.report import Mistake
 from minigrad.check.survey import Survey
+from minigrad.core import Array
 
 _PAIRING = (
     "shape (m,) meets shape (m, 1), and NumPy pairs every row with every other. "
@@ -36,12 +38,16 @@ def mismatch(survey: Survey, index: int) -> Mistake:
 def _cause(survey: Survey, index: int, given: tuple[int, ...], shape: tuple[int, ...]) -> str:
     if survey.pairs_rows:
         return f"in f, and probably in your gradient too, {_PAIRING}"
-    claims, elements = survey.claims_for(index), sample(int(np.prod(shape)), 6)
+    claims = survey.claims_for(index)
     for advice, repair in _repairs(given, shape) if len({c.shape for c in claims}) == 1 else ():
         repaired = [repair(claim).reshape(shape) for claim in claims]
-        table = by_differences(survey.problem, survey.points, index, repaired, elements, 0)
-        if table.gaps.max() < SLIGHT and table.sizes.any():
+        if _is_right(survey.problem, survey.points, index, repaired):
             return advice
+    for i, x in survey.problem.data.items():
+        if np.shape(x) == given and np.size(x):
+            other = Problem(survey.problem.f, survey.problem.args, [i], survey.problem.grad)
+            if _is_right(other, [other.start], 0, claims[:1]):
+                return f"it is the gradient for {other.names[0]}, so pass argnums={i}."
     m, is_anothers = batch_size(survey), given in (x.shape for x in survey.problem.start)
     lengths, wanted = ([n for n in each if n > 1] for each in (given, shape))
     if len(lengths) == len(wanted) == 1 and lengths != wanted and not is_anothers:
@@ -53,6 +59,11 @@ def _cause(survey: Survey, index: int, given: tuple[int, ...], shape: tuple[int,
     if wanted and not lengths:
         return f"a sum probably runs over every axis. {_AXIS}"
     return "a gradient has one number for each element of its argument."
+
+
+def _is_right(problem: Problem, points: list[Point], index: int, claims: list[Array]) -> bool:
+    table = by_differences(problem, points, index, claims, sample(claims[0].size, 6), 0)
+    return bool(table.gaps.max() < SLIGHT and table.sizes.any())
 
 
 def _repairs(given: tuple[int, ...], shape: tuple[int, ...]) -> Iterator[tuple[str, Function]]:
@@ -80,6 +91,8 @@ def rearranged(evidence: Evidence) -> Iterator[Mistake]:
         for i, name in enumerate(survey.problem.names)
         if i != evidence.index and all(claim[i].shape == shape for claim in survey.claims)
     }
+    if np.prod(shape) > 1:
+        repairs[f"{yours} is in reverse order."] = [np.flip(claim) for claim in claims]
     if len(shape) > 1:
         text = "is transposed" if shape == shape[::-1] else "is reshaped where it needs a transpose"
         repairs[f"{yours} {text}."] = [claim.reshape(shape[::-1]).T for claim in claims]
@@ -120,7 +133,7 @@ def broadcast_in_gradient(evidence: Evidence) -> Iterator[Mistake]:
     """All pairs of rows were formed and then added up, so the shape came out right."""
     few, m = evidence.few, batch_size(evidence.survey)
     for i, y in few.problem.data.items():
-        if np.size(y) != m:
+        if np.size(y) != m or not isinstance(y, np.ndarray):
             continue
         averaged = few.with_data({i: np.full(y.shape, y.mean())})  # each row meets every label
         if few.multiple_of(averaged) > 0:

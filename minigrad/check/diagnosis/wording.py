@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from minigrad.check.arguments import outer_variables
 from minigrad.check.diagnosis.evidence import Evidence, Site, batch_size, data_arrays
-from minigrad.check.problem import outer_variables
 from minigrad.core import Array, Tensor, Value
 
 _SYMBOLS = {

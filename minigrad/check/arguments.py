@@ -1,0 +1,140 @@
+"""The forms that users' arguments and gradients take, and the arrays inside them."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from copy import copy
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from minigrad.core import Array, Op, Tensor
+from minigrad.core.arrays import copy_in
+from minigrad.core.dispatch import values_of
+from minigrad.core.trees import Tree, is_branch
+
+Function: TypeAlias = Callable[..., Any]
+
+
+class Slot(NamedTuple):
+    """A checked array, `given` in argument `position` under the keys or indices `path`."""
+
+    position: int
+    path: tuple[Any, ...]
+    name: str
+    given: Any
+
+    def numbers(self) -> Array:
+        """The given array in float64."""
+        if callable(self.given):
+            raise TypeError(f"{self.name} is a function: write gradcheck(f, x, grad=gradient)")
+        try:
+            array = np.asarray(copy_in(values_of(self.given), np.float64))
+        except (TypeError, ValueError) as error:
+            raise TypeError(f"cannot differentiate in {self.name}: {error}") from None
+        if array.size == 0:
+            raise ValueError(f"{self.name} is empty, so there is no gradient to check")
+        return array
+
+    def as_given(self, x: Array) -> Any:
+        """A copy of `x`. A table keeps its labels, and a matrix its own meaning of `*`."""
+        if _is_table(self.given) or isinstance(self.given, np.matrix):
+            return self.given * 0 + x
+        return copy_in(x)
+
+    def gradient_in(self, answer: Any, shape: tuple[int, ...]) -> Array:
+        """This array's part of `answer`, the gradient of the whole argument."""
+        try:
+            for key in self.path:
+                # Many courses keep the gradient of "W1" under "dW1".
+                is_prefixed = isinstance(answer, Mapping) and f"d{key}" in answer
+                answer = answer[f"d{key}" if is_prefixed and key not in answer else key]
+        except (LookupError, TypeError):
+            raise TypeError(
+                f"grad gave nothing for {self.name}: nest the gradient as the argument is nested"
+            ) from None
+        if _is_table(answer) and _is_table(self.given) and _labels(answer) == _labels(self.given):
+            answer = answer.reindex_like(self.given)
+        try:
+            if answer is None:
+                raise TypeError("it is None: is a `return` missing?")
+            if isinstance(answer, tuple) and (not shape or any(map(np.ndim, answer))):
+                raise TypeError("it is a tuple: for several arguments, pass argnums=(0, 1)")
+            array = np.asarray(copy_in(values_of(answer)))
+        except (TypeError, ValueError) as error:
+            raise TypeError(f"grad gave no array for {self.name}: {error}") from None
+        # Leading axes of length 1 may differ only where `x -= gradient` still means the same.
+        fits = array.size == np.prod(shape) and (array.size == 1 or shape == (1, *array.shape))
+        return array.reshape(shape) if fits else array
+
+
+def slots_in(
+    tree: Tree, position: int, name: str, path: tuple[Any, ...] = (), bare: bool = False
+) -> Iterator[Slot]:
+    """The arrays in `tree`, in the order of `rebuild`. If `bare`, a dict's keys are the names."""
+    if is_branch(tree):
+        for key, item in tree.items() if isinstance(tree, dict) else enumerate(tree):
+            label = tree._fields[key] if hasattr(tree, "_fields") else key
+            inner = f"{name}[{label!r}]" if not (bare and isinstance(label, str)) else label
+            yield from slots_in(item, position, inner, (*path, key))
+    elif tree is not None:
+        yield Slot(position, path, name, tree)
+
+
+def _is_table(x: Any) -> bool:
+    return hasattr(x, "reindex_like")  # of pandas, which is too slow to import for this
+
+
+def _labels(table: Any) -> list[set[Any]]:
+    return list(map(set, table.axes))
+
+
+def is_numeric(x: Any) -> bool:
+    """Whether `x` is a number, or an array or a table of numbers."""
+    is_plain = isinstance(x, np.ndarray | np.number | int | float) or _is_table(x)
+    return is_plain and np.asarray(x).dtype.kind in "fiub"
+
+
+def private(x: Any) -> Any:
+    """A copy that a function may write to, with its floating-point numbers as float64."""
+    if isinstance(x, np.ndarray | np.floating):
+        return x.astype(np.float64 if x.dtype.kind == "f" else x.dtype)
+    if isinstance(x, Tensor):
+        return Tensor(private(x._value), name=x.name)
+    if type(x) in (list, tuple):
+        return type(x)(map(private, x))
+    if isinstance(x, dict):
+        twin = copy(x)  # of the same class, which may be a defaultdict
+        for key, item in x.items():
+            twin[key] = private(item)
+        return twin
+    return x.copy() if _is_table(x) else x
+
+
+class Traceable(np.ndarray):
+    """Data for a run on tensors. NumPy hands `np.dot(X, w)` to a tensor, but not `X.dot(w)`."""
+
+    def dot(self, other: Any, out: Any = None) -> Any:
+        """`np.dot`."""
+        return np.dot(self, other) if out is None else np.dot(self, other, out)
+
+
+def outer_variables(f: Function) -> dict[str, Any]:
+    """What `f` reads without being passed it: globals, enclosing variables and defaults."""
+    if not inspect.isfunction(f):
+        return {}
+    with suppress(ValueError):  # an enclosing variable is not yet bound
+        outer, parameters = inspect.getclosurevars(f), inspect.signature(f).parameters.values()
+        return {**outer.globals, **outer.nonlocals, **{p.name: p.default for p in parameters}}
+    return {}
+
+
+def parameter_names(f: Function, count: int) -> list[str]:
+    """What `f` calls its first `count` arguments."""
+    names: list[str] = []
+    with suppress(TypeError, ValueError):  # a built-in function has no signature
+        parameters = inspect.signature(f.forward if isinstance(f, Op) else f).parameters.values()
+        names = [p.name for p in parameters if p.kind < p.VAR_POSITIONAL]
+    return names[:count] + [f"argument {i}" for i in range(len(names), count)]
