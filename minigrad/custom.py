@@ -29,6 +29,8 @@ class Op(core.Op):
             raise TypeError("write Op(name, forward, rule, ...), with one rule for each input")
         checked = [rule and _checked_rule(name, rule, i) for i, rule in enumerate(rules)]
         super().__init__(name, _guarded(forward, f"the forward of {name!r}"), *checked, **traits)
+        if len(self.texts) != len(rules):
+            raise TypeError(f"{name!r} has {len(rules)} rule(s): give one text, or one for each")
 
     def apply(self, inputs: Sequence[Any], options: dict[str, Any]) -> Tensor:
         """Compute the result, and record it if any input requires a gradient."""

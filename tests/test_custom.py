@@ -38,3 +38,8 @@ def overwrite(x):
 def test_faults_are_named(op, message):
     with pytest.raises((TypeError, ValueError), match=message):
         op(leaf(np.ones((2, 3)))).sum().backward()
+
+
+def test_each_rule_needs_its_text():
+    with pytest.raises(TypeError, match="one for each"):
+        mg.Op("f", np.add, lambda g, out, a, b: g, lambda g, out, a, b: g, text=("1",))

@@ -36,9 +36,9 @@ def grade(
     folders = _without_files(folders)
     if gradescope and len(folders) > 1:
         raise ValueError(f"Gradescope's results.json is for one folder, not {len(folders)}")
-    for output in filter(None, (csv, gradescope)):
-        if output.is_dir() or not output.parent.is_dir():
-            raise ValueError(f"cannot write {output}: name a file in a folder that exists")
+    for output, suffix in ((csv, ".csv"), (gradescope, ".json")):
+        if output is not None:
+            _require_writable(output, suffix)
 
     with grading(folders, Course(course).select(only), Limits(seconds), jobs) as finished:
         grades = list(tqdm(finished, "Grading", len(folders), leave=False, unit=" students"))
@@ -57,6 +57,13 @@ def grade(
         print("Wrote", write_atomically(gradescope, reports.as_gradescope(grades[0])))
     if all(r.reason.startswith("missing file") for g in grades for r in g.results.values()):
         print("No answers were found. Are the folders and --course right?", file=sys.stderr)
+
+
+def _require_writable(output: Path, suffix: str) -> None:
+    if output.is_dir() or not output.parent.is_dir():
+        raise ValueError(f"cannot write {output}: name a file in a folder that exists")
+    if output.is_file() and output.suffix.lower() != suffix:  # as after `--csv class/*`
+        raise FileExistsError(f"{output} is not a {suffix} file, so it will not be replaced")
 
 
 def _without_files(paths: list[Path]) -> list[Path]:

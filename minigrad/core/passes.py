@@ -8,6 +8,7 @@ import numpy as np
 
 from minigrad.core.arrays import Value
 from minigrad.core.backward import DEFERRED, backprop, pull_back
+from minigrad.core.graph import ancestors
 from minigrad.core.tensor import Tensor
 from minigrad.core.unused import CarefulPull
 
@@ -59,16 +60,9 @@ def walk_through(root: Tensor, seed: Value) -> Walk:
     `backward` jumps from log(ŷ) straight to the logits. Here ŷ gets its gradient too, and every
     tensor that is not jumped over keeps the exact one.
     """
-    exact: dict[Tensor, Value] = {}
-    careful = CarefulPull(root, seed)
-
-    def pull_and_keep(node: Tensor, g: Value) -> list[tuple[Tensor, Value]]:
-        exact[node] = g
-        return careful(node, g)
-
-    exact |= backprop(root, seed, pull_and_keep)
-    walk = Walk([], {})
-    careful = CarefulPull(root, seed)
+    has_jumps = any(node.written is not None for node in ancestors(root))
+    exact = _every_gradient(root, seed) if has_jumps else {}
+    walk, careful = Walk([], {}), CarefulPull(root, seed)
 
     def pull_as_written(node: Tensor, g: Value) -> list[tuple[Tensor, Value]]:
         walk.gradients[node] = g = exact.get(node, g) if node.form is None else g
@@ -80,3 +74,14 @@ def walk_through(root: Tensor, seed: Value) -> Walk:
     for leaf, g in backprop(root, seed, pull_as_written).items():
         walk.gradients[leaf] = exact.get(leaf, g)
     return walk
+
+
+def _every_gradient(root: Tensor, seed: Value) -> dict[Tensor, Value]:
+    interior: dict[Tensor, Value] = {}
+    careful = CarefulPull(root, seed)
+
+    def pull_and_keep(node: Tensor, g: Value) -> list[tuple[Tensor, Value]]:
+        interior[node] = g
+        return careful(node, g)
+
+    return backprop(root, seed, pull_and_keep) | interior

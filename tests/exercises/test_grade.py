@@ -99,3 +99,10 @@ def test_work_is_found_below_untouched_stubs(tmp_path):
 def test_a_misnamed_file_is_pointed_out(tmp_path, ending):
     (tmp_path / (LOGISTIC.name + ending)).write_text(LOGISTIC.solution, encoding="utf-8")
     assert f"If it is {LOGISTIC.name}{ending}," in minigrad("grade", tmp_path, "--only", 8).output
+
+
+def test_a_report_never_replaces_an_answer(tmp_path):
+    answer = submit(tmp_path, LOGISTIC.solution) / LOGISTIC.path.name
+    with pytest.raises(FileExistsError, match=r"not a \.csv file"):
+        minigrad("grade", tmp_path, "--csv", answer)
+    assert answer.read_text(encoding="utf-8") == LOGISTIC.solution

@@ -40,7 +40,6 @@ def numerical_gradient(f, x, h):
 
 
 # TEACHER ONLY
-# mypy: ignore-errors
 from minigrad import Tensor
 from minigrad.exercises import Mistake, Values
 

@@ -37,7 +37,6 @@ def gradient(w, b, x, y):
 
 
 # TEACHER ONLY
-# mypy: ignore-errors
 from minigrad.exercises import Gradient, Mistake
 
 CHECKS = [

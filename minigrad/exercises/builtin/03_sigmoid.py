@@ -30,7 +30,6 @@ def sigmoid_backward(g, z):
 
 
 # TEACHER ONLY
-# mypy: ignore-errors
 from minigrad.exercises import Gradient, Mistake, Values
 
 CHECKS = [

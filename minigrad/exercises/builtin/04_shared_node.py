@@ -31,7 +31,6 @@ def gradient(w, x):
 
 
 # TEACHER ONLY
-# mypy: ignore-errors
 from minigrad.exercises import Gradient, Mistake
 
 CHECKS = [Gradient(gradient, (0.7, 1.3), (-1.2, 0.4), (1.6, -1.7), of=loss, wrt="w x")]

@@ -26,7 +26,6 @@ def backward(g, X, c, b):
 
 
 # TEACHER ONLY
-# mypy: ignore-errors
 from minigrad.exercises import Gradient, Mistake
 
 

@@ -22,7 +22,6 @@ def matmul_backward(g, X, W):
 
 
 # TEACHER ONLY
-# mypy: ignore-errors
 from minigrad.exercises import Gradient, Mistake
 
 

@@ -53,7 +53,6 @@ if __name__ == "__main__":
 
 
 # TEACHER ONLY
-# mypy: ignore-errors
 from minigrad.exercises import Gradient, Mistake, Values
 
 

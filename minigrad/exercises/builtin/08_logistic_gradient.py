@@ -42,7 +42,6 @@ def gradient(theta, X, y):
 
 
 # TEACHER ONLY
-# mypy: ignore-errors
 from minigrad.exercises import Gradient, Mistake, Values
 
 

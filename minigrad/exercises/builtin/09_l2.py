@@ -38,7 +38,6 @@ def gradient(w, b, X, y, lam):
 
 
 # TEACHER ONLY
-# mypy: ignore-errors
 from minigrad.exercises import Gradient, Mistake, Values
 
 

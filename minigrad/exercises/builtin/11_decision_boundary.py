@@ -38,7 +38,6 @@ if __name__ == "__main__":
 
 
 # TEACHER ONLY
-# mypy: ignore-errors
 from minigrad.exercises import Mistake, Values
 
 

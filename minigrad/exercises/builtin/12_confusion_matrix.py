@@ -36,7 +36,6 @@ def scores(y_true, y_pred):
 
 
 # TEACHER ONLY
-# mypy: ignore-errors
 from minigrad.exercises import Mistake, Values
 
 

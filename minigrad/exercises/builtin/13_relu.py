@@ -26,7 +26,6 @@ def relu_backward(g, z):
 
 
 # TEACHER ONLY
-# mypy: ignore-errors
 from minigrad.exercises import Gradient, Mistake, Values
 
 

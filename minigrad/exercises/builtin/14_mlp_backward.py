@@ -57,7 +57,6 @@ def backward(W1, b1, W2, b2, X, y):
 
 
 # TEACHER ONLY
-# mypy: ignore-errors
 from minigrad.exercises import Gradient, Mistake
 
 

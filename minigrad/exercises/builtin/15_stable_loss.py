@@ -31,7 +31,6 @@ def stable_gradient(z, y):
 
 
 # TEACHER ONLY
-# mypy: ignore-errors
 from minigrad.exercises import Gradient, Mistake, Values
 
 

@@ -32,7 +32,6 @@ def gradient(Z, labels):
 
 
 # TEACHER ONLY
-# mypy: ignore-errors
 from minigrad.exercises import Gradient, Mistake, Values
 
 

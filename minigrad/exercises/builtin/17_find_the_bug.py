@@ -41,7 +41,6 @@ def gradient(W1, b1, W2, b2, X, y, lam):
 
 
 # TEACHER ONLY
-# mypy: ignore-errors
 from minigrad.exercises import Gradient, Mistake
 
 

@@ -41,7 +41,6 @@ def careful_check(f, x, claimed):
 
 
 # TEACHER ONLY
-# mypy: ignore-errors
 from minigrad.exercises import Mistake, Values
 
 FUNCTIONS = {"x²": lambda x: x**2, "10⁻⁹·x²": lambda x: 1e-9 * x**2, "relu": lambda x: max(0.0, x)}

@@ -54,7 +54,6 @@ def make_swish():
 
 
 # TEACHER ONLY
-# mypy: ignore-errors
 import minigrad as mg
 from minigrad.exercises import Gradient, Mistake, Values
 

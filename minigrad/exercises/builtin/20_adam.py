@@ -30,7 +30,6 @@ def adam_step(w, g, m, v, t, lr):
 
 
 # TEACHER ONLY
-# mypy: ignore-errors
 from minigrad.exercises import Mistake, Values
 
 

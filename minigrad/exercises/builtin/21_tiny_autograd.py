@@ -63,7 +63,6 @@ def in_order(root):
 
 
 # TEACHER ONLY
-# mypy: ignore-errors
 from minigrad.exercises import Gradient, Mistake, Values
 
 

@@ -60,7 +60,6 @@ if __name__ == "__main__":
 
 
 # TEACHER ONLY
-# mypy: ignore-errors
 from minigrad.exercises import Holds, Mistake, Values
 
 
