@@ -124,14 +124,10 @@ def predict(
 
 
 def _print_csv(predictions: "pd.DataFrame") -> None:
-    """A blank line in the table is one here too, so that the two line up side by side."""
     safe = {label: spreadsheet_text(label) for label in predictions["prediction"].unique()}
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(predictions.columns)
-    last = predictions.index[0] - 1
-    for row, label, probability in predictions.itertuples(name=None):
-        writer.writerows([()] * (row - last - 1) + [(safe[label], probability)])
-        last = row
+    writer.writerows((safe[label], p) for label, p in predictions.itertuples(False, None))
 
 
 def _sizes(text: str) -> list[int]:

@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import TextIO
 
 import charset_normalizer
 import numpy as np
@@ -32,8 +32,8 @@ _THREADS = min(4, os.cpu_count() or 1)
 
 def read_delimited(
     path: Path, header: bool | None, decimal: Mark | None, encoding: str | None, labels: str | None
-) -> tuple[pd.DataFrame, list[int], Layout]:
-    """The cells below the header by row number, the rows of only empty cells, and the layout."""
+) -> tuple[pd.DataFrame, Layout]:
+    """The cells below the header, indexed by row number, and the layout of the file."""
     codec = encoding or _encoding_of(path)
     try:
         with path.open(encoding=codec) as file:
@@ -49,14 +49,14 @@ def read_delimited(
             first = rows[layout.skipped] if layout.skipped < len(rows) else []
             words = {i for i, cell in enumerate(first) if _is_word(str(cell))}
             parser = _Parser(separator, layout, {*words, place_of(labels, layout.names)})
-            cells, empty_rows = parser.read(file)
+            cells = parser.read(file)
     except (UnicodeError, LookupError) as error:
         raise ValueError(f"it is not {codec} text ({error}): pass --encoding") from None
     except csv.Error as error:
         raise ValueError(f"{error}: look for a quotation mark that is never closed") from None
     if encoding is None and not codec.startswith("utf"):
         layout.notes.append(f"The text is read as {codec}. If names look wrong, pass --encoding.")
-    return cells, empty_rows, layout
+    return cells, layout
 
 
 def _encoding_of(path: Path) -> str:
@@ -115,56 +115,48 @@ class _BadRow(Exception):
     """Its arguments are the row's place in its piece, and what is wrong with it."""
 
 
-class _Piece(NamedTuple):
-    filled: pd.DataFrame  # the rows that hold something, by their places in the piece
-    empty: list[int]  # the places of the rows of empty cells; a blank line has no cells
-    length: int
-
-
 @dataclass(frozen=True)
 class _Parser:
     separator: str
     layout: Layout
     words: set[int | None]  # the columns to keep as text
 
-    def read(self, file: TextIO) -> tuple[pd.DataFrame, list[int]]:
-        frames, empty_rows, row = [], [], self.layout.skipped + 1
+    def read(self, file: TextIO) -> pd.DataFrame:
+        frames, row = [], self.layout.skipped + 1
         try:
-            for filled, empty, length in self._parsed(file):
-                if len(filled):  # an empty piece would have a say in the columns' types
-                    filled.index += row
-                    frames.append(filled)
-                empty_rows += [row + place for place in empty]
-                row += length
+            for frame, count in self._parsed(file):
+                if len(frame):  # an empty piece would have a say in the columns' types
+                    frame.index += row  # in pandas 2, set_axis copies every column
+                    frames.append(frame)
+                row += count
                 cells = row * len(self.layout.names)
                 limits.require_within(limits.CELLS, cells, "cells", "use a sample of the rows")
         except _BadRow as bad:
             raise ValueError(f"row {row + bad.args[0]} {bad.args[1]}") from None
-        return pd.concat(frames) if frames else pd.DataFrame(), empty_rows
+        return pd.concat(frames) if frames else pd.DataFrame()
 
-    def _parsed(self, file: TextIO) -> Iterator[_Piece]:
+    def _parsed(self, file: TextIO) -> Iterator[tuple[pd.DataFrame, int]]:
         # pandas lets go of the interpreter while it parses, so pieces run side by side.
         with ThreadPoolExecutor(_THREADS) as pool:
-            running: deque[Future[_Piece]] = deque()
+            running: deque[Future[tuple[pd.DataFrame, int]]] = deque()
             for text in _pieces(file):
                 running.append(pool.submit(self._parse, text))
                 if len(running) > _THREADS:
                     yield running.popleft().result()
             yield from (job.result() for job in running)
 
-    def _parse(self, text: str) -> _Piece:
+    def _parse(self, text: str) -> tuple[pd.DataFrame, int]:
+        """The rows of a piece that are not empty, and the number of all its rows."""
         try:
             frame = self._with_pandas(text)
             if self._is_plainly_whole(frame, text):
-                return _Piece(frame.iloc[:, :-1], [], len(frame))
+                return frame.iloc[:, :-1], len(frame)
         except pd.errors.ParserError:
             pass  # the closer look below finds the row
-        rows = self._checked_rows(text)
-        kept = {place: row for place, row in enumerate(rows) if any(row)}
+        kept, count = self._checked_rows(text)
         regular = io.StringIO()
         csv.writer(regular, delimiter=self.separator).writerows(kept.values())
-        filled = self._with_pandas(regular.getvalue()).iloc[:, :-1].set_axis(list(kept))
-        return _Piece(filled, [i for i, row in enumerate(rows) if row and i not in kept], len(rows))
+        return self._with_pandas(regular.getvalue()).iloc[:, :-1].set_axis(list(kept)), count
 
     def _with_pandas(self, text: str) -> pd.DataFrame:
         """The cells, and one more column. pandas pads short rows, and mistakes a long first row."""
@@ -193,23 +185,22 @@ class _Parser:
         separators = len(frame) * (len(self.layout.names) - 1)
         return bool(text.count(self.separator) == separators and np.all(frame.notna().any(axis=1)))
 
-    def _checked_rows(self, text: str) -> list[list[str]]:
-        """Each row with a cell for each column, or with none for a blank line."""
-        width = len(self.layout.names)
+    def _checked_rows(self, text: str) -> tuple[dict[int, list[str]], int]:
+        width, kept, place = len(self.layout.names), {}, -1
         snug = re.sub(rf'" +(?=[{self.separator}\n])', '"', text)  # such a space is no fault
-        rows: list[list[str]] = []
+        rows = _split(io.StringIO(snug), self.separator, strict=True)
         try:
-            for row in _split(io.StringIO(snug), self.separator, strict=True):
+            for place, row in enumerate(rows):
                 if not any(map(str.strip, row)):
-                    row = [""] * width if len(row) >= width else []
-                elif len(row) < width or any(map(str.strip, row[width:])):
+                    continue
+                if len(row) < width or any(map(str.strip, row[width:])):
                     raise _BadRow(
-                        len(rows),
+                        place,
                         f"has {count_of(len(row), 'cell')}, and the table has {width} columns: "
                         f"delete it, add what is missing, or put quotation marks round a cell "
                         f"that holds {self.separator!r}",
                     )
-                rows.append(row[:width])
+                kept[place] = row[:width]
         except csv.Error as error:
-            raise _BadRow(len(rows), f"has a stray quotation mark ({error}): mend it") from None
-        return rows
+            raise _BadRow(place + 1, f"has a stray quotation mark ({error}): mend it") from None
+        return kept, place + 1

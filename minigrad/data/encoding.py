@@ -176,6 +176,18 @@ class Encoder:
                 )
         return total, notes
 
+    def strays(self, table: pd.DataFrame) -> list[str]:
+        """Notes on columns that seem to be in another unit, such as 12 for 12%."""
+        notes = []
+        for column in self.numeric:
+            values = screening.numbers_in(table[column.name])
+            if (abs(values - column.mean) > 10 * column.scale).mean() > 0.5:
+                notes.append(
+                    f"Most of {quote(column.name)} is far from the training rows' "
+                    f"{column.mean:.3g} ± {column.scale:.3g}. Is it in the same unit?"
+                )
+        return notes
+
     def state_dict(self) -> dict[str, Any]:
         """What `from_state_dict` needs, in a form that `mg.save` takes."""
         numeric, categorical = (list(map(vars, kind)) for kind in (self.numeric, self.categorical))

@@ -23,7 +23,6 @@ def read_table(
     encoding: str | None = None,
     sheet: str | None = None,
     labels: str | None = None,
-    keep_empty_rows: bool = False,
 ) -> pd.DataFrame:
     """The table in a CSV, TSV or .xlsx file.
 
@@ -33,7 +32,6 @@ def read_table(
 
     header, decimal, encoding, sheet: found out where they are None.
     labels: a column whose text is not read as numbers, so that 01 stays 01.
-    keep_empty_rows: whether a row of empty cells inside the table is a row. A blank line never is.
     """
     from minigrad.data.columns import tidy
 
@@ -53,19 +51,17 @@ def read_table(
         if signature == b"PK\x03\x04":
             from minigrad.data.workbook import read_workbook
 
-            cells, empty_rows, layout = read_workbook(source, header, decimal, sheet)
+            cells, layout = read_workbook(source, header, decimal, sheet)
         else:
             from minigrad.data.delimited import read_delimited
 
-            cells, empty_rows, layout = read_delimited(source, header, decimal, encoding, labels)
+            cells, layout = read_delimited(source, header, decimal, encoding, labels)
         if not len(cells):
             raise ValueError("the table has no rows below its header")
         notes = layout.notes
         if word := _summary_word(cells):
             notes.append(f"Row {cells.index[-1]} is a summary ({quote(word)}), and is left out.")
             cells = cells.iloc[:-1]
-        if keep_empty_rows and empty_rows:
-            cells = cells.reindex(cells.index.union(empty_rows)).loc[: cells.index[-1]]
         if gaps := cells.index[-1] - cells.index[0] + 1 - len(cells):
             notes.append(f"Passed over {count_of(gaps, 'empty row')} inside the table.")
         table = tidy(cells, layout.names, layout.decimal, labels)

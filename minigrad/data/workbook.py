@@ -17,8 +17,8 @@ from minigrad.data.layout import SAMPLE_ROWS, Layout, Row, find_layout
 
 def read_workbook(
     path: Path, header: bool | None, decimal: Mark | None, sheet: str | None
-) -> tuple[pd.DataFrame, list[int], Layout]:
-    """The cells below the header by row number, the rows of only empty cells, and the layout."""
+) -> tuple[pd.DataFrame, Layout]:
+    """The cells below the header, indexed by row number, and the layout of the sheet."""
     try:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # about styles
             size = sum(part.file_size for part in zipfile.ZipFile(file).infolist())
@@ -37,8 +37,7 @@ def read_workbook(
         layout.notes.append(f"Read the sheet {quote(chosen.title)}; --sheet takes {others} too.")
     kept = {i: row for i, row in enumerate(rows, 1) if i > layout.skipped and row}
     limits.require_within(limits.CELLS, len(kept) * width, "cells", "use a sample of the rows")
-    empty_rows = [i for i in range(layout.skipped + 1, len(rows)) if i not in kept]
-    return pd.DataFrame(list(kept.values()), index=list(kept), dtype=object), empty_rows, layout
+    return pd.DataFrame(list(kept.values()), index=list(kept), dtype=object), layout
 
 
 def _choose(sheets: list[Any], wanted: str | None) -> tuple[Any, str]:

@@ -24,13 +24,10 @@ MODEL_FILE = "model.safetensors"
 _KIND = "table model"
 
 
-def as_table(given: Table, target: str | None, **reading: Any) -> pd.DataFrame:
-    """A file's table, or a DataFrame with its columns typed as those of a file would be.
-
-    With no `target` it is a table to predict from, where an empty row must keep its place.
-    """
+def as_table(given: Table, target: str | None = None, **reading: Any) -> pd.DataFrame:
+    """A file's table, or a DataFrame with its columns typed as those of a file would be."""
     if not isinstance(given, pd.DataFrame):
-        return read_table(given, labels=target, keep_empty_rows=target is None, **reading)
+        return read_table(given, labels=target, **reading)
     if reading:
         raise TypeError(f"unexpected option for a DataFrame: {', '.join(reading)}")
     if not len(given):
@@ -67,10 +64,10 @@ class TableModel:
         """A `prediction` and a `probability` for each row. `reading` goes to `read_table`.
 
         The probability is that of the positive class of two, or of the predicted class of more.
-        `.attrs["notes"]` tells of empty cells and unseen categories.
+        `.attrs["notes"]` tells of empty cells, unseen categories and columns on another scale.
         """
         require_threshold(threshold, len(self.classes))
-        given = as_table(table, None, **reading)
+        given = as_table(table, **reading)
         features, rows = self._features(given), np.arange(len(given))
         cut = self.threshold if threshold is None else threshold
         labels, chances = [], []
@@ -85,7 +82,8 @@ class TableModel:
             raise ValueError(f"row {row} holds a number too large for this model: correct it")
         prediction = np.array(self.classes, object)[np.concatenate(labels)]
         result = pd.DataFrame({"prediction": prediction, "probability": probability}, given.index)
-        result.attrs["notes"] = given.attrs["notes"] + self.encoder.gaps(features, rows)[1]
+        doubts = self.encoder.gaps(features, rows)[1] + self.encoder.strays(features)
+        result.attrs["notes"] = given.attrs["notes"] + doubts
         return result
 
     def _features(self, table: pd.DataFrame) -> pd.DataFrame:

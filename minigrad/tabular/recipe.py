@@ -13,7 +13,8 @@ from minigrad import nn, optim
 from minigrad.core import Array, Tensor
 from minigrad.data import limits
 from minigrad.nn.layers import Seed, require_sizes
-from minigrad.train import History, fit, loop
+from minigrad.train import History, fit
+from minigrad.train.loop import repays_compiling
 
 Network = nn.LogisticRegression | nn.MLP
 
@@ -104,7 +105,7 @@ class Recipe:
         stages = 1 if self.lr else min(epochs, len(_DECAY))
         decay = [_DECAY[round(stage)] for stage in np.linspace(0, len(_DECAY) - 1, stages)]
         steps = epochs * math.ceil(len(X) / batch_size)  # fit itself sees only one stage's
-        compile = steps >= loop.STEPS_THAT_REPAY_COMPILING and loop._has_numba()
+        compile = repays_compiling(steps)
         history = History(None if validation is None else History())
         for factor, stage in zip(decay, np.array_split(range(epochs), stages), strict=True):
             optimizer.lr = rate * factor

@@ -109,12 +109,17 @@ def fit(
 def _steps(training: Training, history: History, compile: bool | None) -> Iterator[None]:
     """The steps, by the quickest way that is sure to give the eager result."""
     if compile is None and training.is_stock():
-        if training.steps >= STEPS_THAT_REPAY_COMPILING and _has_numba():
+        if repays_compiling(training.steps):
             return _compiled_steps(training, history)
         is_small = training.products < PRODUCTS_THAT_HIDE_PYTHON
         if training.steps >= STEPS_THAT_REPAY_REPLAYING and is_small:
             return _replayed_steps(training)
     return _compiled_steps(training, history) if compile else training.run()
+
+
+def repays_compiling(steps: int) -> bool:
+    """Whether a job of so many steps is worth compiling, and can be."""
+    return steps >= STEPS_THAT_REPAY_COMPILING and _has_numba()
 
 
 def _has_numba() -> bool:

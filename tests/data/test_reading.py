@@ -147,15 +147,6 @@ def test_the_index_is_the_row_that_a_spreadsheet_shows(read):
     ]
 
 
-@pytest.mark.parametrize(
-    "content",
-    ["a,b\n1,2\n,\n3,4\n,\n", as_xlsx(S=[["a", "b"], [1, 2], [], [3, 4]])],
-    ids=["csv", "xlsx"],
-)
-def test_rows_of_empty_cells_can_be_kept(read, content):
-    assert cells(read(content, keep_empty_rows=True)) == [["a", "b"], [1, 2], [None, None], [3, 4]]
-
-
 def test_a_comma_in_money_groups_thousands(read):
     assert cells(read('"$1,200",1\n-$950,0\n'))[1:] == [[1200, 1], [-950, 0]]
 

@@ -74,15 +74,21 @@ def test_the_options_reach_the_api_and_predict_gives_a_row_a_row(minigrad):
     assert "Imputed 8 empty cells" in err
 
 
-def test_predictions_line_up_with_the_input(minigrad, tmp_path):
-    table = pd.DataFrame({"x": [0.5, 9.5] * 4, "y": ["low", "high"] * 4})
+def test_predict_passes_over_empty_rows_and_doubts_another_unit(minigrad, tmp_path):
+    table = pd.DataFrame({"x": ["5%", "95%"] * 4, "y": ["low", "high"] * 4})
     tabular.train(table, "y", epochs=4).model.save("model")
-    (tmp_path / "new.csv").write_text("x,note\n0,a\n,\n\n10,b\n,\n\n", encoding="utf-8")
-    _, out, err = minigrad("predict", "model", "new.csv")
-    _, first, imputed, blank, last = out.splitlines()
-    assert "every cell of 1 row" in err
-    assert (first.split(",")[0], blank, last.split(",")[0]) == ("low", "", "high")
-    assert float(imputed.split(",")[1]) == pytest.approx(0.5, abs=0.05)
+
+    def predict(rows):
+        (tmp_path / "new.csv").write_text(f"x,note\n{rows}", encoding="utf-8")
+        return minigrad("predict", "model", "new.csv")[1:]
+
+    clean, silence = predict("10%,a\n90%,b\n")
+    assert predict("10%,a\n,\n\n90%,b\n,\n") == (
+        clean,
+        "Passed over 2 empty rows inside the table.\n",
+    )
+    assert silence == ""
+    assert "'x' is far from the training rows' 0.5 ± 0.45" in predict("10,a\n90,b\n")[1]
 
 
 def test_names_and_labels_stay_text(minigrad, tmp_path):

@@ -14,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 import minigrad as mg
 from minigrad import tabular
 from minigrad.data import PENGUINS, limits, stratified_split
+from minigrad.train.saving import FORMAT_VERSION
 from tests.helpers import close
 
 
@@ -248,10 +249,11 @@ def test_with_no_header_columns_go_by_position(penguins, tmp_path):
     assert run.model.predict(tmp_path / "new.csv").equals(run.model.predict(tmp_path / "all.csv"))
 
 
-def test_format_1_keeps_opening():
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_every_format_keeps_opening(version):
     """The file holds x ~ (10, 2), shares of 1/4 and 3/4, weights 1, 2 and −1, and a bias of 1/2."""
     rows = pd.DataFrame({"x": [14, None, 4], "colour": ["blue", "red", "green"]})
-    found = tabular.predict(Path(__file__).with_name("format-1.safetensors"), rows)
+    found = tabular.predict(Path(__file__).with_name(f"format-{version}.safetensors"), rows)
     logits = np.array([2 + 2 * 0.75 + 0.75, -2 * 0.25 - 0.25, -3]) + 0.5
     close(found["probability"], 1 / (1 + np.exp(-logits)))
     assert list(found["prediction"]) == ["yes", "yes", "no"]  # its threshold is 0.4
