@@ -85,8 +85,19 @@ def test_a_penalty_on_a_derivative_reaches_the_weights(slope):
     close(w.grad, 1 + 6)
 
 
-def test_untracked_tensors_give_arrays_if_no_gradient_is_at_stake():
-    assert type(mg.grad(np.dot)(mg.Tensor([1, 2]), mg.Tensor([3, 4]))) is np.ndarray
+def test_arrays_come_out_unless_a_tensor_goes_in_and_a_gradient_is_at_stake():
+    w = leaf([3, 4])
+    assert type(mg.grad(lambda x: x @ x * x @ w)([1, 2])) is np.ndarray
+    assert type(mg.grad(np.dot)(mg.Tensor([1, 2]), w.detach())) is np.ndarray
+
+
+def test_a_negative_argnums_counts_from_the_last_argument_of_f():
+    close(mg.grad(np.multiply, -2)(2.0, 3.0), 3)
+    close(mg.jvp(np.multiply, -1)(2.0, 3.0, 10.0)[1], 20)
+
+
+def test_the_jacobian_of_an_empty_result():
+    close(mg.jacobian(lambda x: x[:0])([1, 2]), np.zeros((0, 2)))
 
 
 @pytest.mark.parametrize(

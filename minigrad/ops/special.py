@@ -63,4 +63,4 @@ def _exact_xlogy(x: Value, y: Value) -> Any:
     if logits_of(y, "sigmoid") is None and logits_of(y, "softmax") is None:
         return None
     logarithm = np.log(y)
-    return x * np.where((x == 0) & np.isinf(logarithm), 0, logarithm)
+    return x * np.where(np.equal(x, 0) & np.isinf(logarithm), 0, logarithm)

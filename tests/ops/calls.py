@@ -55,7 +55,8 @@ _OTHERS = """
     quantile(w, 0.3); quantile(T, p, (0, 2), keepdims=True); percentile(A, [10.0, 55.0], 1)
     var(A, 1, None, None, 1); A.max(1, None, True); sort(A, order=None); heaviside(A * mask, s)
     cumulative_sum(A, axis=-1, include_initial=True); cumulative_prod(v, include_initial=True)
-    multiply.reduce(A); minimum.reduce(A, None)
+    multiply.reduce(A); minimum.reduce(A, None); quantile(w, [0.0, 1.0, 0.6]); quantile(v[:2], 0.4)
+    var(A, 0, where=mask, ddof=0.5); average(A, 0, [1, 2, 3]); A[[]]
 
     reshape(A, (2, -1)); A.reshape(6, 2, order="F"); ravel(T, "F"); A.flatten(); squeeze(c)
     c.squeeze(1); expand_dims(A, (0, 2)); atleast_1d(s); atleast_2d(v, s, [1.0]); atleast_3d(A)
@@ -75,7 +76,8 @@ _OTHERS = """
     hsplit(v, 3); vsplit(B, [1]); dsplit(T, 4); pad(A, 1)
     pad(A, ((0, 2), (1, 0)), constant_values=((1, 2), (3, 4))); pad(v, (1, 2), constant_values=s)
     pad(A, (1, 5), "reflect"); pad(A, 4, "symmetric"); pad(A, [[1], [2]], "edge"); pad(v, 7, "wrap")
-    pad(A, 1, "mean"); pad(A, 2, "maximum")
+    pad(A, 1, "mean"); pad(A, 2, "maximum"); stack([v, p] * 35, 1)
+    vstack([A, P]); column_stack([A, P]); array_split(v, 1); unstack(T); concatenate([s, v], None)
 
     take(A, [[0, -1], [5, 5]]); A.take(2, 1); take(w, [7, -8], mode="wrap")
     take(A, [9, -1], 0, mode="clip"); take(A, 3); take(v, [])
@@ -83,9 +85,10 @@ _OTHERS = """
     take_along_axis(A, array([1, 1]), None); sort(A); sort(T, 1, stable=True); sort(A, None)
     partition(w, 2); partition(A, (0, 2), 0); partition(T, 7, None); diagonal(A, 1)
     T.diagonal(-1, 2, 0); diagonal(A, 9); trace(T); T.trace(1, 1, 2); diag(A, -1); diag(v, 2)
-    diagflat(c, -1); linalg.diagonal(T, offset=1); linalg.trace(S); tril(T, -1); triu(A, 1); tril(v)
+    diagflat(c, -1); linalg.diagonal(T, offset=1); linalg.trace(S)
+    linalg.trace(T); diag(v); diagflat(c); diagonal(A); tril(T, -1); triu(A, 1); tril(v)
     sliding_window_view(w, 2); sliding_window_view(w, 4); sliding_window_view(A, (2, 3))
-    sliding_window_view(T, (2, 2), (-1, 2))
+    sliding_window_view(T, (2, 2), (-1, 2)); sliding_window_view(v, 2).sum() + v[0] * v
 
     cumsum(A); T.cumsum(-2); cumsum(s); cumprod(A); T.cumprod(1); cumprod(w * (arange(5) != 2))
     cumprod(c, 1); diff(T); diff(A, 2, 0); diff(v, 0); diff(v, 4); diff(A, prepend=s, append=c)
@@ -96,9 +99,13 @@ _OTHERS = """
     linspace(v, p, 1, endpoint=False); linspace(v, p, 0)
     polyval(v, A); polyval([1, 2, 3], s); convolve(w, v); convolve(v[:2], w, "same")
     convolve(w[:4], w, "same"); convolve(w, v, "valid"); convolve(s, v)
+    convolve(w, v, "same"); diff(v, prepend=s); diff(v, append=s); gradient(w, arange(5.0) ** 2)
+    linspace(s, 2, 3, dtype=float); linspace(s, 1, 2)
 
     matmul(T, B); v @ A; linalg.matmul(A, B); dot(A, B); dot(M, T); dot(s, A); A.dot(B); vdot(A, P)
     vecdot(A, P, axis=0); linalg.vecdot(M, v); inner(v, p); inner(A, T); inner(T, A); inner(s, v)
+    inner(T, T); vecdot(T, T); cross(T, T**2, axis=1)
+    einsum(A, [0, 1], B, [1, 2]); linalg.pinv(T, 0.5)
     outer(c, v); outer(A, w); linalg.outer(v, w); kron(A, B); kron(v, c); kron(T, v); kron(s, A)
     tensordot(T, A); tensordot(A, B, 1); tensordot(v, c, 0); tensordot(T, B, ([1, 2], [1, 0]))
     linalg.tensordot(A, B, axes=(0, 1)); einsum("ij,jk", A, B); einsum("ii", M)
@@ -118,7 +125,7 @@ _OTHERS = """
     linalg.matrix_power(M, 0) * s; linalg.multi_dot([v, A, B, M]); linalg.norm(T)
     linalg.norm(T, keepdims=True); linalg.norm(A, axis=0); linalg.norm(T, "nuc", (2, 0), True)
     linalg.norm(A, "fro"); linalg.vector_norm(T, ord=3); linalg.matrix_norm(T, ord=1)
-    linalg.norm(v, 0) * s; linalg.norm(v, 0.5); linalg.norm(A, 3, 1, True)
+    linalg.norm(v * (v > 0), 0) * s; linalg.norm(v, 0.5); linalg.norm(A, 3, 1, True)
 """
 
 CALLS = [

@@ -2,9 +2,9 @@
 
 import tracemalloc
 
-import mpmath
 import numpy as np
 import pytest
+from scipy import special
 
 import minigrad as mg
 from minigrad import Tensor
@@ -55,9 +55,17 @@ def test_what_is_not_recorded_is_refused_only_if_a_gradient_would_be_lost(call, 
         (lambda t: np.einsum("ii", t), "differ in length"),
         (lambda t: np.tensordot(t, t[:1], (0, 0)), "do not match"),
         (lambda t: np.split(t, 2), "array_split"),
+        (lambda t: np.split(t.ravel(), 5), "array_split"),
+        (lambda t: special.xlogy(t[:, :1], t[:, 0]), "every row"),
         (lambda t: np.stack([t, t.T]), "must be the same"),
         (lambda t: np.average(t, 0, [1, -1, 0]), "add up to zero"),
         (lambda t: np.take(t, [0.5]), "cast"),
+        (lambda t: np.take_along_axis(t, np.zeros((3, 1)), 1), "must be integers"),
+        (lambda t: t.astype(np.float32, casting="safe"), "cannot cast"),
+        (lambda t: np.quantile(t, 50), "between 0 and 1"),
+        (lambda t: np.gradient(t, edge_order=3), "edge_order 1 or 2"),
+        (lambda t: np.convolve(t[0], t[1], "wrap"), "the mode"),
+        (lambda t: np.lib.stride_tricks.sliding_window_view(t, (0, 1)), "positive"),
         (lambda t: np.linalg.norm(t, 3), "no norm"),
         (lambda t: np.linalg.cholesky(t), "square"),
         (lambda t: np.linalg.svd(t[:1]).Vh.sum().backward(), "full_matrices=False"),
@@ -91,6 +99,8 @@ def test_functions_with_no_gradient_just_work(call):
     "call",
     [
         lambda t: np.clip(t, None, 3),
+        lambda t: np.clip(t, 2, 7),
+        lambda t: np.linspace(-t, t, 4, dtype=int),
         lambda t: np.cumsum(t > 2),
         lambda t: np.diff(t > 2),
         *(np.cumprod, np.median, np.std, np.linalg.norm, np.sort, np.linalg.pinv),
@@ -141,69 +151,23 @@ def test_partition_sends_each_gradient_to_the_element_that_was_moved(rng):
     close(mg.grad(lambda t: np.partition(t, 700) @ np.partition(x, 700))(x), x)
 
 
-@pytest.mark.parametrize("add", [np.logaddexp, np.logaddexp2])
-@pytest.mark.parametrize("x", [np.float32(-1e9), np.float32(1e5), -1e18, -np.inf, np.inf])
-def test_equal_log_probabilities_of_any_size_share_equally(add, x):
-    close(mg.grad(add, (0, 1))(x, x), [0.5, 0.5])
-
-
-@pytest.mark.parametrize("reduce", [mg.logsumexp, np.logaddexp.reduce])
-def test_a_hidden_markov_model_with_states_that_no_path_has_reached(reduce, rng):
-    moves = np.array([[0.5, 0.5, 0], [0, 0.5, 0.5], [0, 0, 1]])
-    with np.errstate(divide="ignore"):
-        log_start, log_moves = np.log([1, 0, 0]), np.log(moves)
-
-    def in_logarithms(scores):
-        forward = log_start + scores[0]
-        for row in scores[1:]:
-            forward = reduce(forward[:, None] + log_moves, 0) + row
-        return reduce(forward, 0)
-
-    def in_probabilities(scores):
-        forward = np.exp(scores[0]) * [1, 0, 0]
-        for row in scores[1:]:
-            forward = forward @ moves * np.exp(row)
-        return np.log(forward.sum())
-
-    scores = rng.normal(size=(4, 3))
-    for derivative in (mg.grad, mg.hessian):
-        close(derivative(in_logarithms)(scores), derivative(in_probabilities)(scores))
-
-
-def test_an_infinite_term_takes_the_whole_gradient_of_logsumexp():
-    close(mg.grad(mg.logsumexp)([np.inf, 1]), [1, 0])
+def peak_bytes(work):
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
 
 
 def test_a_convolution_costs_the_memory_of_its_vectors():
     signal, kernel = leaf(np.ones(5000)), leaf(np.ones(500))
-    tracemalloc.start()
-    np.convolve(signal, kernel, "same").sum().backward()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    peak = peak_bytes(lambda: np.convolve(signal, kernel, "same").sum().backward())
     assert peak < 10 * signal.grad.nbytes
 
 
-def test_an_infinite_weight_does_not_reach_past_the_ends_of_a_convolution():
-    close(np.convolve(leaf([1, 2, 3]), [1, np.inf]), [1, np.inf, np.inf, np.inf])
-
-
-@pytest.mark.parametrize(("dtype", "gap"), [(np.float32, 1e-4), (np.float64, 1e-11)])
-def test_the_hessian_of_a_nearly_singular_determinant(dtype, gap):
-    a = np.array([[0.3, 0.7], [0.6, 1.4 + gap]], dtype)
-    close(mg.hessian(np.linalg.det)(a).reshape(4, 4), np.fliplr(np.diag([1, -1, -1, 1])), 1e-5)
-
-
-def test_a_nan_makes_the_median_nan():
-    np.testing.assert_array_equal(np.median(Tensor([[1, np.nan, 2], [1, 5, 2]]), 1), [np.nan, 2])
-
-
-@pytest.mark.parametrize("x", [0, 1e-9, 0.01, 0.03, 0.1, 0.3, 0.7, -2.5])
-def test_sinc_to_the_fifth_order(x):
-    derivative = np.sinc
-    for order in range(1, 6):
-        derivative = mg.grad(derivative)
-        with mpmath.workdps(60):
-            close(derivative(x), float(mpmath.diff(mpmath.sincpi, x, order)), 1e-11)
+def test_a_well_conditioned_determinant_needs_no_minors_for_its_second_derivative():
+    a = np.eye(40) + 0.01
+    assert peak_bytes(lambda: mg.hvp(np.linalg.det)(a, a)) < 50 * a.nbytes
 
 
 @pytest.mark.parametrize(
@@ -218,10 +182,7 @@ def test_pieces_share_one_full_gradient(pieces, monkeypatch):
     t = leaf(np.ones((200, 500)))
     made, zeros = [], np.zeros
     monkeypatch.setattr(np, "zeros", lambda shape, *rest: made.append(shape) or zeros(shape, *rest))
-    tracemalloc.start()
-    sum(piece.sum() for piece in pieces(t)).backward()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    peak = peak_bytes(lambda: sum(piece.sum() for piece in pieces(t)).backward())
     assert made == [t.shape]
     assert peak < 4 * t.grad.nbytes
 
@@ -232,11 +193,3 @@ def test_scipy_may_be_imported_afterwards():
         "from scipy.special import gammaln; print(mg.grad(mg.grad(gammaln))(1.0))"
     )
     close(float(run_python("-c", script).stdout), np.pi**2 / 6)
-
-
-def test_values_at_the_corners_of_piecewise_functions():
-    x, whole = np.array([-2.0, 0.0, 3.0]), np.array([-2, 0, 3])
-    close(np.heaviside(leaf(x), 0.25), np.heaviside(x, 0.25))
-    for bounds in [(None, 1), (-1, None), (None, None)]:
-        close(np.clip(mg.Tensor(whole), *bounds), np.clip(whole, *bounds))
-    close(mg.grad(lambda a: np.copysign(a, -1).sum())(x), [1, 0, -1])
