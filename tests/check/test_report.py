@@ -49,6 +49,37 @@ def test_the_text_gives_the_arguments_then_the_worst_elements_then_the_mistake(f
     assert failed.mistakes[0].where == "the gradient for w, at `tanh(w)`"
 
 
+def test_an_arguments_line_counts_its_elements_and_gives_the_relative_difference():
+    slopes = np.array([10, 20, 30, 40, 50])
+
+    def check(*claimed):
+        return mg.gradcheck(lambda x: slopes @ x, np.ones(5), grad=lambda x: np.array(claimed))
+
+    right, wrong = check(*slopes), check(10, 25, 31, 42, 53)
+    assert right.arguments[0].detail == "5 of 5 agree; relative difference 0.0e+00"
+    assert right.reason == "The gradient agrees with the exact one at the given point and 3 nearby."
+    assert right.notes == []
+    assert wrong.arguments[0].detail == "4 of 5 differ; relative difference 2.5e-01"
+    assert [element.label for element in wrong.arguments[0].worst] == ["x[1]", "x[4]", "x[3]"]
+    assert check(10, 25, 30, 40, 50).arguments[0].detail.startswith("1 of 5 differ")
+    assert check(10, 20).reason == "The gradient for x has shape (2,), not (5,)."
+
+
+def test_a_wrong_shape_is_named_first_and_an_unknown_mistake_last():
+    report = mg.gradcheck(
+        lambda a, b, c: loss(a) + loss(b) + loss(c),
+        *(W, W, W),
+        grad=lambda a, b, c: (np.sin(7 * a), -slope(b), slope(c).ravel()),
+        argnums=(0, 1, 2),
+    )
+    assert [mistake.kind for mistake in report.mistakes] == ["shape", "sign", "unknown"]
+
+
+def test_a_remark_follows_the_agreement():
+    reason = mg.gradcheck(np.abs, 0, grad=np.sign).reason
+    assert reason.index("agrees") < reason.index("kink")
+
+
 def test_names_stay_text_in_a_notebook_and_in_a_plot():
     name = "<b>$\\oops$"
     report = mg.gradcheck(lambda p: loss(p[name]), {name: W})

@@ -1,5 +1,6 @@
 """No correct gradient fails, and no wrong one passes, with the graph or without it."""
 
+import itertools
 import math
 
 import numpy as np
@@ -126,12 +127,12 @@ def test_a_clip_in_the_loss_is_not_held_against_the_gradient(check, rng, logit, 
     assert report.verdict == verdict, report
 
 
-def test_a_tiny_wrong_term_does_not_pass_at_an_optimum_where_it_is_the_whole_gradient():
+@pytest.mark.parametrize("wrong", [np.tan, lambda x: np.cos(x) + 0.1 * np.sin(7 * x)])
+def test_a_tiny_wrong_term_does_not_pass_at_an_optimum_where_it_is_the_whole_gradient(wrong):
     def f(x):
         return 1e4 * squares(x - [1, 2]) + 1e-4 * np.sum(np.sin(x))
 
-    report = mg.gradcheck(f, [1, 2], grad=lambda x: 2e4 * (x - [1, 2]) + 1e-4 * np.tan(x))
-    assert not report
+    assert not mg.gradcheck(f, [1, 2], grad=lambda x: 2e4 * (x - [1, 2]) + 1e-4 * wrong(x))
 
 
 def test_a_forgotten_regulariser_fails_at_zero(check, diabetes):
@@ -350,3 +351,49 @@ def test_an_element_too_small_to_show_along_a_direction_is_measured_alone(weight
     )
     assert report.verdict == "fail", report
     assert report.arguments[0].worst[0].label == "x[17]"
+
+
+@pytest.mark.parametrize(
+    ("here", "close", "far", "verdict", "words"),
+    [
+        (5e-7, 5e-6, 5e-6, "pass", "harmless epsilon"),
+        (3e-6, 0, 0, "inconclusive", "off by 3e-06 of its size here"),
+        (0, 0, 0.1, "inconclusive", "such as a clip"),
+        (3e-5, 0, 0, "fail", "is wrong."),
+        (0, 3e-5, 0.1, "fail", "is wrong at nearby points, though not at the given one."),
+        (0, 0, np.inf, "fail", "is not finite at nearby points"),
+    ],
+)
+@pytest.mark.parametrize("nearby", [2, 3])
+def test_an_unexplained_gap_is_weighed_by_its_size_and_place(
+    here, close, far, verdict, words, nearby
+):
+    def grad(x):
+        distance = np.abs(x - 1).max()
+        gap = here if distance == 0 else close if distance < 0.02 else far
+        return 1 + gap * np.array([1, -0.3, 0.7]) * np.sign(np.sin(50 * x))
+
+    report = mg.gradcheck(lambda x: 10 + x.sum(), np.ones(3), grad=grad, nearby=nearby)
+    assert report.verdict == verdict, report
+    assert words in report.reason
+
+
+def test_a_wrong_rule_fails_above_the_slight_gap_and_is_an_epsilon_below_it():
+    x = np.array([5.0, 7, 9])
+    report = mg.gradcheck(lambda x: np.log(x + 1e-3).sum(), x, grad=np.reciprocal)
+    assert (report.verdict, report.mistakes[0].kind) == ("fail", "rule")
+    mg.gradcheck(lambda x: np.log(x + 2e-6).sum(), x, grad=np.reciprocal).assert_passed()
+
+
+def test_rare_randomness_is_found_before_the_gradient_is_blamed():
+    calls = itertools.count(1)
+    report = mg.gradcheck(lambda x: x * (next(calls) % 15 > 0), 1, grad=np.sin, nearby=0)
+    assert (report.verdict, report.reason[:11]) == ("inconclusive", "f is random")
+
+
+def test_a_gradient_that_rounds_differently_on_each_call_is_not_random():
+    signs = itertools.cycle([1, -1, 0])
+    report = mg.gradcheck(
+        lambda x: 1e6 * x[0], [1, 1], grad=lambda x: np.array([1e6, 1e-10 * next(signs)])
+    )
+    assert "random" not in report.reason
