@@ -24,6 +24,8 @@ def copy_in(data: object, dtype: DTypeLike | None = None) -> Value:
         return data.copy()
     if isinstance(data, np.ndarray) and hasattr(data, "mask"):
         raise TypeError("a masked array would lose its mask: pass a.filled(0), and use np.where")
+    if isinstance(data, np.matrix):
+        raise TypeError("* would no longer be np.matrix's product: pass np.asarray(a), and use @")
     array = np.array(data, order="C")
     if array.dtype.kind == "O" and data is not None:  # such as a table of floats and booleans
         try:

@@ -25,6 +25,7 @@ NUMPY: dict[Any, Any] = {}
 _WAYS_OUT = (
     "Use t.item() for the number or t.numpy() for the array, or t.detach() to drop the gradient."
 )
+_WAYS_OUT_OF_GRAD = "To drop the gradient on purpose, use t.detach() or t.detach().item()."
 _FOR_OUT = "Write a = a + t for a += t, and np.where(mask, f(t), a) for out=a, where=mask. "
 # A tensor has no memory layout and no subclasses, so these change nothing.
 _IDLE_UFUNC_OPTIONS = ("order", "subok")
@@ -144,9 +145,10 @@ class Dispatch:
         self._refuse_inside_grad(".tolist()")
         return self._value.tolist()
 
-    def _refuse_to_cut(self, act: str, advice: str = "") -> None:
+    def _refuse_to_cut(self: Any, act: str, advice: str = "") -> None:
         if self._tracked and RECORDING.get():
-            raise TypeError(f"{act} would cut the graph. {advice}{_WAYS_OUT}")
+            ways = _WAYS_OUT_OF_GRAD if is_differentiated(self) else _WAYS_OUT
+            raise TypeError(f"{act} would cut the graph. {advice}{ways}")
 
     def _refuse_inside_grad(self: Any, act: str) -> None:
         if self._tracked and RECORDING.get() and is_differentiated(self):

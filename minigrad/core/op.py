@@ -40,8 +40,8 @@ class Op:
         self.name, self.forward, self.rules = name, forward, rules
         self.texts = text if isinstance(text, tuple) else (text,) * len(rules)
         self.elementwise, self.selects = elementwise, selects
-        # Hooks that ops/stable.py fills in, to keep log(sigmoid(z)) and its like exact.
-        self.starts_form = False
+        # Hooks that keep log(sigmoid(z)) and its like exact: see ops/stable.py.
+        self.always_hooked = False  # otherwise, only when an input has a form
         self.describe: Callable[..., Any] | None = None
         self.shortcut: Callable[..., Tensor | None] | None = None
 
@@ -55,7 +55,7 @@ class Op:
     def apply(self, inputs: Sequence[Any], options: dict[str, Any]) -> Tensor:
         """The same as calling the operation, without the cost of unpacking arguments."""
         values = []
-        tracked, has_form, axes = False, self.starts_form, 0
+        tracked, hooked, axes = False, self.always_hooked, 0
         for x in inputs:
             if isinstance(x, Tensor):
                 value = x._value if x._loan is None else x._snapshot()
@@ -63,7 +63,7 @@ class Op:
                 if x._tracked:
                     tracked = True
                 if x.form is not None:
-                    has_form = True
+                    hooked = True
             elif type(x) is float or type(x) is int:
                 value = x  # as an array it would promote float32 to float64
             else:
@@ -73,7 +73,7 @@ class Op:
         if axes >= 3 and self.elementwise:
             refuse_column_with_vector(values)
 
-        exact = self.shortcut(*inputs, **options) if has_form and self.shortcut else None
+        exact = self.shortcut(*inputs, **options) if hooked and self.shortcut else None
         out = _new_tensor(Tensor)
         out._value = self.forward(*values, **options) if exact is None else exact._value
         out.order = next_order()
@@ -89,7 +89,7 @@ class Op:
         if exact is not None:
             exact.written = out if exact._tracked else None
             return exact
-        if has_form and self.describe:
+        if hooked and self.describe:
             out.form = self.describe(*inputs, **options)
         return out
 

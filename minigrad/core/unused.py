@@ -47,7 +47,7 @@ class CarefulPull:
         if self.record:
             out = node
             for i in tracked:
-                inputs[i] = _as_saved(step.inputs[i], step.saved[i])
+                inputs[i] = as_saved(step.inputs[i], step.saved[i])
         reach_of = _tracer(op, step, used)
         if op in BY_MATRIX:
             options = options | {"used": used} if "used" in options else options
@@ -81,8 +81,10 @@ class CarefulPull:
         self.uses[parent] = reach
 
 
-def _as_saved(tensor: Tensor, saved: Value) -> Tensor:
-    """`tensor` with the value that the graph saved: a leaf may have been updated since."""
+def as_saved(tensor: Value, saved: Value) -> Value:
+    """An input with the value that the graph saved: a leaf may have been updated since."""
+    if not isinstance(tensor, Tensor):
+        return saved
     if tensor._value is not saved:
         tensor = NUMPY["identity"](tensor)
         tensor._value = saved
@@ -110,6 +112,9 @@ def _tracer(op: Op, step: Tensor, used: Value) -> Callable[[int], Value]:
                 return share
             if op.elementwise:  # relu(NaN) is NaN: that input was used
                 return (share != 0) | (np.isnan(out) & np.isnan(saved[position]) & (weights != 0))
+            if (hidden := np.isnan(share)).any():  # the max of a NaN owes it to the whole row
+                tied = rules[position](weights, *map(np.zeros_like, (out, *saved)), **options)
+                share = np.where(hidden, tied, share)
             return share != 0
 
         return picked

@@ -1,5 +1,7 @@
 """Products and linear algebra, built on matmul."""
 
+import math
+
 import numpy as np
 
 from minigrad.core import Op, Tensor, Value
@@ -39,5 +41,7 @@ def _dot(a: Value, b: Value) -> Tensor:
     if np.ndim(b) <= 2:
         return matmul(a, b)
     *batch, inner, columns = np.shape(b)
-    side_by_side = np.transpose(b, (-2, *range(len(batch)), -1)).reshape(inner, -1)
+    side_by_side = np.transpose(b, (-2, *range(len(batch)), -1)).reshape(
+        inner, math.prod(batch) * columns
+    )
     return matmul(a, side_by_side).reshape((*np.shape(a)[:-1], *batch, columns))

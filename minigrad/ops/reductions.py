@@ -1,6 +1,7 @@
 """Operations that collapse axes. Each takes NumPy's `axis` and `keepdims`."""
 
 import math
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -84,18 +85,24 @@ def _extreme_rule(g: Value, out: Value, x: Value, axis: Axis, keepdims: bool) ->
     return unreduce(g, x, axis) / ties * chosen
 
 
+def _extreme_text(ufunc: np.ufunc, x: Value, axis: Axis, keepdims: bool) -> str:
+    chosen = x == ufunc.reduce(x, axis, keepdims=True)
+    has_ties = np.any(np.add.reduce(chosen, axis) > 1)
+    return f"(x == out) / sum(x == out, {axis}, keepdims=True)" if has_ties else "x == out"
+
+
 largest = Op(
     "max",
     lambda x, axis, keepdims: np.maximum.reduce(x, axis, keepdims=keepdims),
     _extreme_rule,
-    text="x == out",
+    text=partial(_extreme_text, np.maximum),
     selects=True,
 )
 smallest = Op(
     "min",
     lambda x, axis, keepdims: np.minimum.reduce(x, axis, keepdims=keepdims),
     _extreme_rule,
-    text="x == out",
+    text=partial(_extreme_text, np.minimum),
     selects=True,
 )
 

@@ -20,12 +20,14 @@ from minigrad.core.recording import RECORDING, recording
 from minigrad.ops import elementwise as ew
 from minigrad.ops import transcendental
 from minigrad.ops.basic import add, log, sigmoid
+from minigrad.ops.corners import smooth_square
 from minigrad.ops.indexing import pick
 from minigrad.ops.normalising import log_softmax, logsumexp, softmax, softmax_op
 from minigrad.ops.reductions import Axis, total
 from minigrad.ops.shapes import broadcast, flip, repeat, reshape, roll, transpose
 
 Kind = Literal["sigmoid", "-sigmoid", "softmax", "exp", "1+exp", "sum exp"]
+_NUMBERS = (int, float, np.number)
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -94,7 +96,7 @@ def shortcut(op: Op) -> Callable[[F], F]:
 
 
 def _is(number: int, x: Value) -> bool:
-    return isinstance(x, int | float | np.number) and bool(x == number)
+    return isinstance(x, _NUMBERS) and bool(x == number)
 
 
 def _logits_beside_one(a: Value, b: Value, kind: Kind) -> Tensor | None:
@@ -119,7 +121,7 @@ def _start(op: Op, kind: Kind) -> None:
         z = z if settled else ew.identity(z)
         return Form(kind, z if z._value.dtype.kind == "f" else z * 1.0, **options)
 
-    op.starts_form, op.describe = True, describe
+    op.always_hooked, op.describe = True, describe
 
 
 _start(sigmoid, "sigmoid")
@@ -209,8 +211,8 @@ def _reciprocal(x: Value) -> Tensor | None:
 
 
 @shortcut(ew.power)
-def _inverse_power(a: Value, b: Value) -> Tensor | None:
-    return _reciprocal(a) if _is(-1, b) else None
+def _power(a: Value, b: Value) -> Tensor | None:
+    return smooth_square(a) if _is(2, b) else _reciprocal(a) if _is(-1, b) else None
 
 
 @shortcut(ew.divide)

@@ -29,6 +29,8 @@ A = np.arange(12.0).reshape(3, 4)
         (lambda t: np.linalg.eigvals(t[:, :3]), "mg.Op"),
         (np.fft.fft, "mg.Op"),
         (lambda t: np.ones(3).dot(t), "X @ w"),
+        (lambda t: t * np.ones((3, 3)).view(np.matrix), "np.matrix"),
+        (mg.grad(float), r"t\.detach\(\)\.item\(\)"),
         (lambda t: np.sum([t[0, 0], t[1, 1]]), "np.stack"),
         (lambda t: np.r_[t, t], "np.hstack"),
     ],
@@ -193,3 +195,12 @@ def test_scipy_may_be_imported_afterwards():
         "from scipy.special import gammaln; print(mg.grad(mg.grad(gammaln))(1.0))"
     )
     close(float(run_python("-c", script).stdout), np.pi**2 / 6)
+
+
+def test_dot_of_empty_stacks():
+    close(np.dot(leaf(np.ones((2, 0))), np.ones((3, 0, 4))), np.zeros((2, 3, 4)))
+
+
+def test_the_text_of_a_tied_max_shows_the_sharing():
+    assert "/ sum(" in mg.explain(leaf([3, 3, 1]).max())
+    assert "/ sum(" not in mg.explain(leaf([3, 2, 1]).max())
