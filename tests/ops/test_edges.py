@@ -29,8 +29,6 @@ A = np.arange(12.0).reshape(3, 4)
         (lambda t: np.linalg.eigvals(t[:, :3]), "mg.Op"),
         (np.fft.fft, "mg.Op"),
         (lambda t: np.ones(3).dot(t), "X @ w"),
-        (lambda t: t * np.ones((3, 3)).view(np.matrix), "np.matrix"),
-        (mg.grad(float), r"t\.detach\(\)\.item\(\)"),
         (lambda t: np.sum([t[0, 0], t[1, 1]]), "np.stack"),
         (lambda t: np.r_[t, t], "np.hstack"),
     ],
@@ -195,6 +193,17 @@ def test_scipy_may_be_imported_afterwards():
         "from scipy.special import gammaln; print(mg.grad(mg.grad(gammaln))(1.0))"
     )
     close(float(run_python("-c", script).stdout), np.pi**2 / 6)
+
+
+def test_a_numpy_matrix_is_refused():
+    with pytest.raises(TypeError, match="use @"):
+        leaf(np.eye(2)) * np.eye(2).view(np.matrix)
+
+
+def test_the_advice_inside_grad_works_there():
+    with pytest.raises(TypeError, match=r"t\.detach\(\)\.item\(\)"):
+        mg.grad(float)(3.0)
+    assert mg.grad(lambda t: t * t.detach().item())(3.0) == 3
 
 
 def test_dot_of_empty_stacks():
