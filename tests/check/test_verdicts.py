@@ -84,6 +84,7 @@ def test_correct_gradients_at_awkward_points_do_not_fail(check, f, x, grad):
     ("f", "x", "grad"),
     [
         (lambda x: 1e-7 * x**2, 1, lambda x: -2e-7 * x),
+        (lambda x: 1e-30 * x**3, 2, lambda x: 1e-30 * x**2),
         (sigmoid, 15, lambda z: 0),
         (squares, 1, lambda x: 2.001),
         (squares, 1, lambda x: 2.001 * x),
@@ -294,6 +295,12 @@ def test_a_right_gradient_that_rounds_to_zero_does_not_fail(check, x, z):
     assert report.verdict != "fail", report
 
 
+@pytest.mark.parametrize("z", [27, 28, 29, 30, 31, 32])
+def test_a_right_gradient_with_few_digits_left_does_not_fail(check, z):
+    report = check(lambda z: np.logaddexp(0, -z), z, grad=lambda z: sigmoid(z) - 1, nearby=0)
+    assert report.verdict != "fail", report
+
+
 def test_a_model_that_gives_logits_asks_for_its_loss():
     with pytest.raises(ValueError, match="pass loss="):
         mg.gradcheck(nn.Linear(3, 4, rng=0), np.eye(3), [0, 1, 3])
@@ -351,6 +358,12 @@ def test_an_element_too_small_to_show_along_a_direction_is_measured_alone(weight
     )
     assert report.verdict == "fail", report
     assert report.arguments[0].worst[0].label == "x[17]"
+
+
+def test_a_tiny_element_that_is_wrong_at_the_given_point_alone_is_found():
+    x = np.append(np.linspace(1, 2, 39), 1e-9)
+    report = mg.gradcheck(opaque(np.sum), x, grad=lambda x: 1 - 0.01 * (x == 1e-9))
+    assert report.verdict == "fail", report
 
 
 @pytest.mark.parametrize(
