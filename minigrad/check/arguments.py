@@ -31,7 +31,7 @@ class Slot(NamedTuple):
         if callable(self.given):
             raise TypeError(f"{self.name} is a function: write gradcheck(f, x, grad=gradient)")
         try:
-            array = np.asarray(copy_in(values_of(self.given), np.float64))
+            array = as_array(self.given, np.float64)
         except (TypeError, ValueError) as error:
             raise TypeError(f"cannot differentiate in {self.name}: {error}") from None
         if array.size == 0:
@@ -62,7 +62,7 @@ class Slot(NamedTuple):
                 raise TypeError("it is None: is a `return` missing?")
             if isinstance(answer, tuple) and (not shape or any(map(np.ndim, answer))):
                 raise TypeError("it is a tuple: for several arguments, pass argnums=(0, 1)")
-            array = np.asarray(copy_in(values_of(answer)))
+            array = as_array(answer)
         except (TypeError, ValueError) as error:
             raise TypeError(f"grad gave no array for {self.name}: {error}") from None
         # Leading axes of length 1 may differ only where `x -= gradient` still means the same.
@@ -81,6 +81,11 @@ def slots_in(
             yield from slots_in(item, position, inner, (*path, key))
     elif tree is not None:
         yield Slot(position, path, name, tree)
+
+
+def as_array(x: Any, dtype: type | None = None) -> Array:
+    """A plain copy of the numbers in `x`."""
+    return np.asarray(copy_in(np.asarray(x) if isinstance(x, np.matrix) else values_of(x), dtype))
 
 
 def _is_table(x: Any) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 from minigrad.check.arguments import (
     Function,
     Traceable,
+    as_array,
     is_numeric,
     parameter_names,
     private,
@@ -18,8 +19,6 @@ from minigrad.check.arguments import (
 )
 from minigrad.check.tape import Tape
 from minigrad.core import Array, Tensor
-from minigrad.core.arrays import copy_in
-from minigrad.core.dispatch import values_of
 from minigrad.core.graph import DIFFERENTIATING
 from minigrad.core.recording import recording
 from minigrad.core.trees import rebuild
@@ -76,7 +75,7 @@ class Problem:
         if out is None or isinstance(out, tuple | dict):
             advice = "" if out is None else ": pass a function that returns the loss alone"
             raise TypeError(f"f must return a number or an array, not {type(out).__name__}{advice}")
-        return np.asarray(copy_in(values_of(out), np.float64))
+        return as_array(out, np.float64)
 
     def value(self, point: Point) -> float:
         """`f` as one number, and NaN outside its domain."""

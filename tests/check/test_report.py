@@ -172,12 +172,10 @@ def test_nested_and_labelled_parameters(f, p, grad, names):
 @pytest.mark.filterwarnings("ignore:the matrix subclass")
 def test_a_matrix_and_a_defaultdict_keep_their_behaviour():
     def f(A, counts):
-        return np.sum(W * A) + counts["unseen"]
+        return (W * A).sum(axis=0).sum(axis=1) + counts["unseen"]
 
-    report = mg.gradcheck(
-        f, np.matrix(W), defaultdict(int), grad=lambda A, _: W.T @ np.ones((2, 2))
-    )
-    report.assert_passed()
+    expected = W.T * np.matrix(np.ones((2, 2)))
+    mg.gradcheck(f, np.matrix(W), defaultdict(int), grad=lambda *_: expected).assert_passed()
 
 
 def test_two_dicts_with_one_key_are_told_apart():
