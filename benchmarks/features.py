@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import tracemalloc
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -16,12 +17,17 @@ import numpy as np
 import pandas as pd
 import safetensors.numpy
 import torch
+from sklearn import metrics
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
 import minigrad as mg
 from minigrad import nn
 from minigrad.data import PENGUINS, read_table
+from minigrad.sklearn import Classifier
 
+warnings.simplefilter("ignore", ConvergenceWarning)
 FOLDER = tempfile.TemporaryDirectory()
 rng = np.random.default_rng(0)
 
@@ -56,13 +62,56 @@ def derivative(name, count):
     return ours, theirs
 
 
-def fit(count):
+def hessian_by_inputs(count):
+    def chain(x):
+        return (100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2).sum()
+
+    x = rng.normal(size=count)
+    ours = partial(mg.hessian(chain), x)
+    theirs = partial(torch.func.hessian(chain), torch.from_numpy(x))
+    np.testing.assert_allclose(ours(), theirs(), atol=1e-9)
+    return ours, theirs
+
+
+def fit(compile, count):
     X, y = rows(count)
-    theirs = MLPClassifier([20], batch_size=50, alpha=0)
+    model, theirs = nn.MLP([12, 20, 1], rng=0), MLPClassifier([20], batch_size=50, alpha=0)
     return (
-        partial(mg.fit, nn.MLP([12, 20, 1], rng=0), X, y, epochs=1, batch_size=50, compile=False),
+        partial(mg.fit, model, X, y, epochs=1, batch_size=50, compile=compile),
         partial(theirs.partial_fit, X, y, classes=[0, 1]),
     )
+
+
+def estimators(model):
+    """Each with its own defaults, and so its own idea of when to stop."""
+    if model == "mlp":
+        return Classifier(model, random_state=0), MLPClassifier(random_state=0)
+    return Classifier(model, random_state=0), LogisticRegression()
+
+
+def estimator_fit(model, count):
+    X, y = rows(2 * count)
+    y = y if model == "mlp" else X[:, :4].sum(1) + rng.normal(size=len(X)) > 0
+    pair = estimators(model)
+    ours, theirs = (each.fit(X[:count], y[:count]).score(X[count:], y[count:]) for each in pair)
+    assert ours > theirs - 0.02
+    return [partial(each.fit, X[:count], y[:count]) for each in pair]
+
+
+def estimator_predict(count):
+    X, y = rows(count)
+    return [partial(each.fit(X[:200], y[:200]).predict_proba, X) for each in estimators("mlp")]
+
+
+def report(count):
+    def by_scikit_learn(y, labels, scores):
+        metrics.confusion_matrix(y, labels)
+        metrics.precision_recall_fscore_support(y, labels, average="binary")
+        metrics.roc_auc_score(y, scores)
+
+    X, y = rows(count)
+    arrays = y, X[:, 0] > 0, X[:, 0]
+    return partial(mg.metrics.report, *arrays), partial(by_scikit_learn, *arrays)
 
 
 def predict(count):
@@ -95,8 +144,18 @@ FEATURES = {
     "`backward`, operations": (backward, 2_000, "PyTorch"),
     "`grad`, rows": (partial(derivative, "grad"), 5_000, "`torch.func`"),
     "`hessian`, rows": (partial(derivative, "hessian"), 5_000, "`torch.func`"),
-    "Eager `fit`, rows": (fit, 10_000, "scikit-learn"),
+    "`hessian`, inputs": (hessian_by_inputs, 100, "`torch.func`"),
+    "`fit`, an epoch, rows": (partial(fit, None), 20_000, "scikit-learn"),
+    "The same with `compile=False`": (partial(fit, False), 20_000, "scikit-learn"),
     "`predict`, rows": (predict, 100_000, "scikit-learn"),
+    "`metrics.report`, rows": (report, 100_000, "scikit-learn"),
+    "Estimator's `fit`, logistic, rows": (
+        partial(estimator_fit, "logistic"),
+        5_000,
+        "scikit-learn",
+    ),
+    "Estimator's `fit`, MLP, rows": (partial(estimator_fit, "mlp"), 1_000, "scikit-learn"),
+    "Estimator's `predict_proba`, MLP, rows": (estimator_predict, 50_000, "scikit-learn"),
     "`read_table`, rows": (reading, 20_000, "`pandas.read_csv`"),
     "`save` and `load`, weights": (saving, 500_000, "safetensors"),
 }

@@ -11,15 +11,17 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from minigrad import nn
-from minigrad.core import Array, no_grad
+from minigrad.core import Array
 from minigrad.tabular.recipe import Recipe, build_network, class_probabilities
+from minigrad.train.convex import solve
 
 __all__ = ["Classifier"]
 
 
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Logistic regression or an MLP, trained by `mg.fit`. Put a `StandardScaler` before it.
+    """Logistic regression or an MLP, as an estimator. Put a `StandardScaler` before it.
 
+    Logistic regression is solved by L-BFGS, unless an optimizer or one of its settings is given.
     The settings are those of `minigrad.tabular.Recipe`, but that logistic regression ignores
     `hidden`, so that one grid can cover both models. `l2` is 1 / C in scikit-learn's terms.
     After `fit`, `network_` is the minigrad module and `history_` its `History`.
@@ -30,7 +32,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         model: str = "logistic",
         *,
         hidden: Sequence[int] | None = None,
-        optimizer: str = "adam",
+        optimizer: str | None = None,
         lr: float | None = None,
         epochs: int | None = None,
         batch_size: int | None = None,
@@ -49,9 +51,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any) -> Self:
         """Train a new network on the rows of `X` and their labels `y`."""
         hidden = self.hidden if self.model == "mlp" else None
-        recipe = Recipe(
-            self.model, hidden, self.optimizer, self.lr, self.epochs, self.batch_size, self.l2
-        )
+        pace = self.lr, self.epochs, self.batch_size
+        recipe = Recipe(self.model, hidden, self.optimizer or "adam", *pace, self.l2)
         X, y = validate_data(self, X, y, dtype=np.float64, order="C")
         check_classification_targets(y)
         classes, codes = np.unique(y, return_inverse=True)
@@ -62,7 +63,10 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             seed = seed.randint(2**31 - 1)
         generator = np.random.default_rng(seed)
         network = build_network(recipe.sizes(X.shape[1], len(classes)), generator)
-        self.history_ = recipe.run(network, X, codes, rng=generator)
+        if isinstance(network, nn.LogisticRegression) and {self.optimizer, *pace} == {None}:
+            self.history_ = solve(network, X, codes, self.l2)
+        else:
+            self.history_ = recipe.run(network, X, codes, rng=generator)
         self.classes_, self.network_ = classes, network
         return self
 
@@ -73,8 +77,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """For each row, the probability of each of `classes_`."""
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, reset=False)
-        with no_grad():
-            return class_probabilities(self.network_(X))
+        return class_probabilities(self.network_.predict_output(X))
 
     def predict(self, X: Any) -> Array:
         """The likeliest class of each row."""

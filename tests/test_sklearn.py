@@ -12,22 +12,39 @@ from tests.helpers import close
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-@pytest.mark.parametrize("model", ["logistic", "mlp"])
-def test_check_estimator(model):
-    results = check_estimator(Classifier(model, epochs=12), on_fail=None)
+@pytest.mark.parametrize(("model", "epochs"), [("logistic", None), ("logistic", 12), ("mlp", 12)])
+def test_check_estimator(model, epochs):
+    results = check_estimator(Classifier(model, epochs=epochs), on_fail=None)
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
     assert len(results) > 40
 
 
 @pytest.mark.parametrize("first_row", [0, 50], ids=["three classes", "two classes"])
-def test_it_finds_the_coefficients_that_scikit_learn_does(first_row):
+@pytest.mark.parametrize(("optimizer", "tolerance"), [(None, 1e-4), ("adam", 0.01)])
+def test_it_finds_the_coefficients_that_scikit_learn_does(first_row, optimizer, tolerance):
     X, y = load_iris(return_X_y=True)
     X, y = scale(X[first_row:]), np.array(["c", "a", "b"])[y[first_row:]]
-    ours = Classifier(l2=4, random_state=0).fit(X, y)
+    ours = Classifier(l2=4, optimizer=optimizer, random_state=0).fit(X, y)
     theirs = LogisticRegression(tol=1e-10).fit(X, y, np.full(len(y), 1 / 4))  # as a penalty of 4
-    close(ours.coef_, theirs.coef_, 0.01)
-    close(ours.predict_proba(X), theirs.predict_proba(X), 0.01)
+    close(ours.coef_, theirs.coef_, tolerance)
+    close(ours.predict_proba(X), theirs.predict_proba(X), tolerance)
     assert list(ours.classes_) == list(theirs.classes_)
+
+
+@pytest.mark.parametrize("l2", [0, 1])
+def test_logistic_regression_reaches_its_optimum_on_features_of_any_scale(rng, l2):
+    Z = rng.normal(size=(200, 4)) * [1, 1, 1, 0]
+    y, scales = Z.sum(1) + rng.normal(size=200) > 0, np.array([1e6, 1, 1e-2, 1])
+    X = (Z + 10.1) * scales
+    fitted = Classifier(l2=l2).fit(X, y)
+    errors = fitted.predict_proba(X)[:, 1] - y
+    close(errors.mean(), 0, 1e-5)  # at the optimum, the hand-derived gradient vanishes
+    close((X.T @ errors + l2 * fitted.coef_[0]) / 200 / scales, np.zeros(4), 1e-4)
+    assert fitted.history_.accuracy[-1] == fitted.score(X, y)
+
+
+def test_features_that_say_nothing_leave_the_start_as_it_is():
+    close(Classifier().fit([[1], [1]], [0, 1]).history_.loss, [np.log(2)])
 
 
 def test_a_grid_search_over_a_pipeline_finds_the_better_model():

@@ -36,6 +36,16 @@ class Predictor(Module):
 
     output = "probabilities"
 
+    def predict_output(self, X: Operand) -> Array:
+        """What the model gives for each row in evaluation mode, as an array, in bounded memory."""
+        rows: Value = X
+        pieces = [rows]
+        if getattr(X, "ndim", 0) == 2 and len(rows) > ROWS_AT_ONCE and is_stock(self):
+            rows = rows if isinstance(rows, Tensor) else np.asarray(rows)
+            pieces = [rows[i : i + ROWS_AT_ONCE] for i in range(0, len(rows), ROWS_AT_ONCE)]
+        with no_grad(), in_mode(self, training=False):
+            return np.concatenate([np.atleast_2d(self(x).numpy()) for x in pieces])
+
     def predict(self, X: Operand, threshold: float = 0.5) -> Array:
         """A label for each row: 1 where ŷ ≥ `threshold`, or the likeliest of several classes.
 
@@ -43,13 +53,7 @@ class Predictor(Module):
         """
         if not 0 <= threshold <= 1:
             raise ValueError(f"threshold is a probability, from 0 to 1, not {threshold}")
-        rows: Value = X
-        pieces = [rows]
-        if getattr(X, "ndim", 0) == 2 and len(rows) > ROWS_AT_ONCE and is_stock(self):
-            rows = rows if isinstance(rows, Tensor) else np.asarray(rows)
-            pieces = [rows[i : i + ROWS_AT_ONCE] for i in range(0, len(rows), ROWS_AT_ONCE)]
-        with no_grad(), in_mode(self, training=False):
-            out: Value = np.concatenate([np.atleast_2d(self(x).numpy()) for x in pieces])
+        out = self.predict_output(X)
         if np.isnan(out).any():
             row = np.argwhere(np.isnan(out))[0, 0]
             raise ValueError(f"cannot predict row {row}: it, or a weight, holds a NaN or infinity")

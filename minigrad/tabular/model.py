@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from minigrad.core import Array, no_grad
+from minigrad.core import Array
 from minigrad.data import read_table
 from minigrad.data.cells import listing
 from minigrad.data.columns import Names, position_name, tidy
@@ -71,9 +71,9 @@ class TableModel:
         features, rows = self._features(given), np.arange(len(given))
         cut = self.threshold if threshold is None else threshold
         labels, chances = [], []
-        with no_grad(), np.errstate(all="ignore"):  # an overflow is reported below, with its row
+        with np.errstate(all="ignore"):  # an overflow is reported below, with its row
             for X in self.encoder.blocks(features, rows):
-                p = class_probabilities(self.network(X))
+                p = class_probabilities(self.network.predict_output(X))
                 labels.append(likeliest(p, cut))
                 chances.append(p[:, 1] if len(self.classes) == 2 else p.max(axis=1))
         probability: Array = np.concatenate(chances)

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from minigrad import nn, optim
-from minigrad.core import Array, Tensor
+from minigrad.core import Array
 from minigrad.data import limits
 from minigrad.nn.layers import Seed, require_sizes
 from minigrad.train import History, fit
@@ -136,9 +136,8 @@ def _extend(history: History, part: History) -> None:
         _extend(history.validation, part.validation)
 
 
-def class_probabilities(output: Tensor) -> Array:
+def class_probabilities(p: Array) -> Array:
     """A network's output with a column for each class, for two classes as for more."""
-    p: Array = output.numpy()
     return np.hstack([1 - p, p]) if p.shape[1] == 1 else p
 
 

@@ -47,7 +47,7 @@ def evaluate(model: TableModel, X: Array, y: Array, shares: Array) -> Evaluation
         with no_grad():
             out = model.network(X[rows])
             loss += cross_entropy(out, y[rows]).item() * len(out) / len(y)
-        p[rows] = class_probabilities(out)
+        p[rows] = class_probabilities(out.numpy())
     predicted = likeliest(p, model.threshold)
     average: metrics.Average = "binary" if len(shares) == 2 else "macro"
     scores = {"loss": loss, **metrics.report(y, predicted, average=average)}

@@ -1,0 +1,46 @@
+"""Logistic regression's optimum, found by SciPy's L-BFGS from minigrad's gradients."""
+
+import numpy as np
+from scipy.optimize import minimize
+
+from minigrad import nn
+from minigrad.core import Array
+from minigrad.core.recording import recording
+from minigrad.train.history import History
+from minigrad.train.objective import Objective
+from minigrad.train.rows import Rows
+
+
+@recording(True)
+def solve(model: nn.LogisticRegression, X: Array, y: Array, l2: float) -> History:
+    """Set `model` to the minimum of `fit`'s cost. Each iteration counts as an epoch."""
+    rows, history = Rows.checked(X, y, model.weight.dtype), History()
+    objective = Objective(model, None, l2, rows)
+    # The search is in standardised units, where the bowl is round whatever the features' scales.
+    # A weight's curvature is about ŷ(1 − ŷ)·variance + λ/m, and ŷ(1 − ŷ) is often near 1/50.
+    mean, scale = X.mean(axis=0), np.sqrt(X.var(axis=0) + 50 * l2 / len(X))[:, None]
+    scale[np.ptp(X, axis=0) == 0] = np.inf  # the bias does a constant feature's work
+
+    def move_to(point: Array) -> None:
+        bias, weight = np.vsplit(point.reshape(len(mean) + 1, -1), [1])
+        model.weight.data, model.bias.data = weight / scale, bias[0] - mean @ (weight / scale)
+
+    def cost_and_gradient(point: Array) -> tuple[float, Array]:
+        move_to(point)
+        model.zero_grad()
+        cost = objective.cost(*rows.take(slice(None)))
+        cost.backward()
+        d_weight, d_bias = (np.asarray(p.grad) for p in (model.weight, model.bias))
+        return cost.item(), np.append(d_bias, (d_weight - np.outer(mean, d_bias)) / scale)
+
+    def record(point: Array) -> None:
+        move_to(point)
+        history.record(*objective.evaluate(rows))
+
+    start, limits = np.zeros(model.weight.size + model.bias.size), {"gtol": 1e-5, "ftol": 1e-12}
+    best = minimize(cost_and_gradient, start, (), "L-BFGS-B", True, callback=record, options=limits)
+    if history.loss:
+        move_to(best.x)
+    else:  # the start was the optimum
+        record(best.x)
+    return history
