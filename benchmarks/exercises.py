@@ -14,7 +14,7 @@ from timing import print_header, print_row, race, seconds
 from minigrad.exercises.course import Course
 
 QUICK = "--quick" in sys.argv
-STUDENTS = 2 if QUICK else 100
+CLASSES = [2] if QUICK else [10, 100]
 WRONG = 0.2  # the share of answers with a mistake to diagnose
 
 
@@ -39,9 +39,9 @@ def one_check(folder, course):
         print_row(exercise.name, *race(runners, 1 if QUICK else 3).values())
 
 
-def a_class(folder, course):
+def a_class(folder, course, size):
     rng, exercises, scores = random.Random(0), course.select(), []
-    students = [folder / f"student {number}" for number in range(STUDENTS)]
+    students = [folder / f"student {number} of {size}" for number in range(size)]
     for student in students:
         student.mkdir()
         mistakes = [rng.choice(e.mistakes) if rng.random() < WRONG else None for e in exercises]
@@ -51,9 +51,8 @@ def a_class(folder, course):
     taken = seconds(lambda: minigrad(folder, "grade", *students, "--csv", "grades.csv"))
     with (folder / "grades.csv").open(encoding="utf-8-sig", newline="") as file:
         assert [int(row["score"]) for row in csv.DictReader(file)] == scores
-    answers = STUDENTS * len(exercises)
-    print_header("`grade`: students", "answers", "wrong answers", "seconds")
-    print_row(STUDENTS, answers, answers - sum(scores), taken)
+    answers = size * len(exercises)
+    print_row(size, answers, answers - sum(scores), taken)
 
 
 if __name__ == "__main__":
@@ -61,4 +60,6 @@ if __name__ == "__main__":
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     with tempfile.TemporaryDirectory() as scratch:
         one_check(Path(scratch), Course())
-        a_class(Path(scratch), Course())
+        print_header("`grade`: students", "answers", "wrong answers", "seconds")
+        for size in CLASSES:
+            a_class(Path(scratch), Course(), size)

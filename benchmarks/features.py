@@ -189,9 +189,13 @@ def start_up():
         "demo": ["--out", out],
         "train": [PENGUINS, "--target", "sex", "--out", out],
         "predict": [out / "model.safetensors", PENGUINS],
-        "learn start": [out / "course"],
+        "learn start": ["."],
+        "learn list": [],
+        "learn hint": [],
+        "grade": [".", "--only", "1"],
     }
-    run = partial(subprocess.run, check=True, capture_output=True)
+    (course := out / "course").mkdir()
+    run = partial(subprocess.run, check=True, capture_output=True, cwd=course)
     runners = {
         name: partial(run, [sys.executable, "-m", "minigrad", *name.split(), *arguments])
         for name, arguments in commands.items()

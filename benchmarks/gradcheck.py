@@ -73,4 +73,5 @@ if QUICK:
     compare(3, 4, rows=16, repeats=1)
 else:
     compare(8, 16, rows=768, repeats=9)
+    compare(8, 16, rows=7680, repeats=3)
     compare(1000, 1000, rows=32, repeats=1)

@@ -49,8 +49,10 @@ def main():
     measure(f"{short:,} operations (target: under 3 s)", chain(short), 5)
     tangled = chain(max(58 // shrink, 2))
     measure("The largest chain drawn whole, with x in every other step", tangled, 1)
-    measure(f"{long:,} operations", chain(long), 1)
-    measure(f"A tensor of {size:,} elements", large_tensor(size), 1)
+    for count in (long // 10, long):
+        measure(f"{count:,} operations", chain(count), 1)
+    for count in (size // 10, size):
+        measure(f"A tensor of {count:,} elements", large_tensor(count), 1)
 
 
 if __name__ == "__main__":

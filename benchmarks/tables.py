@@ -1,6 +1,6 @@
-"""`minigrad train` on a large CSV beside pandas with SGDClassifier, as whole processes.
+"""`minigrad train` on a large CSV beside pandas with SGDClassifier, and `predict`.
 
-Both read the file, hold out a fifth, standardise, train and score; minigrad also writes its model
+These are whole processes. Both read the file, hold out a fifth, standardise, train and score; minigrad also writes its model
 and report. The peer trains until its loss is within 0.001 of minigrad's, or for ten epochs.
 Neither is pinned to a core, since reading in threads is part of the product.
 It needs Linux or macOS, for `wait4`.
@@ -52,6 +52,13 @@ model.score(scaler.transform(X[~kept]), y[~kept])
 print(json.dumps({"epochs": epoch, "train": {"loss": loss}}))
 """
 
+PEER_PREDICT = """
+import sys, numpy as np, pandas as pd
+X = pd.read_csv(sys.argv[1]).drop(columns="y").to_numpy()
+p = 1 / (1 + np.exp(-(X - 0.1) / 1.1 @ np.full(X.shape[1], 0.1)))
+pd.DataFrame({"prediction": (p >= 0.5) * 1, "probability": p}).to_csv(sys.stdout, index=False)
+"""
+
 SPLIT = """
 import sys, numpy as np, pandas as pd
 from minigrad.data import stratified_split
@@ -75,7 +82,7 @@ def measure(*arguments):
     if status:
         raise SystemExit(f"a process failed with status {status}")
     megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-    return time.perf_counter() - start, megabytes, json.loads(output or "{}")
+    return time.perf_counter() - start, megabytes, output
 
 
 def compare(folder, rows, peers, repeats):
@@ -83,29 +90,35 @@ def compare(folder, rows, peers, repeats):
     measure("-c", WRITE, table, rows, COLUMNS)
     if peers:
         measure("-c", SPLIT, table, split)
-    runs = {name: [] for name in ("minigrad train", *peers)}
+    predictors = {
+        "minigrad predict": ("-m", "minigrad", "predict", folder, table),
+        "The same steps in pandas": ("-c", PEER_PREDICT, table),
+    }
+    runs = {name: [] for name in ("minigrad train", *peers, *predictors)}
     for _ in range(repeats):
         ours = measure("-m", "minigrad", "train", table, "--target=y", "--json", "--out", folder)
         runs["minigrad train"].append(ours)
-        goal = ours[2]["train"]["loss"] + TOLERANCE
+        goal = json.loads(ours[2])["train"]["loss"] + TOLERANCE
         for name, settings in peers.items():
             runs[name].append(measure("-c", PEER, table, split, goal, json.dumps(settings)))
+        for name, arguments in predictors.items():
+            runs[name].append(measure(*arguments))
     for name, results in runs.items():
         seconds, megabytes, outputs = zip(*results, strict=True)
-        share = max(megabytes) / (rows * COLUMNS * 8 / 1e6)
-        loss, epochs = f"{outputs[0]['train']['loss']:.5f}", outputs[0]["epochs"]
-        loss += " (not reached)" * (outputs[0]["train"]["loss"] > goal)
-        print_row(
-            f"{rows:,}", name, statistics.median(seconds), max(megabytes), share, loss, epochs
-        )
+        share, cells = max(megabytes) / (rows * COLUMNS * 8 / 1e6), ["", ""]
+        if name not in predictors:
+            summary = json.loads(outputs[0])
+            loss = summary["train"]["loss"]
+            cells = [f"{loss:.5f}" + " (not reached)" * (loss > goal), summary["epochs"]]
+        print_row(f"{rows:,}", name, statistics.median(seconds), max(megabytes), share, *cells)
 
 
 def main():
     quick = "--quick" in sys.argv
     print_header("Rows", "Program", "Seconds", "Peak MB", "× the table", "Loss", "Epochs")
     with tempfile.TemporaryDirectory() as folder:
-        for rows in () if quick else (250_000, 500_000):
-            compare(Path(folder), rows, {}, repeats=1)
+        for rows in () if quick else (100_000,):
+            compare(Path(folder), rows, {}, repeats=3)
         compare(Path(folder), 2_000 if quick else 1_000_000, PEERS, repeats=1 if quick else 3)
 
 

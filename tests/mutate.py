@@ -17,15 +17,22 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+from conftest import DIABETES
+
 ROOT = Path(__file__).parents[1]
 ENGINE = ["tests/core", "tests/ops/test_stable.py", "tests/test_functional.py", "tests/nn"]
-ENGINE += ["tests/test_custom.py"]
-RULES = [*ENGINE, "tests/ops/test_table.py", "tests/ops/test_edges.py"]
+ENGINE += ["tests/test_custom.py", "tests/ops/test_edges.py", "tests/viz/test_explain.py"]
+RULES = [*ENGINE, "tests/ops/test_table.py"]
 
 # Each file to mutate, with the tests that should notice.
 TARGETS = {
-    **{f"core/{name}.py": ENGINE for name in ("tensor", "op", "backward", "passes", "unused")},
-    **{f"ops/{name}.py": RULES for name in ("basic", "elementwise", "stable", "entropy")},
+    **{
+        f"core/{name}.py": ENGINE
+        for name in ("tensor", "op", "backward", "passes", "unused", "arrays")
+    },
+    **{
+        f"ops/{name}.py": RULES for name in ("basic", "elementwise", "stable", "entropy", "corners")
+    },
     "check/verdict.py": ["tests/check/test_verdicts.py", "tests/check"],
 }
 SWAPS = {
@@ -44,6 +51,8 @@ def mutate(node):
         node.ops[0] = SWAPS[type(node.ops[0])]()
     elif isinstance(node, ast.Constant) and isinstance(node.value, int | float):
         node.value = not node.value if isinstance(node.value, bool) else node.value + 1
+    elif isinstance(node, ast.Raise) or (type(node) is ast.Expr and type(node.value) is ast.Call):
+        node.__class__ = ast.Pass
     else:
         return False
     return True
@@ -87,6 +96,7 @@ def main():
     parser.add_argument("files", nargs="*", default=list(TARGETS))
     parser.add_argument("--sample", type=int, help="try only so many, chosen with a fixed seed")
     options = parser.parse_args()
+    os.environ.setdefault("MINIGRAD_DIABETES", str(DIABETES))  # a copy cannot find it by itself
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     for name in ("hypothesis.extra.numpy", "mpmath", "pandas", "pytest", "sklearn.metrics"):
         __import__(name)

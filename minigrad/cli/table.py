@@ -1,6 +1,7 @@
 """`minigrad train` and `minigrad predict`: thin callers of `minigrad.tabular`."""
 
 import csv
+import io
 import json
 import re
 import sys
@@ -125,9 +126,11 @@ def predict(
 
 def _print_csv(predictions: "pd.DataFrame") -> None:
     safe = {label: spreadsheet_text(label) for label in predictions["prediction"].unique()}
-    writer = csv.writer(sys.stdout, lineterminator="\n")
+    labels = map(safe.get, predictions["prediction"].tolist())
+    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
     writer.writerow(predictions.columns)
-    writer.writerows((safe[label], p) for label, p in predictions.itertuples(False, None))
+    writer.writerows(zip(labels, predictions["probability"].tolist(), strict=True))
+    sys.stdout.write(text.getvalue())  # at once: a terminal is flushed at each write
 
 
 def _sizes(text: str) -> list[int]:
