@@ -1,9 +1,9 @@
 """`minigrad train` on a large CSV beside pandas with SGDClassifier, and `predict`.
 
-These are whole processes. Both read the file, hold out a fifth, standardise, train and score; minigrad also writes its model
-and report. The peer trains until its loss is within 0.001 of minigrad's, or for ten epochs.
-Neither is pinned to a core, since reading in threads is part of the product.
-It needs Linux or macOS, for `wait4`.
+Each is a whole process. Both trainers read the file, hold out a fifth, standardise, train and
+score; minigrad also writes its model and report. The peer trains until its loss is within 0.001 of
+minigrad's, or for ten epochs. Neither is pinned to a core, since reading in threads is part of the
+product. It needs Linux or macOS, for `wait4`.
 """
 
 import json
