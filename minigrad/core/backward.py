@@ -67,8 +67,7 @@ def conform(share: Value, value: Value) -> Value:
             share = np.add.reduce(share, 0 if added == 1 else tuple(range(added)))
         else:
             stretched = [added + axis for axis, size in enumerate(value.shape) if size == 1]
-            share = np.add.reduce(share, (*range(added), *stretched), keepdims=True)
-            share = share.reshape(value.shape)
+            share = np.add.reduce(share, (*range(added), *stretched)).reshape(value.shape)
         if share.dtype is value.dtype:
             return share
     return share.astype(value.dtype)

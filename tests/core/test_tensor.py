@@ -141,3 +141,33 @@ def test_setting_requires_grad_to_what_it_is_changes_nothing():
 def test_a_gradient_that_was_not_kept_is_refused_by_name():
     with pytest.raises(RuntimeError, match="hidden"):
         _ = (leaf(1) * 2).named("hidden").grad
+
+
+@pytest.mark.parametrize(
+    ("act", "message"),
+    [
+        (lambda: Tensor(np.array([1j])), "complex"),
+        (lambda: Tensor([1], dtype=complex), "complex"),
+        (lambda: Tensor(np.array([1, "a"], object)), "could not convert"),
+        (lambda: Tensor([[1], [2]]) + np.ones(2), r"\(2, 1\) and \(2,\)"),
+        (lambda: setattr(leaf(1) * 2, "requires_grad", False), "detach"),
+        (lambda: setattr(leaf(1) * 2, "data", 3), "was computed"),
+        (lambda: Tensor(1.0).retain_grad(), "requires_grad=True"),
+    ],
+)
+def test_misuse_is_named(act, message):
+    with pytest.raises((TypeError, ValueError, RuntimeError), match=message):
+        act()
+
+
+def test_a_broadcast_gradient_has_the_leafs_dtype():
+    bias = leaf([1, 2], dtype=np.float32)
+    (np.ones((3, 2)) + bias).sum().backward()
+    assert (bias.grad.dtype, bias.grad.tolist()) == (np.float32, [3, 3])
+
+
+def test_data_can_be_set_while_it_is_lent_out():
+    w = leaf([1, 2])
+    lent = w.data
+    w.data = [3, 4]
+    assert (w.tolist(), lent.tolist()) == ([3, 4], [1, 2])

@@ -83,3 +83,18 @@ def test_the_shares_of_every_operation_add_up_to_backwards_gradient(name, data):
         if x.grad is not None:
             close(sum(step.share for step in steps if step.target.origin is x), x.grad, 1e-6)
     assert mg.draw(loss, direction="LR").html().count('"phase":"backward"') == len(steps) + 1
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "rules"),
+    [
+        ((2, 3), (3, 2), ["∂L/∂c @ bᵀ", "aᵀ @ ∂L/∂c"]),
+        ((2, 3), (3,), ["outer(∂L/∂c, b)", "aᵀ @ ∂L/∂c"]),
+        ((3,), (3, 2), ["b @ ∂L/∂c", "outer(a, ∂L/∂c)"]),
+        ((3,), (3,), ["∂L/∂c · b", "∂L/∂c · a"]),
+    ],
+)
+def test_matmul_shows_the_rule_for_its_ranks(left, right, rules):
+    product = (leaf(np.ones(left), name="a") @ leaf(np.ones(right), name="b")).named("c")
+    text = mg.explain(product.sum())
+    assert [rule for rule in rules if rule not in text] == []
