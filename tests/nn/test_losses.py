@@ -29,6 +29,11 @@ def test_categorical_cross_entropy(labels):
     close(z.grad, (p - np.eye(3)[[2, 0]]) / 2)
 
 
+def test_binary_cross_entropy_of_a_softmax_column():
+    logits = np.log([1 - P, P]).T
+    close(nn.binary_cross_entropy(mg.softmax(logits)[:, 1], Y), log_loss(Y, P))
+
+
 def test_certain_probabilities_are_not_clipped():
     value, gradient = mg.value_and_grad(nn.binary_cross_entropy)([0, 1], [0, 1])
     close(value, 0)

@@ -206,6 +206,18 @@ def test_the_advice_inside_grad_works_there():
     assert mg.grad(lambda t: t * t.detach().item())(3.0) == 3
 
 
+def test_a_square_is_taken_as_written_away_from_a_corner():
+    assert (np.linalg.norm(leaf([3, 4])) ** 2).op.name == "power"
+    assert np.power(3, leaf(2)).item() == 9
+
+
+@pytest.mark.parametrize(("left", "hinted"), [((4,), True), ((4, 2), False)])
+def test_a_flat_column_of_features_gets_a_hint(left, hinted):
+    with pytest.raises(ValueError, match="cannot multiply") as error:
+        np.ones(left) @ leaf(np.ones((1, 3)))
+    assert ("reshape(-1, 1)" in str(error.value)) == hinted
+
+
 def test_dot_of_empty_stacks():
     close(np.dot(leaf(np.ones((2, 0))), np.ones((3, 0, 4))), np.zeros((2, 3, 4)))
 
