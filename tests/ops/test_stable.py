@@ -83,6 +83,9 @@ def test_retained_logits_keep_the_exact_gradient(loss):
         (lambda x: nn.categorical_cross_entropy(mg.softmax(x), 0), [0, 1000], 1000, [-1, 1]),
         (lambda x: nn.categorical_cross_entropy(x, [0], True), [[0, 1000]], 1000, [[-1, 1]]),
         (lambda x: nn.categorical_cross_entropy(x, [0], True), [[0, -np.inf]], 0, [[0, 0]]),
+        (lambda x: np.log10(mg.sigmoid(x)), -800, -800 / np.log(10), 1 / np.log(10)),
+        (lambda x: np.log(np.where(x > 0, mg.sigmoid(x), 0.5)), -1, np.log(0.5), 0),
+        (lambda x: nn.categorical_cross_entropy(mg.softmax(x, 1), [0]), [[0, 800]], 800, [[-1, 1]]),
         (lambda x: np.log(1 + np.exp(x)), 800, 800, 1),
         (lambda x: np.log1p(np.exp(x)), 800, 800, 1),
         (lambda x: np.log(np.sum(np.exp(x))), [1000, 1000], 1000 + np.log(2), [0.5, 0.5]),
@@ -140,6 +143,14 @@ def test_logits_remembered_under_no_grad_carry_no_gradient():
 def test_equal_values_are_not_mistaken_for_one_variable():
     da, db = mg.grad(lambda a, b: np.exp(a) / (1 + np.exp(b)), (0, 1))(0.0, 0.0)
     close([da, db], [0.5, -0.25])
+    close(mg.grad(lambda a: np.exp(a) / (1 + np.exp(Tensor(0.0))))(0.0), 0.5)
+
+
+def test_constant_logits_are_the_same_only_if_they_are_equal():
+    def ratio(a, b):
+        return (np.exp(Tensor(a)) / (1 + np.exp(Tensor(b)))).item()
+
+    close([ratio(800.0, 800.0), ratio(np.log(3), 0.0)], [1, 1.5])
 
 
 def test_a_probability_made_a_leaf_forgets_its_logits():
