@@ -35,7 +35,7 @@ def categorical_cross_entropy(p: Operand, labels: Operand, from_logits: bool = F
             f"expected a row of two or more classes for each sample, not shape {p.shape}: "
             "for one probability a row, use binary_cross_entropy"
         )
-    if p.form is None or p.form.kind != "softmax":
+    if entropy.logits_of_rows(p) is None:
         _require_distributions(p._value, "probabilities", " For logits, pass from_logits=True.")
     if labels.shape == p.shape:
         _require_distributions(labels._value, "labels", "")

@@ -80,10 +80,16 @@ def _exact_binary(p: Tensor, y: Value) -> Tensor | None:
     return -(_weighted(y, p.log()) + _weighted(1 - y, rest)) / p.size
 
 
+def logits_of_rows(p: Tensor) -> Tensor | None:
+    """z, if each row of the matrix `p` is known to be the softmax of that row of z."""
+    z = logits_of(p, "softmax")
+    return z if z is not None and p.form.options["axis"] in (1, -1) else None
+
+
 @shortcut(categorical)
 def _exact_categorical(p: Tensor, y: Value) -> Tensor | None:
     if p.form is None:
         return None
-    if p.form.kind == "softmax" and p.form.options["axis"] in (1, -1):
-        return categorical_from_logits(p.form.logits, y, p)
+    if (z := logits_of_rows(p)) is not None:
+        return categorical_from_logits(z, y, p)
     return -_weighted(y, p.log()) / len(p)

@@ -56,6 +56,7 @@ def test_certain_probabilities_are_not_clipped():
         (nn.categorical_cross_entropy, [[0.5, 0.5]], [2], "0 to 1, not 2"),
         (nn.categorical_cross_entropy, [[0.5, 0.5]], [0.5], "whole"),
         (nn.categorical_cross_entropy, [[0.5, 0.1]], [0], "add up to 1"),
+        (nn.categorical_cross_entropy, mg.softmax([[0, 1], [1, 3]], -2), [0, 1], "add up to 1"),
         (nn.categorical_cross_entropy, [[1.0], [1.0]], [0, 0], "binary_cross_entropy"),
     ],
 )
