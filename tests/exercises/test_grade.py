@@ -2,7 +2,6 @@
 
 import csv
 import json
-import sys
 
 import pytest
 
@@ -31,8 +30,6 @@ def test_each_fault_costs_one_exercise_with_its_reason(tmp_path):
     *faulty, perfect = rows_of(tmp_path / "grades.csv")
     assert (perfect["student"], perfect["score"], perfect["reasons"]) == ("perfect", "2", "")
     kinds = [*FAULTS.values(), "missing file"]
-    if sys.platform == "win32":  # where abort() is an exit with status 3
-        kinds[kinds.index("crash")] = "exit"
     assert [row["reasons"].split(": ")[1] for row in faulty] == kinds
     assert {(row["score"], row[LOGISTIC.name], row[L2.name]) for row in faulty} == {("1", "0", "1")}
 
