@@ -59,20 +59,24 @@ def compare(title, optimizer, sizes, batch_size, dtype, twist=None):
         update = getattr(optim, optimizer)(model.parameters(), lr=LR)
         options = {"epochs": epochs, "batch_size": batch_size, "rng": 0, "progress": False}
         history = mg.fit(model, X, y, update, compile=compile, **options)
-        assert history.compiled == compile
+        assert history.compiled == bool(compile)
         return history.loss
 
+    few = min(epochs, 60)  # enough steps to be replayed, where the model can be
     tolerance = 1e-9 if dtype == np.float64 else 2e-2
     np.testing.assert_allclose(ours(2), theirs(weights, X, y, 2)[1][0], rtol=tolerance)
     runners = {
         "compiled": partial(ours, epochs),
         "JAX": partial(theirs, weights, X, y, epochs),
         "eager": partial(ours, 4, compile=False),
+        "short": partial(ours, few, compile=None),
     }
     times = race(runners, repeats=5)
     compiled, peer = (times[name] / (epochs * batches) * 1e6 for name in ("compiled", "JAX"))
     eager = times["eager"] / (4 * batches) * 1e6
-    print_row(f"{title}, {optimizer}", epochs * batches, eager, compiled, peer, peer / compiled)
+    short = times["short"] / (few * batches) * 1e6
+    cells = epochs * batches, eager, short, compiled, peer, peer / compiled
+    print_row(f"{title}, {optimizer}", *cells)
 
 
 START_UP = """
@@ -103,7 +107,7 @@ def start_up(sizes):
 
 if __name__ == "__main__":
     word = "".join(sys.argv[1:])
-    print_header("µs a step", "steps", "eager", "compiled", "JAX", "JAX ÷ compiled")
+    print_header("µs a step", "steps", "eager", "a short job", "compiled", "JAX", "JAX ÷ compiled")
     for title, workload in (WORKLOADS | OTHERS).items():
         for optimizer in ("SGD", "Adam"):
             if word in f"{title}, {optimizer}":

@@ -25,7 +25,7 @@ from minigrad.train.training import Training
 if TYPE_CHECKING:
     from minigrad.nn.layers import Seed
 
-STEPS_THAT_REPAY_COMPILING = 20_000
+STEPS_THAT_REPAY_COMPILING = 40_000
 STEPS_THAT_REPAY_REPLAYING = 300
 PRODUCTS_THAT_HIDE_PYTHON = 2_000_000  # in a step; past this, a replay would only cost memory
 
