@@ -28,6 +28,7 @@ def test_it_finds_the_coefficients_that_scikit_learn_does(first_row, optimizer, 
     theirs = LogisticRegression(tol=1e-10).fit(X, y, np.full(len(y), 1 / 4))  # as a penalty of 4
     close(ours.coef_, theirs.coef_, tolerance)
     close(ours.predict_proba(X), theirs.predict_proba(X), tolerance)
+    close(ours.intercept_, theirs.intercept_, tolerance)
     assert list(ours.classes_) == list(theirs.classes_)
 
 

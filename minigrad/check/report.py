@@ -116,7 +116,8 @@ class Report:
 
     def _repr_html_(self) -> str:
         colour = {"pass": "#2e8540", "fail": "#d1342b", "inconclusive": "#c98a00"}[self.verdict]
-        style = f"border-left: 4px solid {colour}; padding-left: 1em"
+        style = f"border-left: 4px solid {colour}; padding-left: 1em; "
+        style += "white-space: pre; overflow: auto"  # a narrow notebook would wrap inside numbers
         return f'<pre style="{style}">{html.escape(str(self))}</pre>'
 
     def draw(self, **options: Any) -> Any:
