@@ -91,8 +91,9 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @property
     def intercept_(self) -> Array:
-        """Logistic regression's bias."""
-        return np.asarray(self._linear().bias.numpy())
+        """Logistic regression's bias. A softmax ignores a common shift, so its biases sum to 0."""
+        bias = self._linear().bias.numpy()
+        return np.asarray(bias - bias.mean() if len(bias) > 1 else bias)
 
     def _linear(self) -> nn.LogisticRegression:
         check_is_fitted(self)
