@@ -47,9 +47,8 @@ class Replay:
         elif node.kind == "matmul":
             self._call(args[0].dot, args[1], out)
         elif node.kind == "put":
-            self._call(
-                self._seen(View(node, node.args[0].shape, *node.detail)).__setitem__, (), *args
-            )
+            target = self._seen(View(node, node.args[0].shape, *node.detail))
+            self._call(target.__setitem__, (), *args)
         elif node.kind == "reduce":
             axes = tuple(axis for axis, length in enumerate(node.shape) if length == 1)
             self._call(getattr(np, node.op).reduce, args[0], axes, None, out, True)
@@ -60,10 +59,10 @@ class Replay:
         elif node.kind == "map":
             # NumPy has a quick way with a lone number, and not with one repeated by its strides.
             args = [x if any(x.strides) else x[(0,) * x.ndim + (...,)] for x in args]
-            self.calls.append(partial(getattr(np, node.op), *args, out=out))
+            self._call(getattr(np, node.op), *args, out=out)
 
-    def _call(self, function: Callable[..., object], *args: object) -> None:
-        self.calls.append(partial(function, *args))
+    def _call(self, function: Callable[..., object], *args: object, **options: object) -> None:
+        self.calls.append(partial(function, *args, **options))
 
     def _seen(self, view: View) -> Array:
         array = self._array(view.node)

@@ -81,8 +81,8 @@ def _check_submission(limits: Limits, folder: Path, exercise: Exercise) -> Resul
                 result = check_file(exercise, copies[0], limits)
                 if result.problem != UNTOUCHED:
                     return result
-                untouched = copies[0]
-        return check_file(exercise, untouched or folder / name, limits)
+                untouched = result
+        return check_file(exercise, folder / name, limits) if untouched is None else untouched
     except Exception as error:  # a fault of the exercise's own costs one answer, not the run
         return Result(exercise.name, Problem("not checked", printable(repr(error))))
 

@@ -36,12 +36,11 @@ def matrix_product(a: Value, b: Value) -> Value:
             return a.dot(b)  # on small matrices it takes half the time
         return np.matmul(a, b)
     except ValueError:
-        raise ValueError(
-            f"cannot multiply shapes {np.shape(a)} @ {np.shape(b)}: "
-            "the first must have as many columns as the second has rows"
-            + ". For rows of one feature, use x.reshape(-1, 1)"
-            * (np.ndim(a) == 1 and np.shape(b)[:1] == (1,))
-        ) from None
+        advice = "the first must have as many columns as the second has rows"
+        if np.ndim(a) == 1 and np.shape(b)[:1] == (1,):
+            advice += ". For rows of one feature, use x.reshape(-1, 1)"
+        shapes = f"{np.shape(a)} @ {np.shape(b)}"
+        raise ValueError(f"cannot multiply shapes {shapes}: {advice}") from None
 
 
 # A vector on the left acts as a row and on the right as a column; leading axes are a batch.

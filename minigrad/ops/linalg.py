@@ -41,7 +41,6 @@ def _dot(a: Value, b: Value) -> Tensor:
     if np.ndim(b) <= 2:
         return matmul(a, b)
     *batch, inner, columns = np.shape(b)
-    side_by_side = np.transpose(b, (-2, *range(len(batch)), -1)).reshape(
-        inner, math.prod(batch) * columns
-    )
+    width = math.prod(batch) * columns  # −1 would be ambiguous for an empty b
+    side_by_side = np.transpose(b, (-2, *range(len(batch)), -1)).reshape(inner, width)
     return matmul(a, side_by_side).reshape((*np.shape(a)[:-1], *batch, columns))

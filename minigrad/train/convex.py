@@ -23,7 +23,8 @@ def solve(model: nn.LogisticRegression, X: Array, y: Array, l2: float) -> Histor
 
     def move_to(point: Array) -> None:
         bias, weight = np.vsplit(point.reshape(len(mean) + 1, -1), [1])
-        model.weight.data, model.bias.data = weight / scale, bias[0] - mean @ (weight / scale)
+        weight = weight / scale
+        model.weight.data, model.bias.data = weight, bias[0] - mean @ weight
 
     def cost_and_gradient(point: Array) -> tuple[float, Array]:
         move_to(point)
