@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 import minigrad as mg
-from minigrad.core.methods import ArrayMethods
 
 MODULES = ["", ".nn", ".optim", ".metrics", ".viz", ".check", ".data", ".tabular", ".exercises"]
 MODULES += [".sklearn"]
@@ -20,7 +19,7 @@ class Spelled(str):
 
 def signature(thing):
     """Its parameters and their defaults, without the annotations."""
-    if isinstance(thing, mg.core.Op):
+    if isinstance(thing, mg.engine.Op):
         return f"({', '.join(list(inspect.signature(thing.rules[0]).parameters)[2:])})"
     if isinstance(thing, type) and issubclass(thing, np.ndarray):
         return "(…)"  # NumPy's own, which differ from version to version
@@ -45,12 +44,10 @@ def summary(name, thing):
 
 def members(kind):
     """Its public methods and properties, less those that a documented base class has."""
-    is_tensor = kind is mg.Tensor
-    owners = [*ArrayMethods.mro()[:2], kind] if is_tensor else [kind]
-    owners += [base for base in kind.__bases__ if base.__name__ == "Predictor"]
+    owners = [kind] + [base for base in kind.__bases__ if base.__name__ == "Predictor"]
     for name, member in sorted({k: v for owner in owners for k, v in vars(owner).items()}.items()):
         is_forwarded = "<locals>" in getattr(member, "__qualname__", "")
-        if name[0] != "_" and not is_forwarded and name not in ("forward", "apply", "holding"):
+        if name[0] != "_" and not is_forwarded and name not in ("forward", "apply", "like"):
             if isinstance(member, property):
                 yield f".{name}", member
             elif inspect.isfunction(member) and member.__module__.startswith("minigrad"):

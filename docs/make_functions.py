@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import minigrad as mg
-from minigrad.core import NUMPY, Op
+from minigrad.engine import NUMPY, Op
 from minigrad.ops.constant import has_gradient
 
 HEAD = """\
@@ -35,9 +35,10 @@ TITLES = {
     **dict.fromkeys(["reductions", "statistics", "normalising"], "Reductions and statistics"),
     "sequences": "Along an axis",
     "shapes": "Shapes",
+    "writing": "Writing into a tensor",
     "joining": "Joining, splitting and padding",
-    "picking": "Picking and sorting",
-    **dict.fromkeys(["linalg", "products"], "Products"),
+    "selection": "Picking and sorting",
+    **dict.fromkeys(["affine", "products"], "Products"),
     **dict.fromkeys(["matrices", "spectra", "norms"], "Linear algebra"),
 }
 
@@ -87,7 +88,7 @@ def page():
         elif isinstance(ours, Op) and ours.elementwise:
             rows.append(elementwise_row(name, ours))
         else:
-            module = "minigrad.ops.linalg" if isinstance(ours, Op) else ours.__module__
+            module = "affine" if isinstance(ours, Op) else ours.__module__
             sections[TITLES[module.rpartition(".")[2]]].append(f"{name}({parameters(ours)})")
     text = HEAD + ELEMENTWISE + "".join(rows)
     for title in dict.fromkeys(TITLES.values()):

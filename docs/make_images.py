@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 import minigrad as mg
 from minigrad import nn, optim, viz
 from minigrad.data import penguins, polynomial, stratified_split
-from minigrad.viz.plots import save_figure
+from minigrad.viz.plots.curves import save_figure
 
 IMAGES = Path(__file__).with_name("images")
 

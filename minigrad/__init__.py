@@ -4,9 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from minigrad import metrics, nn, optim
-from minigrad.core import Tensor, no_grad
-from minigrad.custom import Op
-from minigrad.functional import grad, hessian, hvp, jacobian, jvp, value_and_grad, vjp
+from minigrad.autodiff import grad, hessian, hvp, jacobian, jvp, value_and_grad, vjp
+from minigrad.engine import Tensor, no_grad
 from minigrad.ops import (
     add,
     exp,
@@ -20,11 +19,12 @@ from minigrad.ops import (
     softplus,
     tanh,
 )
+from minigrad.ops.custom import Op
 from minigrad.train import History, fit
 
 if TYPE_CHECKING:
     from minigrad.check import gradcheck
-    from minigrad.train.saving import load, load_checkpoint, save, save_checkpoint
+    from minigrad.saving import load, load_checkpoint, save, save_checkpoint
     from minigrad.viz import draw, explain
 
 __version__ = "0.1.0"
@@ -34,10 +34,10 @@ _LAZY = {
     "draw": "viz",
     "explain": "viz",
     "gradcheck": "check",
-    "load": "train.saving",
-    "load_checkpoint": "train.saving",
-    "save": "train.saving",
-    "save_checkpoint": "train.saving",
+    "load": "saving",
+    "load_checkpoint": "saving",
+    "save": "saving",
+    "save_checkpoint": "saving",
 }
 
 

@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from minigrad.core import Array, Operand, Tensor
+from minigrad.engine import Array, Operand, Tensor
 
 __all__ = [
     "ConfusionMatrix",

@@ -7,11 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from minigrad import nn
-from minigrad.core import Array
+from minigrad.engine import Array
 from minigrad.tabular.recipe import Recipe, build_network, class_probabilities
 from minigrad.train.convex import solve
 
@@ -59,8 +60,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if len(classes) < 2:
             raise ValueError(f"y holds only one class, {classes[0]}: a classifier needs two")
         seed = self.random_state
-        if isinstance(seed, np.random.RandomState):
-            seed = seed.randint(2**31 - 1)
+        if seed is None or isinstance(seed, np.random.RandomState):
+            seed = check_random_state(seed).randint(2**31 - 1)
         generator = np.random.default_rng(seed)
         network = build_network(recipe.sizes(X.shape[1], len(classes)), generator)
         if isinstance(network, nn.LogisticRegression) and {self.optimizer, *pace} == {None}:

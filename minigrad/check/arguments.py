@@ -5,15 +5,14 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from copy import copy
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from minigrad.core import Array, Op, Tensor
-from minigrad.core.arrays import copy_in
-from minigrad.core.dispatch import values_of
-from minigrad.core.trees import Tree, is_branch
+from minigrad.engine import Array, Op, Tensor
+from minigrad.engine.arrays import copy_in
+from minigrad.ops.declare import values_of
+from minigrad.trees import Tree, map_leaves, subtrees, walk
 
 Function: TypeAlias = Callable[..., Any]
 
@@ -70,17 +69,14 @@ class Slot(NamedTuple):
         return array.reshape(shape) if fits else array
 
 
-def slots_in(
-    tree: Tree, position: int, name: str, path: tuple[Any, ...] = (), bare: bool = False
-) -> Iterator[Slot]:
+def slots_in(tree: Tree, position: int, name: str, bare: bool = False) -> Iterator[Slot]:
     """The arrays in `tree`, in the order of `rebuild`. If `bare`, a dict's keys are the names."""
-    if is_branch(tree):
-        for key, item in tree.items() if isinstance(tree, dict) else enumerate(tree):
-            label = tree._fields[key] if hasattr(tree, "_fields") else key
-            inner = f"{name}[{label!r}]" if not (bare and isinstance(label, str)) else label
-            yield from slots_in(item, position, inner, (*path, key))
-    elif tree is not None:
-        yield Slot(position, path, name, tree)
+    things = dict(walk(tree, subtrees))
+    for path, x in things.items():
+        if subtrees(x) is None:
+            labels = [getattr(things[path[:i]], "_fields", {k: k})[k] for i, k in enumerate(path)]
+            title = labels.pop(0) if bare and labels and isinstance(labels[0], str) else name
+            yield Slot(position, path, title + "".join(f"[{label!r}]" for label in labels), x)
 
 
 def as_array(x: Any, dtype: type | None = None) -> Array:
@@ -104,17 +100,14 @@ def is_numeric(x: Any) -> bool:
 
 def private(x: Any) -> Any:
     """A copy that a function may write to, with its floating-point numbers as float64."""
+    return map_leaves(_private, x)
+
+
+def _private(x: Any) -> Any:
     if isinstance(x, np.ndarray | np.floating):
         return x.astype(np.float64 if x.dtype.kind == "f" else x.dtype)
     if isinstance(x, Tensor):
-        return Tensor(private(x._value), name=x.name)
-    if type(x) in (list, tuple):
-        return type(x)(map(private, x))
-    if isinstance(x, dict):
-        twin = copy(x)  # of the same class, which may be a defaultdict
-        for key, item in x.items():
-            twin[key] = private(item)
-        return twin
+        return Tensor(_private(x.node.value), name=x.name)
     return x.copy() if _is_table(x) else x
 
 

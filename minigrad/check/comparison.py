@@ -11,8 +11,8 @@ from minigrad.check.differences import EPSILON, SHARP
 from minigrad.check.exact import leeway, uncertainties
 from minigrad.check.probes import Probes, sample, step_sizes
 from minigrad.check.problem import Point, Problem
-from minigrad.check.tape import Tape
-from minigrad.core import Array
+from minigrad.check.trace import Trace
+from minigrad.engine import Array
 
 SLIGHT = 1e-5  # a guard such as log(p + 1e-9) may leave a gap this large
 _RESOLVED = 1e-3  # a reference that is less sure than this confirms nothing
@@ -131,13 +131,13 @@ def _faint(table: Comparison, values: list[Array], claims: list[Array]) -> Array
 
 
 def with_engine(
-    problem: Problem, points: list[Point], tapes: list[Tape], claims: dict[int, list[Array]]
+    problem: Problem, points: list[Point], tapes: list[Trace], claims: dict[int, list[Array]]
 ) -> dict[int, Comparison]:
     """Compare every element of the arguments in `claims` with the engine's gradient."""
     tables = {}
     for index, claim in claims.items():
         claimed = np.array([gradient.ravel() for gradient in claim])
-        exact = np.array([tape.gradients[index].ravel() for tape in tapes])
+        exact = np.array([tape.exact[index].ravel() for tape in tapes])
         error, kinked = _ALIKE * np.abs(exact), np.zeros(exact.shape, bool)
         tables[index] = Comparison(np.arange(exact.shape[1]), claimed, exact, error, kinked)
     for row, (point, tape) in enumerate(zip(points, tapes, strict=True)):
@@ -153,9 +153,9 @@ def with_engine(
 
 
 def engine_is_refuted(
-    problem: Problem, points: list[Point], tapes: list[Tape], index: int, table: Comparison
+    problem: Problem, points: list[Point], tapes: list[Trace], index: int, table: Comparison
 ) -> bool:
     """Whether finite differences contradict the engine, as after a `.detach()` or a wrong `Op`."""
-    exact = [tape.gradients[index] for tape in tapes]
+    exact = [tape.exact[index] for tape in tapes]
     disputed = np.array([table.worst()[1]]) if table.gaps.any() else NO_ELEMENTS
     return bool(by_differences(problem, points, index, exact, disputed, 1).gaps.any())

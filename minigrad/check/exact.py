@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from minigrad.autodiff.tape import Edge
 from minigrad.check.differences import EPSILON
 from minigrad.check.problem import Point, Problem
-from minigrad.check.tape import Edge, Tape
-from minigrad.core import Array, Value
+from minigrad.check.trace import Trace
+from minigrad.engine import Array, Node, Value
 from minigrad.ops import add
 
 # Their derivatives are often written as a difference from 1, which rounds when they saturate.
@@ -17,13 +18,13 @@ _MARGIN = 100  # a few random shakes can all fall short, but not by this much
 GUARD = 1e-6  # a constant this small is added only to keep a log or a division finite
 
 
-def uncertainties(problem: Problem, point: Point, tape: Tape) -> list[tuple[Array, Array]]:
+def uncertainties(problem: Problem, point: Point, tape: Trace) -> list[tuple[Array, Array]]:
     """For each argument, the error of each element and whether a kink causes it.
 
     They come from shaking the point, then the backward pass, and seeing how far elements move.
     """
-    rng, tape = np.random.default_rng(2), tape.seen_as("computed")
-    coarse = problem.coarse or any(node.dtype.itemsize < 8 for node in tape.nodes)
+    rng, tape = np.random.default_rng(2), tape.read_as("exact")
+    coarse = problem.coarse or any(node.value.dtype.itemsize < 8 for node in tape.nodes)
     unit = float(np.finfo(np.float32).eps) / _MARGIN if coarse else EPSILON
     shake = unit * (16 if coarse else _SHAKE)
 
@@ -31,20 +32,20 @@ def uncertainties(problem: Problem, point: Point, tape: Tape) -> list[tuple[Arra
         return rng.random(np.shape(like)) * 2 - 1
 
     def shaky(edge: Edge, g: Value) -> Value:
-        share = edge.share(g * (1 + shake * noise(g)))
+        contribution = edge.vjp(g * (1 + shake * noise(g)))
         saturates = edge.op.name in _SATURATING or edge.op.name.endswith("from_logits")
-        return share + 2 * unit * g * noise(share) if saturates else share
+        return contribution + 2 * unit * g * noise(contribution) if saturates else contribution
 
     # Zero is moved too, since that is where most kinks are.
     nudge = [noise(x) * np.where(x == 0, 1e-30, shake * x) for x in point]
     sides = [
-        problem.trace([x + side * step for x, step in zip(point, nudge, strict=True)]).gradients
+        problem.trace([x + side * step for x, step in zip(point, nudge, strict=True)]).exact
         for side in (-1, 1)
     ]
-    replays = [tape.replay(shaky) for _ in range(2)]
+    replays = [tape.replayed(shaky) for _ in range(2)]
 
     found = []
-    for i, exact in enumerate(tape.gradients):
+    for i, exact in enumerate(tape.exact):
         moved, rounded = (_furthest([run[i] for run in runs], exact) for runs in (sides, replays))
         error = _MARGIN * (moved + rounded + shake * np.abs(exact))
         kinked = moved > 1e-5 * np.abs(exact) + _MARGIN * rounded + 1e-20
@@ -52,7 +53,7 @@ def uncertainties(problem: Problem, point: Point, tape: Tape) -> list[tuple[Arra
     return found
 
 
-def leeway(tape: Tape) -> list[Array]:
+def leeway(tape: Trace) -> list[Array]:
     """How far a gradient derived on paper may be from each element of the exact one.
 
     It follows the formula without the engine's shortcuts, and leaves out guards such as the
@@ -60,16 +61,16 @@ def leeway(tape: Tape) -> list[Array]:
     """
 
     def on_paper(edge: Edge, g: Value) -> Value:
-        return edge.share(g, saved=list(map(_unguarded, edge.step.inputs, edge.step.saved)))
+        return edge.vjp(g, saved=list(map(_unguarded, edge.step.inputs, edge.step.saved)))
 
     return [
         np.minimum(4 * _furthest([literal], exact), np.abs(exact) / 2).ravel()
-        for literal, exact in zip(tape.replay(on_paper), tape.gradients, strict=True)
+        for literal, exact in zip(tape.replayed(on_paper), tape.exact, strict=True)
     ]
 
 
-def _unguarded(x: Value, value: Value) -> Value:
-    if getattr(x, "op", None) is add:
+def _unguarded(x: Node, value: Value) -> Value:
+    if x.op is add:
         for guard, rest in (x.saved, x.saved[::-1]):
             if isinstance(guard, float) and 0 < guard <= GUARD:
                 return rest

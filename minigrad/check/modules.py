@@ -7,10 +7,10 @@ from copy import deepcopy
 from typing import Any
 
 from minigrad import nn
+from minigrad.autodiff import kind_of
 from minigrad.check.arguments import Function, private
 from minigrad.check.problem import Problem
-from minigrad.core import Tensor, no_grad
-from minigrad.ops.stable import logits_of
+from minigrad.engine import Tensor, no_grad
 
 
 def module_problem(model: nn.Module, args: Sequence[Any], loss: Function | None) -> Problem:
@@ -31,7 +31,7 @@ def module_problem(model: nn.Module, args: Sequence[Any], loss: Function | None)
             # A graph keeps its leaves, so each gets a model that is built round them.
             return run(deepcopy(twin, {id(own[name]): x for name, x in values.items()}), X, y)
         for name, value in values.items():
-            own[name]._bind(value._value)
+            own[name].rebind(value.node.value)
         with no_grad():
             return run(twin, X, y)
 
@@ -40,9 +40,9 @@ def module_problem(model: nn.Module, args: Sequence[Any], loss: Function | None)
 
 
 def _default_loss(out: Tensor, y: Any) -> Tensor:
-    if logits_of(out, "sigmoid") is not None:
+    if kind_of(out) == "sigmoid":
         return nn.binary_cross_entropy(out, y)
-    if logits_of(out, "softmax") is not None:
+    if kind_of(out) == "softmax":
         return nn.categorical_cross_entropy(out, y)
     if out.size != Tensor(y).size:
         raise ValueError(

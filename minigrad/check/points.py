@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from minigrad.check.problem import Point, Problem
-from minigrad.core import Array
+from minigrad.engine import Array
 
 
 def nearby_points(problem: Problem, count: int) -> list[Point]:

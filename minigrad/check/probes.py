@@ -8,7 +8,7 @@ import numpy as np
 
 from minigrad.check.differences import EPSILON, FIRST_STEPS, SHARP, Line, Slope
 from minigrad.check.problem import Point, Problem
-from minigrad.core import Array
+from minigrad.engine import Array
 
 
 class Probes:

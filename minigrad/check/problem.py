@@ -17,12 +17,11 @@ from minigrad.check.arguments import (
     private,
     slots_in,
 )
-from minigrad.check.tape import Tape
-from minigrad.core import Array, Tensor
-from minigrad.core.graph import DIFFERENTIATING
-from minigrad.core.recording import recording
-from minigrad.core.trees import rebuild
+from minigrad.check.trace import Trace
+from minigrad.engine import Array, Tensor
 from minigrad.nn import Parameter
+from minigrad.ops.conversion import differentiating
+from minigrad.trees import rebuild
 
 Point: TypeAlias = "list[Array]"  # a value for each checked array
 
@@ -109,7 +108,7 @@ class Problem:
         else:
             raise ValueError(f"f returned shape {shape}, not a scalar: take its .sum() or .mean()")
 
-    def trace(self, point: Point) -> Tape:
+    def trace(self, point: Point) -> Trace:
         """Run `f` on tracked tensors. It raises whatever stops `f` from running on them."""
         leaves: list[Tensor] = [
             Parameter(x, name=name) for x, name in zip(point, self.names, strict=True)
@@ -117,21 +116,17 @@ class Problem:
         args = self._arguments(leaves)
         if self.grad is not None:
             args = [x.view(Traceable) if type(x) is np.ndarray else x for x in args]
-        orders = {leaf.order for leaf in leaves}
-        DIFFERENTIATING.update(orders)  # so that .item() raises, and does not drop a term
-        try:
-            with recording(True):
-                out = self.f(*args)
-        finally:
-            DIFFERENTIATING.difference_update(orders)
+        nodes = [leaf.node for leaf in leaves]
+        with differentiating(nodes):  # so that .item() raises, and does not drop a term
+            out = self.f(*args)
         root = out if isinstance(out, Tensor) else Tensor(out)
         seed = np.full(root.shape, self.weights, np.float64)[()]
-        return Tape(root, seed, leaves, dict(zip(self.titles, args, strict=True)))
+        return Trace(root.node, seed, nodes, dict(zip(self.titles, args, strict=True)))
 
     def claimed(self, point: Point) -> Point:
         """The gradient under test: that of `grad`, or else minigrad's own."""
         if self.grad is None:
-            return self.trace(point).gradients
+            return self.trace(point).exact
         try:
             answer = self._call(self.grad, point, Parameter if self.given_tensors else None)
         except Exception as error:

@@ -9,9 +9,9 @@ from minigrad.check.comparison import Comparison
 from minigrad.check.probes import Probes
 from minigrad.check.problem import Point, Problem
 from minigrad.check.report import Curve
-from minigrad.check.tape import Tape
-from minigrad.core import Array
-from minigrad.core.arrays import AllPairsError
+from minigrad.check.trace import Trace
+from minigrad.engine import Array
+from minigrad.engine.arrays import AllPairsError
 
 
 class Survey:
@@ -29,7 +29,7 @@ class Survey:
         self.claims = (
             [problem.claimed(point) for point in points]
             if problem.grad
-            else [tape.gradients for tape in self.tapes]
+            else [tape.exact for tape in self.tapes]
         )
         fitting = {
             i: self.claims_for(i)
@@ -48,11 +48,11 @@ class Survey:
         """One argument's claimed gradient at each point."""
         return [claim[index] for claim in self.claims]
 
-    def _trace(self) -> list[Tape]:
+    def _trace(self) -> list[Trace]:
         try:
             tapes = [self.problem.trace(point) for point in self.points]
             for tape in tapes:
-                _ = tape.gradients  # a user's rule may raise
+                _ = tape.exact  # a user's rule may raise
         except Exception as error:
             if self.problem.grad is None:
                 error.add_note("Without grad=, gradcheck needs an f that runs on tensors.")

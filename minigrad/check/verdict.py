@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from minigrad.autodiff.transforms import positions_of
 from minigrad.check.arguments import Function
 from minigrad.check.comparison import SLIGHT, Comparison
 from minigrad.check.diagnosis import diagnose
@@ -15,8 +16,7 @@ from minigrad.check.points import is_random, nearby_points
 from minigrad.check.problem import Point, Problem
 from minigrad.check.report import ArgumentReport, Element, Mistake, Report, Verdict
 from minigrad.check.survey import Survey
-from minigrad.core import Op
-from minigrad.functional import positions_of
+from minigrad.engine import Op, Tensor
 from minigrad.nn import Module
 
 _FORGIVEN = SLIGHT / 10  # the largest unexplained gap at the given point that still passes
@@ -124,7 +124,7 @@ def _judge(survey: Survey) -> Report:
     said = [r for r, v in zip(reasons, verdicts, strict=True) if r and v == verdict]
     if verdict == "pass":
         said.insert(0, _agreement(survey))
-    root = survey.tapes[0].root if survey.tapes else None
+    root = Tensor.of(survey.tapes[0].root) if survey.tapes else None
     mistakes, notes = _likeliest_first(explanations), _notes(survey)
     return Report(verdict, " ".join(said[:3]), arguments, mistakes, notes, root, survey.curves)
 

@@ -32,7 +32,8 @@ def main() -> None:
     """Run a command. A user's error is one line on standard error, and exit status 2."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8")  # ŷ is in no Windows code page
+            # ŷ is in no Windows code page, and a file's name need not be text.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         sys.exit(app(prog_name="minigrad", standalone_mode=False))
     except typer.Abort:

@@ -8,7 +8,7 @@ import typer
 
 import minigrad as mg
 from minigrad import metrics, nn, optim
-from minigrad.core import Array
+from minigrad.engine import Array
 
 
 def register(app: typer.Typer) -> None:

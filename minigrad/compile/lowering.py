@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from minigrad.compile.backends.templates import FORMULAS, STARTS
 from minigrad.compile.program import Program, strides_of
-from minigrad.compile.spelling import FORMULAS, STARTS
 from minigrad.compile.tracer import TRACED, Traced, example_of, view_of
-from minigrad.core import Value
+from minigrad.engine import Value
 from minigrad.ops.reductions import Axis, axes_of, count
 
 
@@ -193,6 +193,7 @@ for _name in ("transpose", "swapaxes", "squeeze", "expand_dims", "broadcast_to")
     TRACED[getattr(np, _name)] = partial(_view, getattr(np, _name))
 for _name in ("shape", "ndim", "size", "ones_like"):
     TRACED[getattr(np, _name)] = lambda program, x, name=_name: getattr(np, name)(x.example)
+TRACED[np.may_share_memory] = lambda program, *xs: np.may_share_memory(*map(example_of, xs))
 TRACED[np.reshape] = lambda program, x, shape: x.reshape(shape)
 TRACED[np.ravel] = lambda program, x: x.reshape(-1)
 

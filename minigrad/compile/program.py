@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from minigrad.core import Array
+from minigrad.engine import Array
 
 Shape = tuple[int, ...]
 

@@ -15,7 +15,8 @@ import numpy as np
 
 from minigrad import nn, optim
 from minigrad.compile.program import CannotCompile
-from minigrad.core import Op, Tensor
+from minigrad.engine import Op, Tensor
+from minigrad.trees import children
 
 # Puts one thing back as it was, and names it if it had changed.
 Restore = Callable[[], str | None]
@@ -50,10 +51,8 @@ def _is_users_function(thing: Any) -> bool:
 
 
 def _reached(name: str, thing: Any) -> Iterable[tuple[str, Any]]:
-    if isinstance(thing, dict):
-        return [(f"{name}[{key!r}]", item) for key, item in thing.items()]
-    if isinstance(thing, list | tuple):
-        return [(f"{name}[{i}]", item) for i, item in enumerate(thing)]
+    if (items := children(thing)) is not None:
+        return [(f"{name}[{key!r}]", item) for key, item in items]
     if isinstance(thing, CellType):
         return [(name, item) for item in _contents(thing)]
     if inspect.ismethod(thing):
@@ -91,7 +90,7 @@ def _remember(name: str, thing: Any) -> Iterator[Restore]:
     elif isinstance(thing, np.ndarray) and thing.flags.writeable:
         yield _restorer(name, thing.copy, partial(np.copyto, thing))
     elif isinstance(thing, Tensor) and thing.op is None:
-        yield _restorer(name, lambda: np.array(thing._value), thing._bind)
+        yield _restorer(name, lambda: np.array(thing.node.value), thing.rebind)
     elif isinstance(thing, CellType) and _contents(thing):
         write = partial(setattr, thing, "cell_contents")
         yield _restorer(name, lambda: thing.cell_contents, write, operator.is_)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from minigrad.compile.program import Kind, Node, Place, Program, View, strides_of
-from minigrad.core import Array, Tensor, Value
+from minigrad.engine import Array, Tensor, Value
 
 # A NumPy function or ufunc method, and how it is traced. `lowering.py` fills this in.
 TRACED: dict[Any, Callable[..., Any]] = {}
@@ -24,8 +24,6 @@ def _method(function: Callable[..., Any]) -> Callable[..., Any]:
 
 class Traced(NDArrayOperatorsMixin):
     """An array inside a trace. A `weak` one stands for a Python number, which promotes nothing."""
-
-    base = None
 
     def __init__(self, program: Program, view: View, example: Array, weak: bool = False) -> None:
         self.program, self.view, self.example, self.weak = program, view, example, weak

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from minigrad.core import Array
 from minigrad.data import limits, screening
 from minigrad.data.cells import identity, listing, quote, spell
 from minigrad.data.columns import spellings, typed
+from minigrad.engine import Array
 
 
 def class_labels(

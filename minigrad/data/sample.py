@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from minigrad.core import Array
+from minigrad.engine import Array
 
 PENGUINS = Path(__file__).with_name("penguins.csv")
 MEASUREMENTS = ("bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g")

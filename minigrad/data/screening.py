@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from minigrad.core import Array
 from minigrad.data.cells import (
     CURRENCIES,
     MISSING_AMONG_NUMBERS,
@@ -17,6 +16,7 @@ from minigrad.data.cells import (
     listing,
     quote,
 )
+from minigrad.engine import Array
 
 _FEW = 20  # more different values than this are measurements, rather than codes
 _GLANCE = 1000  # rows that show whether a column is worth a closer look

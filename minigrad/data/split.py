@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from minigrad.core import Array
+from minigrad.engine import Array
 from minigrad.nn.layers import Seed
 
 

@@ -5,8 +5,8 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from minigrad.core import Array
 from minigrad.data import limits
+from minigrad.engine import Array
 from minigrad.nn.layers import require_sizes
 
 

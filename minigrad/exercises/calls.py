@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.core.tensor import next_order
+from minigrad.engine.node import next_order
 from minigrad.exercises.checks import Arguments, Values
 from minigrad.exercises.results import UNWRITTEN, Rejected
 from minigrad.exercises.source import LIBRARIES
+from minigrad.trees import walk
 
 BY_HAND = "This exercise asks for your own derivation, in plain NumPy."
 _ON_LOADING = 'This ran before any check. Tests of your own go under `if __name__ == "__main__":`.'
@@ -61,10 +62,11 @@ def call(check: Values, names: Mapping[str, Any], arguments: Arguments, file: st
 
 
 def _is_same(before: Any, after: Any) -> bool:
-    if isinstance(before, dict):
-        return list(before) == list(after) and _is_same([*before.values()], [*after.values()])
-    if isinstance(before, list | tuple):
-        return len(before) == len(after) and all(map(_is_same, before, after))
+    old, new = dict(walk(before)), dict(walk(after))
+    return list(old) == list(new) and all(map(_is_equal, old.values(), new.values()))
+
+
+def _is_equal(before: Any, after: Any) -> bool:
     if isinstance(before, np.ndarray):
         return np.array_equal(before, after, equal_nan=before.dtype.kind == "f")
     return not isinstance(before, int | float) or repr(before) == repr(after)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.core import Array
+from minigrad.engine import Array
 from minigrad.exercises.results import UNEXPLAINED, Rejected
 
 _NEARLY = 1e-4  # the relative error below which a formula is right and its arithmetic is not

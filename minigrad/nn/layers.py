@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from minigrad import ops
-from minigrad.core import Operand, Tensor
+from minigrad.engine import Operand, Tensor
 from minigrad.nn.module import Module, Parameter
-from minigrad.ops.linalg import linear
+from minigrad.ops.declare import holding
+from minigrad.ops.foreign import refuse_keywords
+from minigrad.ops.linalg.affine import linear
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -102,7 +104,8 @@ class Tanh(Module):
 class Softmax(Module):
     """eˣ / Σeˣ along `axis`."""
 
-    def __init__(self, axis: int = -1) -> None:
+    def __init__(self, axis: int = -1, **others: Any) -> None:
+        refuse_keywords(others)
         self.axis = axis
 
     def forward(self, x: Operand) -> Tensor:
@@ -124,5 +127,5 @@ class Dropout(Module):
         x = x if isinstance(x, Tensor) else Tensor(x)
         if not self.training or self.p == 0:
             return x
-        kept = Tensor.holding(self.rng.random(x.shape) >= self.p).named("kept")
+        kept = holding(self.rng.random(x.shape) >= self.p).named("kept")
         return x * kept / (1 - self.p)

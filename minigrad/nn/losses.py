@@ -3,8 +3,11 @@
 import numpy as np
 
 from minigrad import ops
-from minigrad.core import Operand, Tensor, Value
+from minigrad.autodiff import kind_of, logits_of
+from minigrad.engine import Operand, Tensor, Value
 from minigrad.ops import entropy
+from minigrad.ops.declare import holding
+from minigrad.ops.reductions import count
 
 
 def binary_cross_entropy(p: Operand, y: Operand, from_logits: bool = False) -> Tensor:
@@ -14,10 +17,10 @@ def binary_cross_entropy(p: Operand, y: Operand, from_logits: bool = False) -> T
     """
     p = _probabilities(p, from_logits, ops.sigmoid)
     y = _paired(p, y)
-    if y._tracked and not p._tracked and np.isin(p._value, (0, 1)).all():
+    if y.requires_grad and not p.requires_grad and np.isin(p.node.value, (0, 1)).all():
         raise ValueError("the labels come second: write binary_cross_entropy(model(X), y)")
-    _require_unit_range(y._value, "binary labels", "For labels −1 and 1, use (y + 1) / 2.")
-    return entropy.binary.apply((p, y), {})
+    _require_unit_range(y.node.value, "binary labels", "For labels −1 and 1, use (y + 1) / 2.")
+    return entropy.binary.apply((p, y))
 
 
 def categorical_cross_entropy(p: Operand, labels: Operand, from_logits: bool = False) -> Tensor:
@@ -35,10 +38,10 @@ def categorical_cross_entropy(p: Operand, labels: Operand, from_logits: bool = F
             f"expected a row of two or more classes for each sample, not shape {p.shape}: "
             "for one probability a row, use binary_cross_entropy"
         )
-    if entropy.logits_of_rows(p) is None:
-        _require_distributions(p._value, "probabilities", " For logits, pass from_logits=True.")
+    if logits_of(p.node) is None:
+        _require_distributions(p.node.value, "probabilities", " For logits, pass from_logits=True.")
     if labels.shape == p.shape:
-        _require_distributions(labels._value, "labels", "")
+        _require_distributions(labels.node.value, "labels", "")
         return entropy.categorical(p, _paired(p, labels))
     return entropy.categorical(p, _one_hot(labels, p))
 
@@ -51,40 +54,43 @@ def mse(pred: Operand, y: Operand) -> Tensor:
 
 def _predictions(given: Operand) -> Tensor:
     tensor = given if isinstance(given, Tensor) else Tensor(given)
-    if tensor._value.size == 0:
+    if tensor.node.value.size == 0:
         raise ValueError(f"there are no rows to take a loss over: the shape is {tensor.shape}")
-    return tensor if tensor._value.dtype.kind == "f" else tensor.astype(np.float64)
+    form = tensor.node.form
+    if form and form.kind == "softmax" and count(form.logits.value, form.options["axis"]) == 1:
+        raise ValueError("a softmax of one unit is always 1: for one probability, use a sigmoid")
+    return tensor if tensor.node.value.dtype.kind == "f" else tensor.astype(np.float64)
 
 
 def _probabilities(given: Operand, from_logits: bool, squash: Value) -> Tensor:
     p = _predictions(given)
-    is_squashed = p.form is not None and p.form.kind in ("sigmoid", "softmax")
-    if from_logits and is_squashed:
+    kind = kind_of(p)
+    if from_logits and kind:
         raise ValueError(
-            f"from_logits=True, but these are already the output of a {p.form.kind}, which would "
+            f"from_logits=True, but these are already the output of a {kind}, which would "
             "be applied twice: leave out from_logits"
         )
     if from_logits:
         return squash(p)  # type: ignore[no-any-return]
-    if not is_squashed:
-        _require_unit_range(p._value, "probabilities", "For logits, pass from_logits=True.")
+    if not kind:
+        _require_unit_range(p.node.value, "probabilities", "For logits, pass from_logits=True.")
     return p
 
 
 def _paired(p: Tensor, given: Operand) -> Tensor:
     """The targets, in the shape and dtype of the predictions."""
     y = given if isinstance(given, Tensor) else Tensor(given, name="y")
-    shape, dtype = p._value.shape, p._value.dtype
-    if y._value.shape == shape and y._value.dtype == dtype:
+    shape, dtype = p.node.value.shape, p.node.value.dtype
+    if y.node.value.shape == shape and y.node.value.dtype == dtype:
         return y
     name = y.name
     if y.ndim == 0:
         y = np.broadcast_to(y, shape)  # type: ignore[assignment]
     elif y.shape not in (shape, (*shape, 1)) and (*y.shape, 1) != shape:
         raise ValueError(f"predictions of shape {shape} do not pair with targets of {y.shape}")
-    if y._tracked:
+    if y.requires_grad:
         return y.reshape(shape).astype(dtype)
-    y = Tensor.holding(y._snapshot().reshape(shape).astype(dtype, copy=False))
+    y = holding(y.node.value.reshape(shape).astype(dtype, copy=False))
     y.name = name
     return y
 
@@ -95,14 +101,14 @@ def _one_hot(labels: Tensor, p: Tensor) -> Tensor:
         raise ValueError(
             f"predictions of shape {p.shape} do not pair with labels of {labels.shape}"
         )
-    column = labels._value.reshape(rows, 1)
+    column = labels.node.value.reshape(rows, 1)
     matches = column == np.arange(classes)
     if np.add.reduce(matches, None) != rows:
         row = int(np.argmin(matches.any(axis=1)))
         raise ValueError(
             f"class labels are whole numbers from 0 to {classes - 1}, not {column[row, 0]}"
         )
-    return Tensor.holding(matches.astype(p.dtype)).named(labels.name or "y")
+    return holding(matches.astype(p.dtype)).named(labels.name or "y")
 
 
 def _require_unit_range(values: Value, what: str, advice: str) -> None:

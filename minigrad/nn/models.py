@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from minigrad import ops
-from minigrad.core import Array, Operand, Tensor, Value, no_grad
-from minigrad.nn.layers import Linear, Seed, Softmax, require_sizes
+from minigrad.engine import Array, Operand, Tensor, Value, no_grad
+from minigrad.nn.contents import is_unaltered
+from minigrad.nn.layers import Dropout, Linear, Seed, Softmax, require_sizes
 from minigrad.nn.module import Module, Parameter, in_mode
-from minigrad.ops.linalg import linear
+from minigrad.ops.linalg.affine import linear
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -20,15 +21,20 @@ if TYPE_CHECKING:
 ROWS_AT_ONCE = 4096  # scoring a large table in such pieces bounds its memory, and is faster
 
 
-def is_stock(model: Module) -> bool:
+def is_built_in(model: Module) -> bool:
     """Whether it is made of minigrad's own modules alone, which treat each row by itself."""
-    parts = [member for _, member in model.members() if callable(member)]
-    own = all(type(part).__module__.startswith("minigrad.nn.") for part in parts)
-    return own and all(part.axis in (1, -1) for part in parts if isinstance(part, Softmax))
+    return all(
+        isinstance(part, Module)
+        and is_unaltered(part)
+        and (not isinstance(part, Softmax) or part.axis in (1, -1))
+        and (not isinstance(part, Dropout) or type(part.rng) is np.random.Generator)
+        for _, part in model.members()
+        if callable(part)
+    )
 
 
 def _probabilities(logits: Tensor) -> Tensor:
-    return ops.sigmoid.apply((logits,), {}) if logits._value.shape[-1] == 1 else ops.softmax(logits)
+    return ops.sigmoid.apply((logits,)) if logits.shape[-1] == 1 else ops.softmax(logits)
 
 
 class Predictor(Module):
@@ -40,7 +46,7 @@ class Predictor(Module):
         """What the model gives for each row in evaluation mode, as an array, in bounded memory."""
         rows: Value = X
         pieces = [rows]
-        if getattr(X, "ndim", 0) == 2 and len(rows) > ROWS_AT_ONCE and is_stock(self):
+        if getattr(X, "ndim", 0) == 2 and len(rows) > ROWS_AT_ONCE and is_built_in(self):
             rows = rows if isinstance(rows, Tensor) else np.asarray(rows)
             pieces = [rows[i : i + ROWS_AT_ONCE] for i in range(0, len(rows), ROWS_AT_ONCE)]
         with no_grad(), in_mode(self, training=False):
@@ -108,6 +114,6 @@ class MLP(Predictor):
         """The probabilities, or the linear outputs, for each row."""
         *hidden, last = self.layers
         for layer in hidden:
-            x = ops.relu.apply((layer(x),), {})
+            x = ops.relu.apply((layer(x),))
         logits: Tensor = last(x)
         return logits if self.output == "linear" else _probabilities(logits)

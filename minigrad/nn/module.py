@@ -2,21 +2,32 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from minigrad.core import Array, Operand, Tensor
-from minigrad.core.tensor import next_order
+import numpy as np
+
+from minigrad.engine import Array, Node, Operand, Tensor
+from minigrad.engine.node import next_order
+from minigrad.nn import state as states
+from minigrad.nn.contents import contents
+from minigrad.nn.state import buffers, dotted, is_buffer, is_parameter
+from minigrad.trees import walk
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
+# The modes that `fit` and `predict` have set for a while, by module. Other threads do not see them.
+_MODES: ContextVar[dict[int, bool]] = ContextVar("modes", default={})  # noqa: B039 - never changed
+
 
 class Parameter(Tensor):
-    """A tensor that a module owns and an optimizer updates. `path` is its name in the module."""
+    """A tensor that a module owns and an optimizer updates."""
 
-    __slots__ = ("path",)
+    __slots__ = ()
 
     def __init__(
         self,
@@ -26,7 +37,7 @@ class Parameter(Tensor):
         dtype: DTypeLike | None = None,
     ) -> None:
         super().__init__(data, requires_grad, name, dtype)
-        self.path: str | None = None
+        self.node.tagged().path = ""
 
 
 class Call(NamedTuple):
@@ -36,9 +47,9 @@ class Call(NamedTuple):
     start: int
 
 
-def calls_returning(tensor: Tensor) -> Iterator[Call]:
-    """The module calls whose result is `tensor`, outermost first."""
-    scope = tensor.scope
+def calls_returning(node: Node) -> Iterator[Call]:
+    """The module calls whose result is `node`, outermost first."""
+    scope = node.tag.calls if node.tag else None
     while scope is not None:
         module, start, scope = scope
         yield Call(module, start)
@@ -47,10 +58,22 @@ def calls_returning(tensor: Tensor) -> Iterator[Call]:
 class Module:
     """Subclass it, keep parameters and modules in attributes, and write `forward`.
 
-    They are found inside lists, tuples and dicts too, each once.
+    They are found inside containers and other objects too, each once.
     """
 
-    training = True
+    _buffers: frozenset[str] = frozenset()  # the attributes that have ever held a buffer
+
+    @property
+    def training(self) -> bool:
+        """Whether it is in training mode, rather than evaluation mode."""
+        return _MODES.get().get(id(self), vars(self).get("training", True))
+
+    @training.setter
+    def training(self, mode: bool) -> None:
+        if id(self) in (modes := _MODES.get()):
+            modes[id(self)] = mode
+        else:
+            vars(self)["training"] = mode
 
     def forward(self, *args: Any, **options: Any) -> Any:
         """Compute the module's output. Call the module itself, rather than this."""
@@ -59,30 +82,21 @@ class Module:
     def __call__(self, *args: Any, **options: Any) -> Any:
         start = next_order()
         out = self.forward(*args, **options)
-        if isinstance(out, Tensor) and out.op is not None and out.order > start:
-            out.scope = (self, start, out.scope)
+        if isinstance(out, Tensor) and (node := out.node).op and node.order > start:
+            tag = node.tagged()
+            tag.calls = (self, start, tag.calls)
         return out
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if isinstance(vars(self).get(name), Parameter) and _is_constant(value):
-            raise TypeError(
-                f"{name} is a parameter, and a constant in its place would never be trained: "
-                f"write .{name}.data = numbers, or .{name} = nn.Parameter(numbers)"
-            )
+        if isinstance(getattr(self, "__dict__", {}).get(name), Parameter):
+            _require_trainable(name, value)
+        if name not in self._buffers and is_buffer(value):
+            self._buffers |= {name}
         super().__setattr__(name, value)
 
     def members(self) -> Iterator[tuple[str, Any]]:
         """Each object in this module's attributes, at any depth and once, with its dotted path."""
-        seen = set()
-        waiting: list[tuple[str, Any]] = [("", self)]
-        while waiting:
-            path, member = waiting.pop()
-            if id(member) in seen:
-                continue
-            seen.add(id(member))
-            yield path, member
-            inside = [(f"{path}.{key}" if path else str(key), x) for key, x in _contents(member)]
-            waiting += reversed(inside)
+        return ((dotted(path), member) for path, member in walk(self, contents, once=True))
 
     def named_modules(self) -> list[tuple[str, Module]]:
         """This module, under the name "", and every module inside it."""
@@ -90,13 +104,12 @@ class Module:
 
     def named_parameters(self) -> list[tuple[str, Tensor]]:
         """Each parameter with its dotted name. A plain leaf that requires a gradient counts too."""
-        found: list[tuple[str, Tensor]] = []
-        for path, member in self.members():
-            if isinstance(member, Parameter):
-                member.path = path
-                found.append((path, member))
-            elif isinstance(member, Tensor) and member.requires_grad and member.op is None:
-                found.append((path, member))
+        found = [(path, member) for path, member in self.members() if is_parameter(member)]
+        for path, parameter in found:
+            tag = parameter.node.tagged()
+            tag.path = path if isinstance(parameter, Parameter) else None
+            if not (tag.owner and tag.owner()):
+                tag.owner = weakref.ref(self)
         return found
 
     def parameters(self) -> list[Tensor]:
@@ -119,49 +132,39 @@ class Module:
         return self.train(False)
 
     def state_dict(self) -> dict[str, Array]:
-        """A copy of each parameter's numbers, by name."""
-        return {name: parameter.numpy() for name, parameter in self.named_parameters()}
+        """A copy of each parameter, and of every other array and leaf tensor that it keeps."""
+        kept = [*self.named_parameters(), *((dotted(p), x) for p, x in buffers(self).items())]
+        return {name: x.numpy() if isinstance(x, Tensor) else np.array(x) for name, x in kept}
 
     def load_state_dict(self, state: Mapping[str, Operand]) -> None:
-        """Set every parameter from `state`. If a name or a shape differs, nothing changes."""
-        parameters = dict(self.named_parameters())
-        missing, unknown = parameters.keys() - state.keys(), state.keys() - parameters.keys()
-        if missing or unknown:
-            raise ValueError(
-                f"the state does not fit this {type(self).__name__}: "
-                f"missing {sorted(missing)}, unexpected {sorted(unknown)}"
-            )
-        values = [p._like_me(state[name], repr(name)) for name, p in parameters.items()]
-        for parameter, value in zip(parameters.values(), values, strict=True):
-            parameter._bind(value)
+        """Set every parameter, and the other arrays in `state`. If it does not fit, nothing changes."""
+        states.load(self, state)
 
     def __repr__(self) -> str:
         shapes = ", ".join(f"{name}: {p.shape}" for name, p in self.named_parameters())
         return f"{type(self).__name__}({shapes})"
 
 
-def _is_constant(value: Any) -> bool:
-    is_trainable = isinstance(value, Parameter | Module) or getattr(value, "requires_grad", False)
-    return value is not None and not is_trainable
-
-
-def _contents(member: Any) -> Any:
-    if isinstance(member, Module):
-        return vars(member).items()
-    if isinstance(member, Mapping):
-        return member.items()
-    if isinstance(member, set | frozenset) and any(isinstance(x, Module | Tensor) for x in member):
-        raise TypeError("a set has no order to name parameters by: keep them in a list or a dict")
-    return enumerate(member) if isinstance(member, list | tuple) else ()
+def _require_trainable(name: str, value: Any) -> None:
+    if isinstance(value, Tensor) and value.op is not None:
+        raise TypeError(
+            f"{name} is a parameter, and a tensor computed once in its place would go stale: "
+            "to tie weights, keep one parameter and transpose it in forward"
+        )
+    if not (value is None or isinstance(value, Module) or is_parameter(value)):
+        raise TypeError(
+            f"{name} is a parameter, and a constant in its place would never be trained: "
+            f"write .{name}.data = numbers, or .{name} = nn.Parameter(numbers)"
+        )
 
 
 @contextmanager
 def in_mode(model: Module, training: bool) -> Iterator[None]:
-    """Put `model` in training or evaluation mode, and afterwards put each module back."""
-    before = [(module, module.training) for _, module in model.named_modules()]
-    model.train(training)
+    """Put `model` in training or evaluation mode for a while, in this thread alone."""
+    modules = [module for _, module in model.named_modules()]  # held, so that their ids last
+    token = _MODES.set(_MODES.get() | {id(module): module.training for module in modules})
     try:
+        model.train(training)
         yield
     finally:
-        for module, was_training in before:
-            module.training = was_training
+        _MODES.reset(token)

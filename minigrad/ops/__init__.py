@@ -1,25 +1,17 @@
 """The operations, each declared once. Importing them teaches NumPy's functions about tensors."""
 
+from minigrad.engine.basic import add, log, matmul, relu, sigmoid
 from minigrad.ops import (  # noqa: F401
     constant,
-    elementwise,
-    indexing,
     joining,
     linalg,
-    matrices,
-    norms,
-    picking,
-    products,
-    reductions,
+    methods,
+    selection,
     sequences,
-    shapes,
     special,
-    spectra,
-    stable,
     statistics,
     transcendental,
 )
-from minigrad.ops.basic import add, log, matmul, relu, sigmoid
 from minigrad.ops.elementwise import exp, softplus, tanh
 from minigrad.ops.normalising import log_softmax, logsumexp, softmax
 

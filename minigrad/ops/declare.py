@@ -1,50 +1,110 @@
 """Shorthand for declaring the built-in operations."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from operator import index
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from minigrad.core import NUMPY, Op, Tensor, Value
-from minigrad.core.dispatch import tensors_in, values_of
-from minigrad.core.op import Rule
-from minigrad.core.unused import BY_MATRIX
+from minigrad.engine import NUMPY, Node, Op, Tensor, Value
+from minigrad.engine.op import Rule
+from minigrad.trees import map_leaves, walk
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 
-def pointwise(name: str, forward: Callable[..., Value], *rules: Rule | None, **traits: Any) -> Op:
-    """An elementwise operation. It answers to NumPy's ufunc of that name, if there is one."""
-    op = Op(name, forward, *rules, elementwise=True, **traits)
-    ufunc = getattr(np, name, None)
-    NUMPY[ufunc if isinstance(ufunc, np.ufunc) else name] = op
-    return op
+def implements(*functions: Any) -> Callable[[F], F]:
+    """Run the decorated function, or an operation, when NumPy's is called on a tensor.
+
+    It raises NotImplementedError for a setting that it lacks.
+    """
+
+    def register(implementation: F) -> F:
+        NUMPY.update(dict.fromkeys(functions, implementation))
+        return implementation
+
+    return register
 
 
-def by_matrix(
-    name: str,
-    forward: Callable[..., Value],
-    *rules: Rule | None,
-    columns: int | None = None,
-    **traits: Any,
-) -> Op:
-    """An operation on each matrix of a stack, and on each column of its input number `columns`."""
-    op = Op(name, forward, *rules, **traits)
-    BY_MATRIX[op] = columns
-    return op
+def extends_tensor(methods: type) -> None:
+    """Give the engine's `Tensor` the methods of the decorated class."""
+    for name, member in vars(methods).items():
+        if name not in ("__module__", "__doc__", "__dict__", "__firstlineno__"):
+            setattr(Tensor, name, member)
+
+
+class MatrixOp(Op):
+    """An operation on each matrix of a stack, and on each column of its input number `columns`.
+
+    If it has the option `used`, the masked pass tells its rule there which elements matter.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        forward: Callable[..., Value],
+        *rules: Rule | None,
+        columns: int | None = None,
+        **traits: Any,
+    ) -> None:
+        super().__init__(name, forward, *rules, **traits)
+        self.columns = columns
+
+
+def holding(value: Value) -> Tensor:
+    """A constant that shares `value`, which the caller promises never to write."""
+    return Tensor.of(Node(value))
 
 
 def as_tensor(x: Value) -> Tensor:
     """An argument as a tensor. NumPy hands a call over even if only another argument is one."""
     if isinstance(x, Tensor):
         return x
-    if type(x) in (list, tuple) and any(True for _ in tensors_in(x)):
+    if type(x) in (list, tuple) and tensors_in(x):
         return np.stack([as_tensor(item) for item in x])  # type: ignore[return-value]
     return Tensor(x)
 
 
+def tensors_in(nest: Any) -> list[Tensor]:
+    """Each tensor in `nest`, or in its lists, tuples and dicts."""
+    return [x for _, x in walk(nest) if isinstance(x, Tensor)]
+
+
+def values_of(nest: Any) -> Any:
+    """`nest` with each tensor in it replaced by its read-only value."""
+    return map_leaves(lambda x: read_only(x.node.value) if isinstance(x, Tensor) else x, nest)
+
+
+def read_only(value: Value) -> Value:
+    """A view of an array that refuses writes. Anything else is left as it is."""
+    if isinstance(value, np.ndarray):
+        value = value.view()
+        value.flags.writeable = False
+    return value
+
+
+def same_bits(a: Value, b: Value) -> bool:
+    """Whether two arrays are alike to the last bit, NaNs and signs of zero included."""
+    if a.shape != b.shape or a.dtype != b.dtype or a.itemsize > 8:
+        return False
+    return bool((a.view(f"u{a.itemsize}") == b.view(f"u{a.itemsize}")).all())
+
+
+def ancestors(root: Node, oldest: int = 0) -> Iterator[Node]:
+    """`root` and each tracked node that it was computed from, down to the order `oldest`."""
+    seen, waiting = {root}, [root]
+    while waiting:
+        node = waiting.pop()
+        yield node
+        for parent in node.inputs:
+            if parent.tracked and parent.order >= oldest and parent not in seen:
+                seen.add(parent)
+                waiting.append(parent)
+
+
 def integers(setting: Any) -> tuple[int, ...]:
     """One integer or several, such as a shape, in a tuple that later writes cannot change."""
-    setting = values_of(setting) if isinstance(setting, Tensor) else setting
+    setting = setting.node.value if isinstance(setting, Tensor) else setting
     return tuple(map(index, setting)) if np.iterable(setting) else (index(setting),)
 
 
@@ -55,4 +115,14 @@ def along(axis: int, part: Any) -> tuple[Any, ...]:
 
 def is_plain(x: Value) -> bool:
     """Whether a rule is running on NumPy's own arrays, where it may take a quicker way."""
-    return isinstance(x, np.ndarray | np.generic)
+    return isinstance(x, (np.ndarray, np.generic))
+
+
+def widened(x: Value, like: Value) -> Value:
+    """An input as a rule must compute with it: NumPy's own result was not in its narrow type."""
+    return x if getattr(x, "dtype", like.dtype) == like.dtype else x.astype(like.dtype)
+
+
+def divided(x: Value, count: Value) -> Value:
+    """x / count, also where the count is past the range of float16."""
+    return x / count if x.dtype.char != "e" else (x.astype(np.float32) / count).astype(x.dtype)

@@ -7,26 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.core import Operand, Tensor, Value
-from minigrad.core.dispatch import implements, values_of
-from minigrad.ops.basic import sigmoid
-from minigrad.ops.declare import as_tensor, is_plain, pointwise
+from minigrad.engine import Operand, Tensor, Value
+from minigrad.engine.basic import pointwise, sigmoid
+from minigrad.ops.declare import as_tensor, holding, implements, is_plain, values_of, widened
 
 # Arithmetic. Python's operators are much faster than ufuncs on scalars, and as fast on arrays.
 
 identity = pointwise("identity", lambda x: x, lambda g, out, x: g, text="1")
 positive = pointwise("positive", operator.pos, lambda g, out, x: g, text="1")
 negative = pointwise("negative", operator.neg, lambda g, out, x: -g, text="-1")
-subtract = pointwise(
-    "subtract", operator.sub, lambda g, out, a, b: g, lambda g, out, a, b: -g, text=("1", "-1")
-)
-multiply = pointwise(
-    "multiply",
-    operator.mul,
-    lambda g, out, a, b: g * b,
-    lambda g, out, a, b: g * a,
-    text=("b", "a"),
-)
 divide = pointwise(
     "divide",
     operator.truediv,
@@ -47,13 +36,14 @@ def _base_rule(g: Value, out: Value, a: Value, b: Value) -> Value:
     # a**0 is constant, even at a = 0, where a**-1 is infinite.
     if isinstance(b, int | float):
         return g * b * (a if b == 2 else a ** (b - 1)) if b else g * 0
+    b = widened(b, out)
     if not (is_plain(b) and b.all()):
         a = np.where((a == 0) & (b == 0), 1, a)
     return a ** (b - 1.0) * b * g
 
 
 def _exponent_rule(g: Value, out: Value, a: Value, b: Value) -> Value:
-    return g * out * np.log(np.where(a == 0, 1, a))  # 0**b is constant too
+    return g * out * np.log(widened(np.where(a == 0, 1, a), out))  # 0**b is constant too
 
 
 power = pointwise(
@@ -74,7 +64,7 @@ copysign = pointwise(
     None,
     text=("sign(a) * sign(out)", None),
 )
-hypot = pointwise(  # like the norm, it has a corner at the origin
+hypot = pointwise(  # like the norm, it has a kink at the origin
     "hypot",
     np.hypot,
     lambda g, out, a, b: g * (a / unless_zero(out)),
@@ -91,8 +81,9 @@ remainder, fmod = (
     )
     for ufunc in (np.remainder, np.fmod)
 )
-implements(np.conjugate, np.real)(lambda val: identity(val))
-implements(np.real_if_close)(lambda a, tol=100: identity(a))
+implements(np.conjugate)(lambda val: identity(val))
+implements(np.real)(lambda val: val)
+implements(np.real_if_close)(lambda a, tol=100: a)
 implements(np.divmod)(lambda a, b: (np.floor_divide(a, b), remainder(a, b)))
 implements(np.float_power)(lambda a, b: as_tensor(a).astype(np.float64) ** b)
 
@@ -244,13 +235,13 @@ def _clip(
 def _nan_to_num(
     x: Tensor, copy: bool = True, nan: Value = None, posinf: Value = None, neginf: Value = None
 ) -> Tensor:
-    if not copy:
-        raise TypeError("a tensor never changes in place: write t = np.nan_to_num(t)")
     out = nan_to_num(x)
     for stand_in, is_special in ((nan, np.isnan), (posinf, np.isposinf), (neginf, np.isneginf)):
         if stand_in is not None:
             out = _where(is_special(x), stand_in, out).astype(x.dtype)
-    return out
+    if not copy:
+        x[...] = out
+    return out if copy else x
 
 
 @implements(np.astype)
@@ -259,8 +250,10 @@ def _astype(
 ) -> Tensor:
     if casting != "unsafe" and not np.can_cast(x.dtype, dtype, casting):
         raise TypeError(f"cannot cast {x.dtype} to {np.dtype(dtype)} by the rule {casting!r}")
+    if not copy and x.dtype == dtype:
+        return x
     if np.dtype(dtype).kind == "f":
         return cast(x, dtype=dtype)
     if np.dtype(dtype).kind in "iub":  # whole numbers have no gradient
-        return Tensor.holding(x._value.astype(dtype))
+        return holding(x.node.value.astype(dtype))
     raise TypeError(f"a tensor holds real numbers only, not {np.dtype(dtype)}")

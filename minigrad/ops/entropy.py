@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from minigrad.core import Op, Tensor, Value
+from minigrad.engine import Op, Value
+from minigrad.ops.declare import divided
 from minigrad.ops.normalising import log_softmax_op
-from minigrad.ops.stable import logits_of, shortcut
+from minigrad.ops.reductions import mean
 
 
 def _unless_both_zero(weight: Value, p: Value) -> Value:
@@ -19,11 +20,12 @@ def _weighted_log(weight: Value, p: Value) -> Value:
 
 binary = Op(
     "binary_cross_entropy",
-    lambda p, y: -(_weighted_log(y, p) + _weighted_log(1 - y, 1 - p)) / p.size,
+    lambda p, y: divided(-_weighted_log(y, p) - _weighted_log(1 - y, 1 - p), p.size),
     lambda g, out, p, y: (
-        ((1 - y) / _unless_both_zero(1 - y, 1 - p) - y / _unless_both_zero(y, p)) * (g / p.size)
+        ((1 - y) / _unless_both_zero(1 - y, 1 - p) - y / _unless_both_zero(y, p))
+        * divided(g, p.size)
     ),
-    lambda g, out, p, y: (np.log(1 - p) - np.log(p)) * (g / p.size),
+    lambda g, out, p, y: (np.log(1 - p) - np.log(p)) * divided(g, p.size),
     text=(
         lambda p, y: f"(p - y) / (p * (1 - p)) / {p.size}",
         lambda p, y: f"log((1 - p) / p) / {p.size}",
@@ -31,9 +33,9 @@ binary = Op(
 )
 categorical = Op(
     "categorical_cross_entropy",
-    lambda p, y: -_weighted_log(y, p) / len(p),
-    lambda g, out, p, y: y / _unless_both_zero(y, p) * (-g / len(p)),
-    lambda g, out, p, y: np.log(p) * (-g / len(p)),
+    lambda p, y: divided(-_weighted_log(y, p), len(p)),
+    lambda g, out, p, y: y / _unless_both_zero(y, p) * divided(-g, len(p)),
+    lambda g, out, p, y: np.log(p) * divided(-g, len(p)),
     text=(lambda p, y: f"-y / p / {len(p)}", lambda p, y: f"-log(p) / {len(p)}"),
 )
 
@@ -41,55 +43,27 @@ categorical = Op(
 def _binary_from_logits(z: Value, y: Value, p: Value) -> Value:
     # −[y log σ(z) + (1−y) log(1−σ(z))] = log(exp(−yz) + exp(z − yz)), in which nothing cancels
     yz = y * z
-    return np.add.reduce(np.logaddexp(-yz, z - yz), None) / z.size
+    return mean.forward(np.logaddexp(-yz, z - yz), None, False)
 
 
 def _categorical_from_logits(z: Value, y: Value, p: Value) -> Value:
     logs = np.where(y == 0, 0, log_softmax_op.forward(z, axis=-1))
-    return -np.add.reduce(y * logs, None) / len(z)
+    return divided(-np.add.reduce(y * logs, None), len(z))
 
 
 # These take the probabilities `p` as well, only to save their rules from computing them again.
 binary_from_logits = Op(
     "binary_cross_entropy_from_logits",
     _binary_from_logits,
-    lambda g, out, z, y, p: (p - y) * (g / z.size),
-    lambda g, out, z, y, p: z * (-g / z.size),
+    lambda g, out, z, y, p: (p - y) * divided(g, z.size),
+    lambda g, out, z, y, p: z * divided(-g, z.size),
     None,
     text=(lambda z, y, p: f"(p - y) / {z.size}", lambda z, y, p: f"-z / {z.size}", None),
 )
 categorical_from_logits = Op(
     "categorical_cross_entropy_from_logits",
     _categorical_from_logits,
-    lambda g, out, z, y, p: (p * np.add.reduce(y, -1, keepdims=True) - y) * (g / len(z)),
-    lambda g, out, z, y, p: log_softmax_op.evaluate(z, axis=-1) * (-g / len(z)),
+    lambda g, out, z, y, p: (p * np.add.reduce(y, -1, keepdims=True) - y) * divided(g, len(z)),
+    lambda g, out, z, y, p: log_softmax_op.evaluate(z, axis=-1) * divided(-g, len(z)),
     None,
 )
-
-
-def _weighted(weight: Value, logs: Tensor) -> Tensor:
-    return (weight * np.where(weight == 0, 0, logs)).sum()  # type: ignore[no-any-return]
-
-
-@shortcut(binary)
-def _exact_binary(p: Tensor, y: Value) -> Tensor | None:
-    if (z := logits_of(p, "sigmoid")) is not None:
-        return binary_from_logits.apply((z, y, p), {})
-    if p.form is None or (rest := p.form.log_of_rest()) is None:
-        return None
-    return -(_weighted(y, p.log()) + _weighted(1 - y, rest)) / p.size
-
-
-def logits_of_rows(p: Tensor) -> Tensor | None:
-    """z, if each row of the matrix `p` is known to be the softmax of that row of z."""
-    z = logits_of(p, "softmax")
-    return z if z is not None and p.form.options["axis"] in (1, -1) else None
-
-
-@shortcut(categorical)
-def _exact_categorical(p: Tensor, y: Value) -> Tensor | None:
-    if p.form is None:
-        return None
-    if (z := logits_of_rows(p)) is not None:
-        return categorical_from_logits(z, y, p)
-    return -_weighted(y, p.log()) / len(p)

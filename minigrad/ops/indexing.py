@@ -1,4 +1,4 @@
-"""Indexing, and its partner that adds pieces back where they came from."""
+"""Indexing and assignment, and the operation that adds pieces back where they came from."""
 
 from __future__ import annotations
 
@@ -10,21 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.core import Op, Tensor, Value
-from minigrad.core.backward import Deferred
-from minigrad.core.dispatch import implements
+from minigrad.engine import Op, Tensor, Value
+from minigrad.engine.backward import Deferred
 from minigrad.ops.declare import is_plain
 
 _BASIC = (int, slice, EllipsisType, type(None), np.integer)
 _FIXED = {int, type(None)}
 
 
-def _may_repeat(index: tuple[Any, ...]) -> bool:
+def may_repeat(index: tuple[Any, ...]) -> bool:
+    """Whether an index could name an element twice."""
     return not all(isinstance(part, _BASIC) or part.dtype == bool for part in index)
 
 
 def _add_at(total: Value, index: tuple[Any, ...], piece: Value) -> Value:
-    if _may_repeat(index):
+    if may_repeat(index):
         np.add.at(total, index, piece)  # an element picked twice gets both pieces
     else:
         total[index] += piece
@@ -35,7 +35,7 @@ def _scatter(x: Value, index: tuple[Any, ...], shape: Any) -> Value:
     """Zeros of the given shape, with `x` added at `index`."""
     # `zeros` touches no memory, and `zeros_like` also serves other kinds of array.
     total = np.zeros(shape, x.dtype) if is_plain(x) else np.zeros_like(x, shape=shape)
-    if _may_repeat(index):
+    if may_repeat(index):
         return _add_at(total, index, x)
     total[index] = x
     return total
@@ -46,8 +46,6 @@ scatter = Op("scatter", _scatter, lambda g, out, x, index, shape: g[index])
 
 class Pieces(Deferred):
     """The gradient of an indexed tensor. Indexing it n times costs n pieces and one full array."""
-
-    base = None
 
     def __init__(self, whole: Value, pieces: list[tuple[tuple[Any, ...], Value]]) -> None:
         self.whole, self.shape, self.dtype, self.pieces = whole, whole.shape, whole.dtype, pieces
@@ -91,6 +89,22 @@ pick = Op(
 )
 
 
+def _assign(x: Value, value: Value, index: tuple[Any, ...]) -> Value:
+    out = np.copy(x)
+    out[index] = value
+    return out if out.ndim else out[()]
+
+
+# `x` with `value` at `index`, which names no element twice.
+assign: Op = Op(
+    "assign",
+    _assign,
+    lambda g, out, x, value, index: assign.evaluate(g, 0, index=index),
+    lambda g, out, x, value, index: g[index],
+    selects=True,
+)
+
+
 def _own(part: Any) -> Any:
     """One part of an index, safe from later writes."""
     if type(part) is slice and not _FIXED.issuperset(map(type, (part.start, part.stop, part.step))):
@@ -99,12 +113,13 @@ def _own(part: Any) -> Any:
     if isinstance(part, _BASIC):
         return part
     if isinstance(part, Tensor):
-        return part._snapshot()
+        return part.node.value
     array = np.array(part)
     return array if array.size or array.dtype == bool else array.astype(np.intp)
 
 
-@implements(operator.getitem)
-def _getitem(x: Tensor, index: Any) -> Tensor:
-    parts = index if isinstance(index, tuple) else (index,)
-    return pick.apply((x,), {"index": tuple(map(_own, parts))})
+def owned_index(index: Any) -> tuple[Any, ...]:
+    """An index as a tuple of parts, safe from later writes."""
+    if type(index) is int:
+        return (index,)
+    return tuple(map(_own, index if isinstance(index, tuple) else (index,)))

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from minigrad.core import Tensor, Value
-from minigrad.core.dispatch import implements
-from minigrad.ops.declare import along, as_tensor, integers
+from minigrad.engine import Tensor, Value
+from minigrad.ops.declare import along, as_tensor, implements, integers
 from minigrad.ops.indexing import pick, scatter
-from minigrad.ops.shapes import GROUP, join
+from minigrad.ops.shapes import GROUP, join, reshape
+from minigrad.ops.views import viewed
 
 
 @implements(np.concatenate)
@@ -22,11 +22,11 @@ def _concatenate(
     if dtype is not None or casting != "same_kind":
         dtype = np.result_type(*pieces) if dtype is None else dtype
         pieces = [piece.astype(dtype, casting=casting) for piece in pieces]
-    if axis is None:
-        return _concatenate([piece.ravel() for piece in pieces])
     if len(pieces) > GROUP:
         starts = range(0, len(pieces), GROUP)
         return _concatenate([_concatenate(pieces[i : i + GROUP], axis) for i in starts], axis)
+    if axis is None:
+        return join(*pieces, axis=None, edges=(0, *accumulate(piece.size for piece in pieces)))
     if not (ndim := min(piece.ndim for piece in pieces)):
         raise ValueError("scalars have no axis to be joined along: use np.stack or np.hstack")
     axis = normalize_axis_index(axis, ndim)
@@ -44,7 +44,7 @@ def _stack(
     axis = normalize_axis_index(axis, len(shape) + 1)
     wider = (*shape[:axis], 1, *shape[axis:])
     return _concatenate(
-        [piece.reshape(wider) for piece in pieces], axis, dtype=dtype, casting=casting
+        [reshape(piece, shape=wider) for piece in pieces], axis, dtype=dtype, casting=casting
     )
 
 
@@ -81,7 +81,7 @@ def _array_split(ary: Value, indices_or_sections: Any, axis: int = 0) -> list[Te
         edges = [i * size + min(i, longer) for i in range(sections + 1)]
     else:
         raise ValueError(f"cannot split into {sections} sections")
-    return [pick(ary, index=along(axis, slice(*ends))) for ends in pairwise(edges)]
+    return [viewed(pick, ary, index=along(axis, slice(*ends))) for ends in pairwise(edges)]
 
 
 @implements(np.split)

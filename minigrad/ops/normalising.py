@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from minigrad.core import Op, Operand, Tensor, Value
-from minigrad.core.dispatch import implements
-from minigrad.ops.declare import is_plain
+from minigrad.engine import Op, Operand, Tensor, Value
+from minigrad.ops.declare import implements, is_plain
 from minigrad.ops.reductions import Axis, unreduce
 
 

@@ -7,9 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from minigrad.core import Op, Value
-from minigrad.core.dispatch import implements
-from minigrad.ops.declare import is_plain
+from minigrad.engine import Op, Value
+from minigrad.ops.declare import divided, implements, is_plain
 from minigrad.ops.elementwise import unless_zero
 
 Axis: TypeAlias = int | tuple[int, ...] | None
@@ -74,14 +73,14 @@ def _mean(x: Value, axis: Axis, keepdims: Any) -> Value:
 mean = Op(
     "mean",
     _mean,
-    lambda g, out, x, axis, keepdims: _spread(g / count(x, axis), x, axis),
+    lambda g, out, x, axis, keepdims: _spread(divided(g, count(x, axis)), x, axis),
     text=lambda x, axis, keepdims: f"1 / {count(x, axis)}",
 )
 
 
 def _extreme_rule(g: Value, out: Value, x: Value, axis: Axis, keepdims: bool) -> Value:
     chosen = x == unreduce(out, x, axis)
-    ties = np.add.reduce(chosen, axis, keepdims=True).astype(g.dtype)
+    ties = np.add.reduce(chosen, axis, keepdims=True).astype(np.promote_types(g.dtype, "f"))
     return unreduce(g, x, axis) / ties * chosen
 
 
@@ -152,7 +151,7 @@ def _length(x: Value, axis: Axis, keepdims: Any) -> Value:
 length = Op(
     "norm",
     _length,
-    # At the origin the length has a corner, and zero is its smallest subgradient.
+    # At the origin the length has a kink, and zero is its smallest subgradient.
     lambda g, out, x, axis, keepdims: unreduce(g / unless_zero(out), x, axis) * x,
     text="x / out",
 )

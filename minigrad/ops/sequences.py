@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from minigrad.core import Op, Tensor, Value
-from minigrad.core.dispatch import implements
-from minigrad.ops.declare import along, as_tensor
+from minigrad.engine import Op, Tensor, Value
+from minigrad.ops.declare import along, as_tensor, implements
 from minigrad.ops.reductions import axes_of, safe_to_divide
 
 
@@ -105,6 +104,8 @@ def _steps(coordinates: Value, like: Tensor, axis: int) -> Value:
 def _slopes(f: Tensor, spacing: Value, axis: int, edge_order: int) -> Any:
     if f.shape[axis] <= edge_order:
         raise ValueError(f"edge_order={edge_order} needs over {edge_order} elements on axis {axis}")
+    if not isinstance(spacing, int | float) and as_tensor(spacing).dtype.kind != "f":
+        spacing = as_tensor(spacing).astype(float)  # unsigned gaps would wrap round
     if np.ndim(spacing):
         steps = _steps(spacing, f, axis)
         chords = difference(f, axis=axis) / steps
@@ -186,7 +187,7 @@ def _linspace(
 @implements(np.polyval)
 def _polyval(p: Value, x: Value) -> Any:
     x = as_tensor(x)
-    y = np.zeros_like(x)
+    y = np.zeros(x.shape, x.dtype)
     for coefficient in as_tensor(p):
         y = y * x + coefficient
     return y

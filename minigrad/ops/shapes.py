@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from minigrad.core import Op, Tensor, Value
-from minigrad.core.dispatch import implements, values_of
-from minigrad.ops.declare import along, as_tensor, integers
+from minigrad.engine import Op, Tensor, Value
+from minigrad.ops.declare import along, as_tensor, implements, integers, values_of
 from minigrad.ops.reductions import axes_of
+from minigrad.ops.views import viewed
 
 reshape = Op(
     "reshape",
@@ -18,6 +18,16 @@ reshape = Op(
     lambda g, out, x, shape: g.reshape(x.shape),
     text="g.reshape(x.shape)",
 )
+
+
+def _copied(x: Value, order: Any) -> Value:
+    # No value is ever written, so only its layout may call for a real copy.
+    if type(x) is not np.ndarray or (x.flags.forc if order == "K" else x.flags[order]):
+        return x
+    return x.copy(order)
+
+
+copy = Op("copy", _copied, lambda g, out, x, order: g, text="1", elementwise=True)
 
 
 def _inverse(axes: Sequence[int]) -> tuple[int, ...]:
@@ -56,9 +66,10 @@ repeat = Op("repeat", np.repeat, _repeat_rule)
 
 
 def _piece_rule(
-    position: int, g: Value, out: Value, *pieces: Value, axis: int, edges: Sequence[int]
+    position: int, g: Value, out: Value, *pieces: Value, axis: int | None, edges: Sequence[int]
 ) -> Value:
-    return g[along(axis, slice(edges[position], edges[position + 1]))]
+    part = g[along(axis or 0, slice(edges[position], edges[position + 1]))]
+    return part.reshape(pieces[position].shape) if axis is None else part
 
 
 # Every rule is handed every input. Joining in groups keeps that from growing as n².
@@ -75,36 +86,40 @@ join = Op(
 @implements(np.reshape)
 def _reshape(a: Tensor, shape: Any, order: str = "C", *, copy: bool | None = None) -> Tensor:
     if order == "F":
-        return reshape(a.T, shape=integers(shape)[::-1]).T
+        return _reshape(a.T, integers(shape)[::-1], copy=copy).T
     if order != "C":
-        raise NotImplementedError(f"order={order!r} (a tensor has no memory layout: use C or F)")
-    return reshape(a, shape=integers(shape))
+        raise NotImplementedError(f"order={order!r} (use C or F)")
+    return viewed(reshape, a.copy() if copy else a, shape=integers(shape))
 
 
 @implements(np.ravel)
-def _ravel(a: Tensor, order: str = "C") -> Tensor:
-    return _reshape(a, (-1,), order)
+def _ravel(a: Tensor, order: str = "C") -> Any:
+    flat = _reshape(a, (-1,), order)
+    # Unlike a reshape, NumPy's ravel gives a view only of numbers that lie side by side.
+    view = flat._view
+    layout = view and (flat._node.value if view.is_as_made else view.places)
+    return flat if type(layout) is not np.ndarray or layout.flags.c_contiguous else flat.copy()
 
 
 @implements(np.copy)
 def _copy(a: Tensor, order: str = "K", subok: bool = False) -> Tensor:
-    return reshape(a, shape=a.shape)
+    return copy(a, order=order)
 
 
 @implements(np.squeeze)
 def _squeeze(a: Tensor, axis: Any = None) -> Tensor:
-    return reshape(a, shape=a._value.squeeze(axis).shape)
+    return viewed(reshape, a, shape=a._node.value.squeeze(axis).shape)
 
 
 @implements(np.expand_dims)
 def _expand_dims(a: Tensor, axis: Any) -> Tensor:
-    return reshape(a, shape=np.expand_dims(a._value, axis).shape)
+    return viewed(reshape, a, shape=np.expand_dims(a._node.value, axis).shape)
 
 
 def _at_least(function: Callable[..., Any]) -> None:
     @implements(function)
     def widen(*arys: Value) -> Any:
-        wide = tuple(reshape(a, shape=function(a._value).shape) for a in map(as_tensor, arys))
+        wide = tuple(_reshape(a, function(a._node.value).shape) for a in map(as_tensor, arys))
         return wide[0] if len(wide) == 1 else wide
 
 
@@ -117,7 +132,7 @@ for _function in (np.atleast_1d, np.atleast_2d, np.atleast_3d):
 @implements(np.transpose)
 def _transpose(a: Tensor, axes: Sequence[int] | None = None) -> Tensor:
     axes = range(a.ndim)[::-1] if axes is None else normalize_axis_tuple(axes, a.ndim)
-    return transpose(a, axes=tuple(axes))
+    return viewed(transpose, a, axes=tuple(axes))
 
 
 def _numbered(a: Tensor) -> Value:
@@ -127,22 +142,22 @@ def _numbered(a: Tensor) -> Value:
 
 @implements(np.swapaxes)
 def _swapaxes(a: Tensor, axis1: int, axis2: int) -> Tensor:
-    return transpose(a, axes=_numbered(a).swapaxes(axis1, axis2).shape)
+    return viewed(transpose, a, axes=_numbered(a).swapaxes(axis1, axis2).shape)
 
 
 @implements(np.moveaxis)
 def _moveaxis(a: Tensor, source: Any, destination: Any) -> Tensor:
-    return transpose(a, axes=np.moveaxis(_numbered(a), source, destination).shape)
+    return viewed(transpose, a, axes=np.moveaxis(_numbered(a), source, destination).shape)
 
 
 @implements(np.rollaxis)
 def _rollaxis(a: Tensor, axis: int, start: int = 0) -> Tensor:
-    return transpose(a, axes=np.rollaxis(_numbered(a), axis, start).shape)
+    return viewed(transpose, a, axes=np.rollaxis(_numbered(a), axis, start).shape)
 
 
 @implements(np.flip)
 def _flip(m: Tensor, axis: Any = None) -> Tensor:
-    return flip(m, axis=axes_of(m, axis))
+    return viewed(flip, m, axis=axes_of(m, axis))
 
 
 implements(np.matrix_transpose, np.linalg.matrix_transpose)(lambda x: _swapaxes(x, -1, -2))
@@ -153,7 +168,7 @@ implements(np.fliplr)(lambda m: _flip(m, 1))
 @implements(np.rot90)
 def _rot90(m: Tensor, k: int = 1, axes: Sequence[int] = (0, 1)) -> Tensor:
     first, second = normalize_axis_tuple(axes, m.ndim)
-    flipped = flip(m, axis=((), (second,), (first, second), (first,))[k % 4])
+    flipped = viewed(flip, m, axis=((), (second,), (first, second), (first,))[k % 4])
     return _swapaxes(flipped, first, second) if k % 2 else flipped
 
 
@@ -167,21 +182,22 @@ def _roll(a: Tensor, shift: Any, axis: Any = None) -> Tensor:
 
 @implements(np.broadcast_to)
 def _broadcast_to(array: Value, shape: Any, subok: bool = False) -> Tensor:
-    return broadcast(array, shape=integers(shape))
+    return viewed(broadcast, array, shape=integers(shape))
 
 
 @implements(np.broadcast_arrays)
 def _broadcast_arrays(*args: Value, subok: bool = False) -> tuple[Tensor, ...]:
     shape = np.broadcast_shapes(*map(np.shape, args))
-    return tuple(broadcast(x, shape=shape) for x in args)
+    return tuple(
+        x if np.shape(x) == shape else _broadcast_to(x, shape) for x in map(as_tensor, args)
+    )
 
 
 @implements(np.full_like)
 def _full_like(a: Tensor, fill_value: Value, dtype: Any = None, *, shape: Any = None) -> Any:
-    if not getattr(fill_value, "requires_grad", False):
-        return np.full_like(a._value, values_of(fill_value), dtype, shape=shape)
-    fill_value = fill_value.astype(a.dtype if dtype is None else dtype)
-    return _broadcast_to(fill_value, a.shape if shape is None else shape)
+    filled = np.empty_like(a, dtype, shape=shape)
+    filled[...] = fill_value
+    return filled
 
 
 @implements(np.meshgrid)
@@ -190,7 +206,8 @@ def _meshgrid(
 ) -> tuple[Tensor, ...]:
     lines = np.meshgrid(*values_of(xi), copy=False, sparse=True, indexing=indexing)
     grid = [as_tensor(x).reshape(line.shape) for x, line in zip(xi, lines, strict=True)]
-    return tuple(grid) if sparse else _broadcast_arrays(*grid)
+    lined_up = grid if sparse else _broadcast_arrays(*grid)
+    return tuple(x.copy() if copy else x for x in lined_up)
 
 
 @implements(np.repeat)
@@ -210,4 +227,4 @@ def _tile(A: Value, reps: Any) -> Tensor:
     pairs = list(zip((1,) * (A.ndim - len(reps)) + reps, shape, strict=True))
     spaced = A.reshape([n for size in shape for n in (1, size)])
     copies = broadcast(spaced, shape=tuple(n for pair in pairs for n in pair))
-    return copies.reshape([times * size for times, size in pairs])
+    return copy(reshape(copies, shape=tuple(times * size for times, size in pairs)), order="C")

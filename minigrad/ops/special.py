@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.core import Op, Value
-from minigrad.core.dispatch import implements
-from minigrad.core.op import Rule
-from minigrad.ops.basic import sigmoid
+from minigrad.engine import Op, Value
+from minigrad.engine.basic import sigmoid
+from minigrad.engine.op import Rule
+from minigrad.ops.declare import implements, widened
 from minigrad.ops.elementwise import softplus
-from minigrad.ops.stable import logits_of, shortcut
 
 
 def _scipy() -> Any:
@@ -52,15 +51,7 @@ _special("gammaln", lambda g, out, x: g * psi.evaluate(x))
 
 xlogy = _special(  # where x is 0 it is 0, whatever y is
     "xlogy",
-    lambda g, out, x, y: g * np.log(y),
+    lambda g, out, x, y: g * np.log(widened(y, out)),
     lambda g, out, x, y: g * x / np.where((x == 0) & (y == 0), 1, y),
     text=("log(y)", "x / y"),
 )
-
-
-@shortcut(xlogy)
-def _exact_xlogy(x: Value, y: Value) -> Any:
-    if logits_of(y, "sigmoid") is None and logits_of(y, "softmax") is None:
-        return None
-    logarithm = np.log(y)
-    return x * np.where(np.equal(x, 0) & np.isinf(logarithm), 0, logarithm)

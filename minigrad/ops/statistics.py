@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.core import Op, Tensor, Value
-from minigrad.core.dispatch import implements
-from minigrad.ops.declare import as_tensor
-from minigrad.ops.picking import take_along_axis
+from minigrad.engine import Op, Tensor, Value
+from minigrad.ops.declare import as_tensor, divided, implements
 from minigrad.ops.reductions import Axis, as_float, as_rows, axes_of, count, length, mean, unreduce
+from minigrad.ops.selection import take_along_axis
 
 centre = Op(
     "centre",
@@ -23,7 +22,11 @@ def _tally(a: Tensor, axis: Axis, keepdims: bool, where: Value) -> Value:
     if where is True:
         return count(a, axis)
     chosen = np.broadcast_to(np.asarray(where, bool), a.shape)
-    return chosen.sum(axis, np.result_type(a.dtype, 1.0), keepdims=keepdims)
+    return chosen.sum(
+        axis,
+        np.result_type(a.dtype, np.float32) if a.dtype.kind == "f" else float,
+        keepdims=keepdims,
+    )
 
 
 @implements(np.mean)
@@ -34,7 +37,7 @@ def _mean(
     if where is True:
         return mean.apply((a,), {"axis": axis, "keepdims": keepdims})
     a = as_tensor(a)
-    return a.sum(axis, keepdims=keepdims, where=where) / _tally(a, axis, keepdims, where)
+    return divided(a.sum(axis, keepdims=keepdims, where=where), _tally(a, axis, keepdims, where))
 
 
 def _measure_of_spread(function: Any) -> None:
@@ -61,8 +64,8 @@ def _measure_of_spread(function: Any) -> None:
         free = _tally(a, axis, keepdims, where) - (correction or ddof)
         free = max(float(free), 0) if where is True else np.maximum(free, 0)
         if function is np.std:
-            return length(gaps, axis=axis, keepdims=keepdims) / free**0.5
-        return np.square(gaps).sum(axis, keepdims=keepdims) / free
+            return divided(length(gaps, axis=axis, keepdims=keepdims), free**0.5)
+        return divided(np.square(gaps).sum(axis, keepdims=keepdims), free)
 
 
 _measure_of_spread(np.var)
@@ -118,9 +121,9 @@ def _ranked(a: Tensor, axis: Axis, ranks: Value) -> Tensor:
     rows, _ = as_rows(a, axis)
     if not rows.shape[-1]:
         raise NotImplementedError("no elements")
-    order = np.argsort(rows._value, -1)
+    order = np.argsort(rows.node.value, -1)
     last = order[..., -1:]  # where a NaN sorts
-    has_nan = np.isnan(np.take_along_axis(rows._value, last, -1))
+    has_nan = np.isnan(np.take_along_axis(rows.node.value, last, -1))
     return take_along_axis(rows, np.where(has_nan, last, order[..., ranks]), -1)
 
 
@@ -140,7 +143,7 @@ def _quantile(a: Value, q: Value, axis: Axis = None, *, keepdims: bool = False) 
         raise ValueError("a quantile lies between 0 and 1, and a percentile between 0 and 100")
     n, axes = count(a, axis), axes_of(a, axis)
     ranks = levels.reshape(-1) * (n - 1)
-    below = np.clip(ranks._value, 0, max(n - 2, 0)).astype(np.intp)
+    below = np.clip(ranks.node.value, 0, max(n - 2, 0)).astype(np.intp)
     ends = _ranked(a, axis, np.concatenate([below, np.minimum(below + 1, n - 1)]))
     low, high = ends[..., : levels.size], ends[..., levels.size :]
     dtype = np.result_type(a.dtype, 1.0, q if isinstance(q, int | float) else levels.dtype)
@@ -165,7 +168,7 @@ def _ptp(a: Tensor, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
 @implements(np.cov)
 def _cov(
     m: Value, y: Value = None, rowvar: bool = True, bias: bool = False, ddof: int | None = None
-) -> Tensor:
+) -> Any:
     tables = [as_tensor(table) for table in ((m,) if y is None else (m, y))]
     if any(table.ndim > 2 for table in tables):
         raise ValueError("cov takes vectors or matrices")

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from minigrad.core import Op, Value
-from minigrad.core.dispatch import implements
-from minigrad.ops.declare import pointwise
+from minigrad.engine import Op, Value
+from minigrad.engine.basic import pointwise
+from minigrad.ops.declare import implements, widened
+from minigrad.ops.reductions import safe_to_divide
 
 _LOG_2, _LOG_10, _DEGREE = math.log(2), math.log(10), math.pi / 180
 
@@ -15,18 +16,33 @@ log2 = pointwise("log2", np.log2, lambda g, out, x: g / x / _LOG_2, text="1 / (x
 log10 = pointwise("log10", np.log10, lambda g, out, x: g / x / _LOG_10, text="1 / (x * log(10))")
 
 pointwise("tan", np.tan, lambda g, out, x: g * (out * out + 1), text="1 + out ** 2")
-pointwise(
-    "arcsin", np.arcsin, lambda g, out, x: g / np.sqrt(1 - x * x), text="1 / sqrt(1 - x ** 2)"
-)
-pointwise(
-    "arccos", np.arccos, lambda g, out, x: -(g / np.sqrt(1 - x * x)), text="-1 / sqrt(1 - x ** 2)"
-)
+
+
+def _cathetus(x: Value) -> Value:
+    """√(1 − x²). As a product it loses no digits near ±1."""
+    return np.sqrt((1 - x) * (1 + x))
+
+
+def _hypotenuse(x: Value, y: Value = 1) -> Value:
+    """√(x² + y²). np.hypot is slow, so it is kept for squares that overflow or vanish."""
+    squares = x * x + y * y
+    return np.sqrt(squares) if safe_to_divide(squares) else np.hypot(x, y)
+
+
+def _angle_rule(g: Value, out: Value, y: Value, x: Value) -> Value:
+    y, x = widened(y, out), widened(x, out)
+    length = _hypotenuse(x, y)
+    return x / length / length * g
+
+
+pointwise("arcsin", np.arcsin, lambda g, out, x: g / _cathetus(x), text="1 / sqrt(1 - x ** 2)")
+pointwise("arccos", np.arccos, lambda g, out, x: -g / _cathetus(x), text="-1 / sqrt(1 - x ** 2)")
 pointwise("arctan", np.arctan, lambda g, out, x: g / (x * x + 1), text="1 / (1 + x ** 2)")
 pointwise(
     "arctan2",
     np.arctan2,
-    lambda g, out, y, x: g * x / (x * x + y * y),
-    lambda g, out, y, x: -(g * y / (x * x + y * y)),
+    _angle_rule,
+    lambda g, out, y, x: _angle_rule(-g, out, x, y),
     text=("x / (x ** 2 + y ** 2)", "-y / (x ** 2 + y ** 2)"),
 )
 deg2rad = pointwise("deg2rad", np.deg2rad, lambda g, out, x: g * _DEGREE, text="pi / 180")
@@ -36,13 +52,14 @@ implements(np.degrees)(rad2deg)
 
 pointwise("sinh", np.sinh, lambda g, out, x: g * np.cosh(x), text="cosh(x)")
 pointwise("cosh", np.cosh, lambda g, out, x: g * np.sinh(x), text="sinh(x)")
+pointwise("arcsinh", np.arcsinh, lambda g, out, x: g / _hypotenuse(x), text="1 / sqrt(x ** 2 + 1)")
 pointwise(
-    "arcsinh", np.arcsinh, lambda g, out, x: g / np.sqrt(x * x + 1), text="1 / sqrt(x ** 2 + 1)"
+    "arccosh",
+    np.arccosh,
+    lambda g, out, x: g / np.sqrt(x - 1) / np.sqrt(x + 1),
+    text="1 / sqrt(x ** 2 - 1)",
 )
-pointwise(
-    "arccosh", np.arccosh, lambda g, out, x: g / np.sqrt(x * x - 1), text="1 / sqrt(x ** 2 - 1)"
-)
-pointwise("arctanh", np.arctanh, lambda g, out, x: g / (1 - x * x), text="1 / (1 - x ** 2)")
+pointwise("arctanh", np.arctanh, lambda g, out, x: g / ((1 - x) * (1 + x)), text="1 / (1 - x ** 2)")
 
 
 def _sinc(x: Value, order: int) -> Value:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Iterable, Mapping
 from itertools import accumulate, pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from minigrad.core import Array, Tensor, Value
+from minigrad.engine import Array, Tensor, Value
 
 State: TypeAlias = dict[str, Value]
 
@@ -33,8 +34,8 @@ class Bundle:
         """Take one step along the flat gradient `g`."""
         w = self.weights
         for p, part in zip(self.params, self.parts):  # noqa: B905 - `strict` is slow
-            if p._value is not part:  # someone has set it since the last step
-                w = _flat([p._value for p in self.params])
+            if p.node.value is not part:  # someone has set it since the last step
+                w = _flat([p.node.value for p in self.params])
                 break
         new, self.state = optimizer.update(w, g, self.state, self.step + 1)
         self.step += 1
@@ -45,7 +46,7 @@ class Bundle:
         self.weights = weights
         self.parts = parts = []
         for p, place, shape in self.places:
-            p._bind(part := weights[place].reshape(shape))
+            p.rebind(part := weights[place].reshape(shape))
             parts.append(part)
 
     def unpacked(self) -> Iterable[tuple[Tensor, tuple[int, State]]]:
@@ -73,7 +74,7 @@ class Optimizer:
         if not any(p.requires_grad for p in given):
             raise ValueError("there is nothing to optimize: no parameter has requires_grad=True")
         self.params = list(dict.fromkeys(given))
-        self._names = [getattr(p, "path", None) for p in self.params]
+        self._names = [p.node.tagged().path for p in self.params]
         self._resting: dict[Tensor, tuple[int, State]] = {}  # the state of those in no bundle
         self.bundles: list[Bundle] = []
         self._active: list[bool] = []
@@ -98,27 +99,49 @@ class Optimizer:
     def zero_grad(self) -> None:
         """Set every parameter's `.grad` to None."""
         for p in self.params:
-            p._grad = None
+            p.node.tagged().grad = None
 
     def step(self) -> None:
         """Update each parameter that has a gradient. If any is not finite, nothing changes."""
-        active = [p._grad is not None and p._tracked for p in self.params]
-        if active != self._active:
+        active = [p.grad is not None and p.requires_grad for p in self.params]
+        if active != self._active or not self.bundles:
+            self._require_present(active)
             self._bundle(active)
         gradients = []
         for bundle in self.bundles:
-            g = _flat([p._grad for p in bundle.params])
+            g = _flat([p.grad for p in bundle.params])
             if not math.isfinite(np.vdot(g, g)):  # quick, but a large finite gradient trips it too
                 self._require_finite_gradients()
             gradients.append((bundle, g))
         for bundle, g in gradients:
             bundle.advance(self, g)
 
+    def _require_present(self, active: list[bool]) -> None:
+        """Notice a layer that was replaced after this was made, and a step with nothing to do."""
+        idle = [p for p, is_active in zip(self.params, active, strict=True) if not is_active]
+        owners = [tag.owner and tag.owner() for tag in (p.node.tagged() for p in idle)]
+        for owner in {id(owner): owner for owner in owners if owner is not None}.values():
+            present, held = {p: name for name, p in owner.named_parameters()}, set(self.params)
+            new = [name for p, name in present.items() if p not in held and p.grad is not None]
+            if new and any(
+                x is owner and p not in present for p, x in zip(idle, owners, strict=True)
+            ):
+                raise RuntimeError(
+                    f"{new[0]} was put into the model after the optimizer was made, so it would "
+                    "never be trained: make a new optimizer"
+                )
+        if not any(active):
+            warnings.warn(
+                "step() changed nothing, since none of the optimizer's parameters has a gradient: "
+                "the order is zero_grad(), backward(), step()",
+                stacklevel=3,
+            )
+
     def _require_finite_gradients(self) -> None:
         for i, p in enumerate(self.params):
-            if p._tracked and p._grad is not None and not np.isfinite(p._grad).all():
+            if p.requires_grad and p.grad is not None and not np.isfinite(p.grad).all():
                 name = p.name or self._names[i] or f"parameter {i}"
-                kind = "a NaN" if np.isnan(p._grad).any() else "an infinity"
+                kind = "a NaN" if np.isnan(p.grad).any() else "an infinity"
                 raise FloatingPointError(
                     f"the gradient of {name} (shape {p.shape}) holds {kind}, so no weight was "
                     "changed. Look for a NaN in the data, or lower the learning rate."
@@ -130,7 +153,7 @@ class Optimizer:
         for p, is_active in zip(self.params, active, strict=True):
             if is_active:
                 step, state = self._resting[p]
-                key = (p.dtype, step, tuple(state), p.order if p.size > _SMALL else None)
+                key = (p.dtype, step, tuple(state), id(p) if p.size > _SMALL else None)
                 groups.setdefault(key, []).append(p)
         self.bundles = [
             Bundle(params, [self._resting.pop(p)[1] for p in params], step)
@@ -173,9 +196,7 @@ class Optimizer:
         states = []
         for i, p in enumerate(self.params):
             step = int(parts[str(i)].pop("step"))
-            states.append(
-                (step, {k: p._like_me(v, f"'{i}.{k}'") for k, v in parts[str(i)].items()})
-            )
+            states.append((step, {k: p.like(v, f"'{i}.{k}'") for k, v in parts[str(i)].items()}))
         for name, value in settings.items():
             setattr(self, name, tuple(value) if isinstance(value, list) else value)
         self.set_states(states)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from minigrad.core import Tensor, Value
+from minigrad.engine import Tensor, Value
 from minigrad.optim.optimizer import Optimizer, State
 
 

@@ -10,13 +10,13 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from minigrad.core import Array
+from minigrad import saving
 from minigrad.data import read_table
 from minigrad.data.cells import listing
 from minigrad.data.columns import Names, position_name, tidy
 from minigrad.data.encoding import Encoder
+from minigrad.engine import Array
 from minigrad.tabular.recipe import Network, build_network, class_probabilities, likeliest
-from minigrad.train import saving
 
 Table: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
 

@@ -10,8 +10,8 @@ from itertools import pairwise
 import numpy as np
 
 from minigrad import nn, optim
-from minigrad.core import Array
 from minigrad.data import limits
+from minigrad.engine import Array
 from minigrad.nn.layers import Seed, require_sizes
 from minigrad.train import History, fit
 from minigrad.train.loop import repays_compiling

@@ -16,12 +16,12 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import TightLayoutEngine
 
 from minigrad import nn, viz
-from minigrad.core import Tensor
-from minigrad.core.recording import recording
+from minigrad.engine import Tensor
+from minigrad.engine.recording import recording
 from minigrad.tabular.scoring import cross_entropy
 from minigrad.tabular.summary import describe, score_table
 from minigrad.viz.picture import svg_image
-from minigrad.viz.plots import COLOURS, literal
+from minigrad.viz.plots.curves import COLOURS, literal
 
 if TYPE_CHECKING:
     from minigrad.tabular.training import Run

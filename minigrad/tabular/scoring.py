@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from minigrad import metrics, nn
-from minigrad.core import Array, Operand, Tensor, no_grad
+from minigrad.engine import Array, Operand, Tensor, no_grad
 from minigrad.nn.models import ROWS_AT_ONCE
 from minigrad.tabular.model import TableModel
 from minigrad.tabular.recipe import class_probabilities, likeliest

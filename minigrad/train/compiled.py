@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from minigrad.compile import cache, source
+from minigrad.compile.backends import cache, source
+from minigrad.compile.backends.source import Listing
+from minigrad.compile.backends.storage import addresses
 from minigrad.compile.program import CannotCompile, Program
 from minigrad.compile.purity import nothing_changes
-from minigrad.compile.source import Listing
-from minigrad.compile.storage import addresses
-from minigrad.core import Array
+from minigrad.engine import Array
 from minigrad.train.layout import Layout
 from minigrad.train.traced import TracedTraining
 from minigrad.train.tracing import Call, trace_epoch
@@ -56,9 +56,9 @@ def _checked_trace(training: Training, layout: Layout) -> tuple[list[Call], dict
         return calls, {program: source.write(program) for program in dict(calls)}
 
     objective, optimizer = training.objective, training.optimizer
-    if training.is_stock():
+    if training.is_built_in():
         return trace()
-    if not training.has_stock_step():
+    if not training.has_built_in_step():
         raise CannotCompile(f"{type(optimizer).__name__} has a step of its own")
     with nothing_changes(
         {"the optimizer": optimizer, "loss": objective.loss, "model": objective.model}

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.optimize import minimize
 
 from minigrad import nn
-from minigrad.core import Array
-from minigrad.core.recording import recording
+from minigrad.engine import Array
+from minigrad.engine.recording import recording
 from minigrad.train.history import History
 from minigrad.train.objective import Objective
 from minigrad.train.rows import Rows

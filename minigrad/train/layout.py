@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minigrad import optim
-from minigrad.compile.storage import CACHE_LINE, aligned, allocate
-from minigrad.core import Array, Tensor
+from minigrad.compile.backends.storage import CACHE_LINE, aligned, allocate
+from minigrad.engine import Array, Tensor
 from minigrad.optim.optimizer import Bundle
 
 
@@ -89,8 +89,8 @@ class Layout:
             )
             bundle.bind(weights.copy())
             for p, place, shape in bundle.places:
-                p._grad = gradients[place].reshape(shape).copy()
+                p.grad = gradients[place].reshape(shape).copy()
 
 
 def _name(parameter: Any) -> str:
-    return parameter.name or getattr(parameter, "path", None) or "parameter"
+    return parameter.name or parameter.node.tagged().path or "parameter"

@@ -6,14 +6,14 @@ import math
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from importlib.util import find_spec
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from minigrad import nn, optim
-from minigrad.core import Operand
-from minigrad.core.recording import recording
+from minigrad.engine import Operand
+from minigrad.engine.recording import recording
 from minigrad.nn.layers import require_sizes
 from minigrad.nn.module import in_mode
 from minigrad.train.history import History
@@ -75,10 +75,11 @@ def fit(
     dtype = np.result_type(*(p.dtype for p in parameters))
     rows = Rows.checked(X, y, dtype)
     objective = Objective(model, loss, float(l2), rows)
-    for p in objective.used.difference(parameters, optimizer.params):
-        if isinstance(p, nn.Parameter) and p.requires_grad:
+    known = {p.node.tag for p in (*parameters, *optimizer.params)}
+    for x in objective.used:
+        if x.tracked and x.tag and x.tag.path is not None and x.tag not in known:
             raise ValueError(
-                f"forward uses a parameter of shape {p.shape} that model.parameters() cannot find, "
+                f"forward uses a parameter of shape {x.value.shape} that model.parameters() cannot find, "
                 "so it would never be trained: keep it in an attribute of the model, or in a list "
                 "or dict there, or freeze it with requires_grad = False"
             )
@@ -97,7 +98,7 @@ def fit(
     )
     if compile and not _has_numba():
         raise ModuleNotFoundError(
-            "compile=True needs Numba, which comes with minigrad's `fast` extra: "
+            "compile=True needs a working Numba, which comes with minigrad's `fast` extra: "
             'run pip install ".[fast]" in its folder, or pip install numba scipy platformdirs'
         )
     with in_mode(model, training=True), ProgressBar(epochs, history, progress) as bar:
@@ -108,7 +109,7 @@ def fit(
 
 def _steps(training: Training, history: History, compile: bool | None) -> Iterator[None]:
     """The steps, by the quickest way that is sure to give the eager result."""
-    if compile is None and training.is_stock():
+    if compile is None and training.is_built_in():
         if repays_compiling(training.steps):
             return _compiled_steps(training, history)
         is_small = training.products < PRODUCTS_THAT_HIDE_PYTHON
@@ -123,7 +124,12 @@ def repays_compiling(steps: int) -> bool:
 
 
 def _has_numba() -> bool:
-    return all(find_spec(package) for package in ("numba", "scipy", "platformdirs"))
+    try:
+        for package in ("numba", "scipy", "platformdirs"):
+            import_module(package)
+    except Exception:  # one that does not fit this NumPy or system is as good as none
+        return False
+    return True
 
 
 def _replayed_steps(training: Training) -> Iterator[None]:

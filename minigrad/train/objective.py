@@ -8,11 +8,12 @@ from typing import TypeAlias
 import numpy as np
 
 from minigrad import nn
-from minigrad.core import Tensor, Value, no_grad
-from minigrad.core.graph import ancestors
-from minigrad.nn.models import ROWS_AT_ONCE, is_stock
+from minigrad.autodiff import kind_of, logits_of
+from minigrad.engine import Tensor, Value, no_grad
+from minigrad.nn.models import ROWS_AT_ONCE, is_built_in
 from minigrad.nn.module import in_mode
 from minigrad.ops import entropy
+from minigrad.ops.declare import ancestors, values_of
 from minigrad.train.rows import Rows
 
 Loss: TypeAlias = Callable[[Tensor, Tensor], Tensor]
@@ -37,7 +38,7 @@ class Objective:
         if loss is not None and not callable(loss):
             raise TypeError(f"loss is a function such as nn.mse, not {loss!r}")
         self.model = model
-        self.is_stock = (loss is None or loss in BUILT_IN_LOSSES) and is_stock(model)
+        self.is_built_in = (loss is None or loss in BUILT_IN_LOSSES) and is_built_in(model)
         self.penalty_rate = l2 / (2 * len(rows.X))
         named = model.named_parameters() if l2 else []
         self.penalised = [p for name, p in named if name.rpartition(".")[2] != "bias"]
@@ -47,9 +48,9 @@ class Objective:
             out = model(X)
         # The leaves that the output is made from.
         self.used = (
-            {t for t in ancestors(out) if t.op is None} if isinstance(out, Tensor) else set()
+            {x for x in ancestors(out.node) if x.op is None} if isinstance(out, Tensor) else set()
         )
-        kind = out.form.kind if isinstance(out, Tensor) and out.form is not None else None
+        kind = kind_of(out)
         if loss is None and kind not in _DEFAULT_LOSS:
             raise ValueError(
                 "the model does not end in a sigmoid or a softmax, so cross-entropy does not "
@@ -62,10 +63,11 @@ class Objective:
         if not isinstance(value, Tensor) or value.size != 1:
             raise TypeError(f"loss must return a tensor of one number, and gave {value!r:.80}")
         if self.kind is None and isinstance(out, Tensor):  # its loss may say that it classifies
-            for node in ancestors(value, out.order):
-                if node.op in _KIND_OF_LOSS and node.inputs[0] is out:
-                    self.kind = _KIND_OF_LOSS[node.op]
-                    self.threshold = 0.5 if node.written is None else 0.0
+            for node in ancestors(value.node, out.node.order):
+                for step, threshold in ((node, 0.5), (node.exact or node, 0.0)):
+                    if step.op in _KIND_OF_LOSS and step.inputs[0] is out.node:
+                        self.kind, self.threshold = _KIND_OF_LOSS[step.op], threshold
+                        break
         if self.kind == "sigmoid" and y.size != out.size:
             self.kind = None
 
@@ -77,7 +79,15 @@ class Objective:
                 "gives 0 to 1. Use labels 0 and 1, one output for each class, "
                 'or output="linear" with loss=nn.mse for regression.'
             )
-        if self.loss is nn.categorical_cross_entropy and y.size == len(y):
+        if kind == "softmax" and self.loss is nn.mse and y.shape[1:] == out.shape[1:]:
+            if logits_of(out.node) is not None and (
+                np.abs(y.sum(-1) - 1).max() > 0.01 or y.min() < 0
+            ):
+                raise ValueError(
+                    "the model ends in a softmax, whose outputs are positive and add up to 1, and "
+                    'the rows of y are not like that. For regression, use output="linear".'
+                )
+        if self.loss is nn.categorical_cross_entropy and y.size == len(y) and out.shape[-1] > 1:
             is_class = np.isin(y.ravel(), np.arange(out.shape[-1]))
             if not is_class.all():
                 raise ValueError(
@@ -98,10 +108,10 @@ class Objective:
     def scores(self, X: Tensor, y: Tensor) -> list[Value]:
         """The cost and, for a classifier, the accuracy, each summed over these rows."""
         out = self.model(X)
-        cost = self._penalised(self.loss(out, y))._value.reshape(()).astype(float) * len(X)
+        given, wanted = values_of((out, y))  # before the loss, which may write into them
+        cost = self._penalised(self.loss(out, y)).node.value.reshape(()).astype(float) * len(X)
         if self.kind is None:
             return [cost]
-        given, wanted = out._value, y._value
         if self.kind == "sigmoid":
             hits = (given >= self.threshold) == (wanted.reshape(given.shape) >= 0.5)
         else:
@@ -111,7 +121,7 @@ class Objective:
 
     def pieces(self, count: int, size: int = ROWS_AT_ONCE) -> list[slice]:
         """The runs of rows to score at a time. Users' own code may mix rows, so it gets all."""
-        size = size if self.is_stock else count
+        size = size if self.is_built_in else count
         return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
     def evaluate(self, rows: Rows) -> list[float]:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from minigrad.compile.replay import Replay
-from minigrad.core import Array
+from minigrad.compile.backends.replay import Replay
+from minigrad.engine import Array
 from minigrad.train.traced import TracedTraining
 from minigrad.train.tracing import trace_epoch
 from minigrad.train.training import Training

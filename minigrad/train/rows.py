@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from minigrad.core import Array, Tensor
-from minigrad.core.arrays import copy_in
+from minigrad.engine import Array, Tensor
+from minigrad.engine.arrays import copy_in
+from minigrad.ops.declare import holding
 
 
 class Rows(NamedTuple):
@@ -30,7 +31,7 @@ class Rows(NamedTuple):
             X, y = self.X[chosen], self.y[chosen]
         else:
             X, y = self.X.take(chosen, 0), self.y.take(chosen, 0)
-        return Tensor.holding(X).named("X"), Tensor.holding(y).named("y")
+        return holding(X).named("X"), holding(y).named("y")
 
 
 def _finite(given: Any, name: str, dtype: np.dtype[Any]) -> Array:

@@ -7,9 +7,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from minigrad import nn
 from minigrad.compile.program import CannotCompile
-from minigrad.core import Array
+from minigrad.engine import Array
 from minigrad.train.layout import Layout
 from minigrad.train.training import Training
 
@@ -27,8 +26,7 @@ class TracedTraining(ABC):
 
     def __init__(self, training: Training) -> None:
         self.training, self.layout = training, Layout(training.optimizer)
-        modules = [module for _, module in training.objective.model.named_modules()]
-        generators = [training.generator, *(m.rng for m in modules if type(m) is nn.Dropout)]
+        generators = [training.generator, *(module.rng for module in training.dropouts())]
         self.streams = [generator.bit_generator for generator in generators]
 
     @abstractmethod
@@ -51,7 +49,7 @@ class TracedTraining(ABC):
             training.step()  # if the gradient is not finite, this raises the usual error
             raise CannotCompile(
                 f"step {training.done} differs from the trace: it branches another way on a "
-                "tensor's value, or its gradient needs the careful pass"
+                "tensor's value, or its gradient needs the masked backward pass"
             )
 
     def _advance(self, until: int) -> bool:

@@ -4,20 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from minigrad import nn
 from minigrad.compile import lowering  # noqa: F401 - it teaches the tracer NumPy's functions
 from minigrad.compile.program import CannotCompile, Place, Program
 from minigrad.compile.tracer import Traced, TracedGenerator
-from minigrad.core import Array, Tensor, Value, no_grad
-from minigrad.core.backward import backprop, pull_back
-from minigrad.core.graph import ancestors
-from minigrad.core.passes import as_written
+from minigrad.engine import Array, Node, Tensor, Value, no_grad
+from minigrad.engine.backward import backprop, chain_rule
 from minigrad.nn.models import ROWS_AT_ONCE
 from minigrad.nn.module import in_mode
+from minigrad.ops.declare import ancestors, holding
 from minigrad.train.layout import Layout
 from minigrad.train.rows import Rows
 from minigrad.train.training import Training
@@ -62,23 +60,25 @@ def _piece_size(count: int) -> int:
 @contextmanager
 def _standing_in(program: Program, training: Training, layout: Layout) -> Iterator[None]:
     """Swap the weights and the dropout generators for traced ones."""
-    swaps: list[tuple[Any, str, Any]] = []
-    for p, slot in layout.slots.items():
-        traced = Traced.input(program, slot.name, p._value, Place(slot.weights))
-        swaps += [(p, "_value", traced), (p, "_loan", None)]
-    for _, module in training.objective.model.named_modules():
-        if type(module) is nn.Dropout:
-            swaps.append((module, "rng", TracedGenerator(program, module.rng)))
-    originals = [(owner, name, getattr(owner, name)) for owner, name, _ in swaps]
-    for swap in swaps:
-        setattr(*swap)
+    weights = {p: p.node.value for p in layout.slots}
+    traced = {
+        p: Traced.input(program, slot.name, weights[p], Place(slot.weights))
+        for p, slot in layout.slots.items()
+    }
+    generators = {module: module.rng for module in training.dropouts()}
+    for p, value in traced.items():
+        p.rebind(value)
+    for module, generator in generators.items():
+        module.rng = TracedGenerator(program, generator)  # type: ignore[assignment]
     try:
         yield
-        if any(p._value is not traced for p, name, traced in swaps if name == "_value"):
+        if any(p.node.value is not value for p, value in traced.items()):
             raise CannotCompile("the step sets a parameter itself")
     finally:
-        for original in originals:
-            setattr(*original)
+        for p, value in weights.items():
+            p.rebind(value)
+        for module, generator in generators.items():
+            module.rng = generator
 
 
 def _batch(program: Program, rows: Rows, size: int, order: Array | None = None) -> list[Tensor]:
@@ -95,7 +95,7 @@ def _batch(program: Program, rows: Rows, size: int, order: Array | None = None) 
             name
         )
 
-    return [Tensor.holding(chosen(name, x)).named(name) for name, x in rows._asdict().items()]
+    return [holding(chosen(name, x)).named(name) for name, x in rows._asdict().items()]
 
 
 def _name(value: Value, name: str) -> None:
@@ -106,25 +106,26 @@ def _name(value: Value, name: str) -> None:
 def _gradients(program: Program, training: Training, layout: Layout, size: int) -> Program:
     order = training.order if training.batches > 1 else None
 
-    def pull_and_name(node: Tensor, g: Value) -> list[tuple[Tensor, Value]]:
+    def name_and_apply(node: Node, g: Value) -> list[tuple[Node, Value]]:
         _name(g, f"d_{_title(node)}")
-        return pull_back(node, g)
+        return chain_rule(node, g)
 
     with _standing_in(program, training, layout):
-        cost = training.objective.cost(*_batch(program, training.rows, size, order))
+        cost = training.objective.cost(*_batch(program, training.rows, size, order)).node
         for node in sorted(ancestors(cost), key=lambda node: node.order):
-            _name(node._value, _title(node))
-        found = backprop(cost, np.ones(cost.shape, cost.dtype), pull_and_name)
-    if {p for p in training.optimizer.params if p in found} != layout.slots.keys():
+            _name(node.value, _title(node))
+        seed = np.ones(cost.value.shape, cost.value.dtype)
+        found = {node.tag: g for node, g in backprop(cost, seed, name_and_apply).items()}
+    if {p for p in training.optimizer.params if p.node.tag in found} != layout.slots.keys():
         raise CannotCompile("the steps do not all use the same parameters")
     for p, slot in layout.slots.items():
-        Traced.input(program, f"d_{slot.name}", p._value, Place(slot.gradients)).write(found[p])
+        place = Traced.input(program, f"d_{slot.name}", p.node.value, Place(slot.gradients))
+        place.write(found[p.node.tag])
     return program
 
 
-def _title(node: Tensor) -> str:
-    op = as_written(node).op
-    return node.name or (op.name if op else "leaf")
+def _title(node: Node) -> str:
+    return (node.tag and node.tag.name) or (node.op.name if node.op else "leaf")
 
 
 def _update(program: Program, training: Training, layout: Layout) -> Program:

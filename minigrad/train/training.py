@@ -6,13 +6,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from minigrad import optim
-from minigrad.core import Array
+from minigrad import nn, optim
+from minigrad.engine import Array
+from minigrad.nn.contents import is_unaltered
 from minigrad.train.history import History
 from minigrad.train.objective import Objective
 from minigrad.train.rows import Rows
 
-_STOCK_STEP = [optim.Optimizer.step, optim.Optimizer.zero_grad]
+_BUILT_IN_STEP = [optim.Optimizer.step, optim.Optimizer.zero_grad]
 
 
 class Training:
@@ -37,15 +38,19 @@ class Training:
         self.products = self.batch_size * weights  # a measure of one step's arithmetic
         self.order: Array = np.arange(0)  # this epoch's shuffle; a single batch needs none
 
-    def is_stock(self) -> bool:
+    def is_built_in(self) -> bool:
         """Whether all the code that a step runs is minigrad's own."""
-        is_built_in = type(self.optimizer).__module__ == optim.SGD.__module__
-        return self.objective.is_stock and is_built_in and self.has_stock_step()
+        return self.objective.is_built_in and is_unaltered(self.optimizer)
 
-    def has_stock_step(self) -> bool:
+    def has_built_in_step(self) -> bool:
         """Whether the optimizer does no more in a step than apply its `update`."""
         methods = self.optimizer.step, self.optimizer.zero_grad
-        return [getattr(method, "__func__", None) for method in methods] == _STOCK_STEP
+        return [getattr(method, "__func__", None) for method in methods] == _BUILT_IN_STEP
+
+    def dropouts(self) -> list[nn.Dropout]:
+        """The layers whose noise a trace can draw."""
+        modules = [m for _, m in self.objective.model.named_modules() if type(m) is nn.Dropout]
+        return [module for module in modules if type(module.rng) is np.random.Generator]
 
     def run(self) -> Iterator[None]:
         """Take the remaining steps, pausing after each."""

@@ -3,9 +3,9 @@
 Graphviz and Matplotlib load when a picture or a plot is first made.
 """
 
-from minigrad.viz.boundary import plot_decision_boundary
 from minigrad.viz.picture import Picture, draw
-from minigrad.viz.plots import plot_confusion_matrix, plot_history, plot_roc, save_curves
+from minigrad.viz.plots.boundary import plot_decision_boundary
+from minigrad.viz.plots.curves import plot_confusion_matrix, plot_history, plot_roc, save_curves
 from minigrad.viz.text import explain
 
 __all__ = [

@@ -7,11 +7,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from minigrad.core import Tensor
+from minigrad.engine import Tensor
 from minigrad.files import write_atomically
-from minigrad.viz.dot import render, to_dot
+from minigrad.viz.graph.dot import render, to_dot
+from minigrad.viz.graph.view import Collapse, View
 from minigrad.viz.page import to_page
-from minigrad.viz.view import Collapse, View
 
 _DIRECTIONS = ("LR", "TB", "RL", "BT")
 # Graphviz's time grows steeply with the rows that arrows skip, and it cannot be interrupted.

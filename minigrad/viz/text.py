@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from minigrad.core import Tensor
-from minigrad.viz.numbers import in_a_line
-from minigrad.viz.remarks import inactive_share
-from minigrad.viz.steps import backward_steps
-from minigrad.viz.view import Collapse, View
+from minigrad.engine import Tensor
+from minigrad.viz.graph.numbers import in_a_line
+from minigrad.viz.graph.remarks import inactive_fraction
+from minigrad.viz.graph.steps import backward_steps
+from minigrad.viz.graph.view import Collapse, View
 
 
 class Explanation(str):
@@ -38,7 +38,7 @@ def explain(
 def _forward(view: View) -> Iterator[str]:
     for item in view.items:
         sides = filter(None, (item.node.name, item.formula(), in_a_line(item.node.value)))
-        remarks = filter(None, (inactive_share(item.node), *view.alerts_on(item)))
+        remarks = filter(None, (inactive_fraction(item.node), *view.alerts_on(item)))
         yield "  " + " = ".join(sides) + "".join(f"  ({remark})" for remark in remarks)
 
 
@@ -46,7 +46,7 @@ def _backward(view: View) -> Iterator[str]:
     yield f"  {view.gradient_of(view.root)} = {in_a_line(view.root.grad)}"
     for step in backward_steps(view):
         name = view.gradient_of(step.target)
-        line = f"  {name} {step.sign} {step.formula} = {in_a_line(step.share)}"
+        line = f"  {name} {step.sign} {step.formula} = {in_a_line(step.contribution)}"
         if step.earlier is not None:
             line += f", making {in_a_line(step.total)}"
         elif step.is_corrected:

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from minigrad.compile import cache, source
+from minigrad.compile.backends import cache, source
 from minigrad.compile.program import Place, Program
 from minigrad.compile.tracer import Traced
 from tests.helpers import close, run_python
@@ -76,7 +76,7 @@ def test_reductions_over_every_set_of_axes(rng):
 @pytest.mark.parametrize("bits", [np.random.PCG64, np.random.MT19937, np.random.Philox])
 @pytest.mark.parametrize("count", [2, 3, 64, 65, 1000])
 def test_the_shuffle_is_numpys(bits, count):
-    from minigrad.compile.storage import addresses
+    from minigrad.compile.backends.storage import addresses
 
     ours, numpys, order = bits(0), np.random.Generator(bits(0)), np.zeros(count, np.int64)
     memory = addresses(order.ctypes.data, ours.ctypes.next_uint32, ours.ctypes.state)
@@ -86,7 +86,7 @@ def test_the_shuffle_is_numpys(bits, count):
 
 
 SCRIPT = """
-from minigrad.compile import cache
+from minigrad.compile.backends import cache
 kernel = cache.load("odd", "@kernel\\ndef odd(shared, own, start):\\n    return start % 2 == 1\\n")
 print(kernel.ctypes(None, None, 3), int(kernel.cache_hits))
 """
@@ -104,7 +104,7 @@ def test_the_cache_serves_processes_side_by_side_and_mends_damage(tmp_path):
     assert load_in_a_new_process(tmp_path) == ["True", "1"]
     for path in tmp_path.rglob("*.*"):
         path.write_bytes(path.read_bytes()[:20])
-    assert [load_in_a_new_process(tmp_path) for _ in range(3)] == [["True", hits] for hits in "001"]
+    assert [load_in_a_new_process(tmp_path) for _ in range(3)] == [["True", hits] for hits in "011"]
 
 
 def test_a_cache_folder_that_cannot_be_written(tmp_path):

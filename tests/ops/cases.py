@@ -11,7 +11,8 @@ from scipy import special
 
 import minigrad as mg
 from minigrad import nn
-from minigrad.ops import indexing, linalg, reductions, statistics
+from minigrad.ops import indexing, reductions, statistics
+from minigrad.ops.linalg import affine
 
 SHAPES = hnp.array_shapes(min_dims=0, max_dims=3, max_side=3)
 ARRAY_SHAPES = hnp.array_shapes(min_dims=1, max_dims=3, max_side=3)
@@ -57,7 +58,7 @@ def matmul(draw, rng):
 
 def linear(draw, rng):
     m, n, k = draw(st.tuples(SIDE, SIDE, SIDE))
-    return linalg.affine, [rng.normal(size=shape) for shape in [(m, n), (n, k), (k,)]]
+    return affine.affine, [rng.normal(size=shape) for shape in [(m, n), (n, k), (k,)]]
 
 
 def transpose(draw, rng):
@@ -154,6 +155,12 @@ def cross(draw, rng):
     return np.cross, [rng.normal(size=(*shape, 3)) for shape in shapes.input_shapes]
 
 
+def assigned(a, b):
+    pair = np.stack([a + 0 * b, a * b])
+    pair[0] = b
+    return pair
+
+
 ANY, POSITIVE, UNIT = (-2, 2), (0.3, 2), (-0.8, 0.8)
 OBLONG = ((2, 2), (3, 2), (2, 3), (4, 2), (1, 3))
 
@@ -173,6 +180,9 @@ CASES = {
     },
     **{op.name: broadcasting(op, ANY) for op in (mg.relu, mg.sigmoid, mg.softplus)},
     "identity": broadcasting(lambda x: np.log(np.exp(x)), ANY),
+    "copy": broadcasting(lambda x: x.copy(), ANY),
+    "assign": broadcasting(assigned, ANY, ANY),
+    "diagonal": on_matrices(lambda a: a.diagonal(1, -1, -2), OBLONG),
     "cast": broadcasting(lambda x: x.astype(np.float64), ANY),
     "divide": broadcasting(np.divide, ANY, POSITIVE),
     "power": broadcasting(lambda a, b: a**b + a**2 + a**-1.5 + 2**b, POSITIVE, ANY),

@@ -1,14 +1,13 @@
 """NumPy's functions on tensors, against the same functions on arrays."""
 
-import operator
-
 import numpy as np
 import pytest
 
 import minigrad as mg
-from minigrad.core import NUMPY
-from minigrad.core.trees import leaves
+from minigrad.engine import NUMPY
+from minigrad.ops import writing
 from minigrad.ops.constant import has_gradient
+from minigrad.trees import leaves
 from tests.helpers import close, leaf
 from tests.ops.calls import CALLS, function_of
 
@@ -85,12 +84,13 @@ def test_every_function_with_a_gradient_is_called(monkeypatch):
             called.add(function)
             return super().get(function)
 
-    monkeypatch.setattr("minigrad.core.dispatch.NUMPY", Noting(NUMPY))
+    monkeypatch.setattr("minigrad.ops.dispatch.NUMPY", Noting(NUMPY))
     for f, args in map(function_of, CALLS):
         f(*map(leaf, args))
-    tried = {NUMPY.get(function) for function in called} | {NUMPY[operator.getitem]}
+    tried = {NUMPY.get(function) for function in called}
     assert [
         function
         for function, ours in NUMPY.items()
         if callable(function) and has_gradient(ours) and ours not in tried
+        if ours.__module__ != writing.__name__  # these return nothing, and have tests of their own
     ] == []

@@ -10,15 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import minigrad as mg
-from minigrad import core
-from minigrad.core.backward import Deferred, conform
-from minigrad.core.graph import ancestors
+from minigrad import engine
+from minigrad.engine.backward import Deferred, unbroadcast
+from minigrad.ops.declare import MatrixOp, ancestors
 from minigrad.ops.reductions import unreduce
 from tests.helpers import ROOT, close, leaf
 from tests.ops.cases import CASES
 
 # Found by type, so that an operation cannot escape by being declared somewhere new.
-TABLE = {op.name: op for op in gc.get_objects() if type(op) is core.Op and op.rules}
+TABLE = {op.name: op for op in gc.get_objects() if type(op) in (engine.Op, MatrixOp) and op.rules}
 STEP = 1e-6
 
 
@@ -69,25 +69,26 @@ def test_rules_match_finite_differences_to_second_order(name, data):
 @given(data=st.data())
 def test_text_says_what_the_rule_does(name, data):
     f, args, rng = generate(name, data)
-    nodes = [node for node in ancestors(f(*map(leaf, args))) if node.op is TABLE[name]]
+    steps = (node.exact or node for node in ancestors(f(*map(leaf, args)).node))
+    nodes = [step for step in steps if step.op is TABLE[name]]
     assert nodes, "the case does not use its operation"
     node, op = nodes[0], TABLE[name]
-    g = rng.normal(size=node.shape)
+    g = rng.normal(size=node.value.shape)
     for position, x in enumerate(node.saved):
         rule, text = op.rules[position], op.texts[position]
         text = text(*node.saved, **node.options) if callable(text) else text
         if text is None:
             continue
-        names = dict(zip(inspect.signature(rule).parameters, (g, node._value, *node.saved)))  # noqa: B905
+        names = dict(zip(inspect.signature(rule).parameters, (g, node.value, *node.saved)))  # noqa: B905
         is_whole_rule = "g" in compile(text, name, "eval").co_names
         if not is_whole_rule and "keepdims" in node.options:
             names |= {key: unreduce(names[key], x, node.options["axis"]) for key in ("g", "out")}
         said = eval(text, {**vars(np), "sigmoid": lambda x: 1 / (1 + np.exp(-x))}, names)
         said = said if is_whole_rule else names["g"] * said
-        share = rule(g, node._value, *node.saved, **node.options)
-        share = share.total() if isinstance(share, Deferred) else share
-        said, share = np.broadcast_arrays(said, share)
-        close(conform(said, np.asarray(x, float)), conform(share, np.asarray(x, float)), 1e-9)
+        found = rule(g, node.value, *node.saved, **node.options)
+        found = found.total() if isinstance(found, Deferred) else found
+        said, found = np.broadcast_arrays(said, found)
+        close(unbroadcast(said, np.asarray(x, float)), unbroadcast(found, np.asarray(x, float)), 1e-9)
 
 
 @pytest.mark.parametrize("name", sorted(CASES.keys() - {"cast"}))

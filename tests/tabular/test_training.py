@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 import minigrad as mg
 from minigrad import tabular
 from minigrad.data import PENGUINS, limits, stratified_split
-from minigrad.train.saving import FORMAT_VERSION
+from minigrad.saving import FORMAT_VERSION
 from tests.helpers import close
 
 

@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import minigrad as mg
-from minigrad.viz.steps import backward_steps
-from minigrad.viz.view import View
+from minigrad.viz.graph.steps import backward_steps
+from minigrad.viz.graph.view import View
 from tests.helpers import close, leaf
 from tests.ops.cases import CASES
 from tests.viz.graphs import NAMES, chain, logistic, mlp
@@ -41,7 +41,7 @@ def test_rounding_in_the_last_digit_is_not_called_a_correction(rng):
     assert "exactly" not in mg.explain(-mg.log(p[:, 0]).mean())
 
 
-def test_a_hidden_node_used_once_has_one_share():
+def test_a_hidden_node_used_once_has_one_contribution():
     total = sum(leaf(1.0) * leaf(2.0) for _ in range(10))
     assert "+=" not in mg.explain(total, max_nodes=5)
 
@@ -72,7 +72,7 @@ def test_the_broadcast_sum_is_spelled_out():
 @pytest.mark.parametrize("name", CASES)
 @settings(max_examples=4)
 @given(data=st.data())
-def test_the_shares_of_every_operation_add_up_to_backwards_gradient(name, data):
+def test_the_contributions_of_every_operation_add_up_to_backwards_gradient(name, data):
     rng = np.random.default_rng(data.draw(st.integers(0, 2**16)))
     f, args = CASES[name](data.draw, rng)
     leaves = [leaf(x) for x in args]
@@ -81,7 +81,7 @@ def test_the_shares_of_every_operation_add_up_to_backwards_gradient(name, data):
     loss.backward()
     for x in leaves:
         if x.grad is not None:
-            close(sum(step.share for step in steps if step.target.origin is x), x.grad, 1e-6)
+            close(sum(step.contribution for step in steps if step.target.origin is x.node), x.grad, 1e-6)
     assert mg.draw(loss, direction="LR").html().count('"phase":"backward"') == len(steps) + 1
 
 

@@ -109,13 +109,13 @@ def test_each_step_shows_the_engines_numbers(visit):
     p.retain_grad()
     loss.backward()
     press(page, "End")
-    assert np.array_equal(numbers(page, "#terms .share"), w.grad)
+    assert np.array_equal(numbers(page, "#terms .contribution"), w.grad)
     press(page, "ArrowLeft")
     assert np.array_equal(numbers(page, "#terms .upstream"), p.grad)
     close(numbers(page, "#terms .local"), p.numpy() * (1 - p.numpy()))
-    close(numbers(page, "#terms .share"), (p.numpy() - y) / 4)
+    close(numbers(page, "#terms .contribution"), (p.numpy() - y) / 4)
     press(page, "ArrowLeft")  # the two paths meet at ŷ
-    close(numbers(page, "#terms .share"), -y / p.numpy() / 4)
+    close(numbers(page, "#terms .contribution"), -y / p.numpy() / 4)
     close(numbers(page, "#terms .earlier"), (1 - y) / (1 - p.numpy()) / 4)
     assert np.array_equal(numbers(page, "#terms .total"), p.grad)
 
@@ -143,7 +143,7 @@ def test_the_quiz_hides_a_gradient_until_it_is_guessed(visit):
     assert page.inner_text("#title") == "∂L/∂t₇ = ∂L/∂L · (−1)"
     on_picture = node(page, "t₇").get_by_text("-1", exact=True)
     node(page, "t₇").click()
-    assert page.locator("#terms .share td, #inspector .gradient td").count() == 0
+    assert page.locator("#terms .contribution td, #inspector .gradient td").count() == 0
     assert page.is_disabled("#next") and not on_picture.is_visible()
 
     def guess(text):
@@ -153,7 +153,7 @@ def test_the_quiz_hides_a_gradient_until_it_is_guessed(visit):
 
     assert guess("").startswith("Enter a number") and page.is_disabled("#next")
     assert guess("3") == "Not 3: it is -1."
-    assert on_picture.is_visible() and numbers(page, "#terms .share") == -1
+    assert on_picture.is_visible() and numbers(page, "#terms .contribution") == -1
     press(page, "ArrowRight")
     assert guess("-1/4") == "Right: it is -0.25."
 
@@ -167,13 +167,13 @@ def test_a_clicker_steps_and_the_keyboard_leaves_an_open_question(visit):
     assert page.inner_text("#title") == "∂L/∂L = 1"
     press(page, "PageDown")
     press(page, "q")
-    assert page.is_hidden("#question") and numbers(page, "#terms .share") == 3
+    assert page.is_hidden("#question") and numbers(page, "#terms .contribution") == 3
 
 
 def test_zero_is_right_where_only_rounding_is_left(visit):
     page = visit(mg.draw(leaf(1.0) * np.array([0.1, 0.2, -0.3])).html())
     press(page, "End")
-    assert 0 < numbers(page, "#terms .share") < 1e-16
+    assert 0 < numbers(page, "#terms .contribution") < 1e-16
     press(page, "q")
     press(page, "0")
     press(page, "Enter")
@@ -234,7 +234,7 @@ def test_names_stay_text(visit):
 def test_a_summarised_graph_with_a_nan_plays_to_the_end(visit):
     page = visit(mg.draw(chain(500, np.sqrt(leaf([-1.0, 4.0], name="x")))).html())
     press(page, "End")
-    assert page.locator("#terms .share td").all_inner_texts() == ["NaN", "0.25"]
+    assert page.locator("#terms .contribution td").all_inner_texts() == ["NaN", "0.25"]
 
 
 def test_it_works_inside_a_notebook(visit):

@@ -38,17 +38,17 @@ def diagnose(survey: Survey, index: int) -> list[Mistake]:
     evidence = Evidence(survey, index)
     if survey.problem.grad is None:
         return own.faults(evidence)
-    views = [evidence]
+    readings = [evidence]
     if evidence.tapes and evidence.tapes[0].fuses:
-        views.append(Evidence(survey, index, view="written"))
+        readings.append(Evidence(survey, index, reading="written"))
     for searches in _ROUNDS:
-        for view in views:
-            found = {m.explanation: m for search in searches for m in search(view)}
+        for reading in readings:
+            found = {m.explanation: m for search in searches for m in search(reading)}
             if found:
                 return list(found.values())[:_TIES]
     name = evidence.name
     text = f"No single mistake reproduces your gradient for {name}: derive it one step at a time."
-    if any(edge.op.name == "clip" and not edge.share(np.ones(1)).all() for edge in evidence.edges):
+    if any(edge.op.name == "clip" and not edge.vjp(np.ones(1)).all() for edge in evidence.edges):
         text += " A clip in f is active here, and clipped values have no slope."
     if not evidence.tapes:
         text += " More mistakes can be named where f runs on tensors."

@@ -9,12 +9,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from minigrad.autodiff.tape import Edge, Reading, Rule
 from minigrad.check.comparison import SLIGHT
 from minigrad.check.probes import Probes, sample
 from minigrad.check.report import Kind, Mistake
 from minigrad.check.survey import Survey
-from minigrad.check.tape import Edge, Rule, Tape, View
-from minigrad.core import Array, Tensor, Value
+from minigrad.check.trace import Trace
+from minigrad.engine import Array, Node, Tensor, Value
 
 # Gives a gradient, at the evidence's elements, for the point with this number.
 Column: TypeAlias = "Callable[[int], Array]"
@@ -29,10 +30,10 @@ class Evidence:
     """One argument's claimed and true gradient, at up to `count` elements and at every point."""
 
     def __init__(
-        self, survey: Survey, index: int, count: int = 512, view: View = "derived"
+        self, survey: Survey, index: int, count: int = 512, reading: Reading = "derived"
     ) -> None:
         self.survey, self.index, self.problem = survey, index, survey.problem
-        self.name, self.view = self.problem.names[index], view
+        self.name, self.reading = self.problem.names[index], reading
         table = survey.tables[index]
         gaps = table.gaps[:, : len(table.elements)].max(axis=0)
         worst = np.argsort(-gaps, kind="stable")[: count // 2]
@@ -53,26 +54,26 @@ class Evidence:
         self.allowed = self.blur + 1e-5 * residual.max(axis=0)
 
         self.rows = list(range(len(survey.points)))[::-1]  # the given point is often special
-        self.tapes: list[Tape] = []
+        self.tapes: list[Trace] = []
         if survey.exact:
-            self.tapes = [tape.seen_as(view) for tape in survey.tapes]
+            self.tapes = [tape.read_as(reading) for tape in survey.tapes]
             # Where f branches, another point may have another graph.
             self.rows = [r for r in self.rows if self.tapes[r].outline == self.tapes[0].outline]
-        self.unaltered = cache(lambda row: self._replay(row, Edge.share))
+        self.unaltered = cache(lambda row: self._replay(row, Edge.vjp))
         self.paths = cache(lambda row: self.tapes[row].downstream(self.tapes[row].leaves[index]))
 
     @cached_property
     def few(self) -> Evidence:
         """The same evidence at so few elements that each can be given its own pass."""
         is_large = sum(x.size for x in self.problem.start) > 100_000
-        return Evidence(self.survey, self.index, 4 if is_large else 12, self.view)
+        return Evidence(self.survey, self.index, 4 if is_large else 12, self.reading)
 
     def mistake(
-        self, kind: Kind, explanation: str, place: str = "", node: Tensor | None = None
+        self, kind: Kind, explanation: str, place: str = "", node: Node | None = None
     ) -> Mistake:
         """A mistake in this argument's gradient; `place` narrows it down."""
         where = f"the gradient for {self.name}" + (f", {place}" if place else "")
-        return Mistake(kind, self.name, explanation, where, node)
+        return Mistake(kind, self.name, explanation, where, Tensor.of(node) if node else None)
 
     def truth(self, row: int) -> Array:
         """The true gradient, as a column."""
@@ -134,7 +135,7 @@ class Evidence:
                 return np.full(len(self.elements), np.nan)
             probes = Probes(problem, point, self.index, self.elements)
             if self.tapes:
-                return probes.project(problem.trace(point).gradients[self.index])
+                return probes.project(problem.trace(point).exact[self.index])
             return np.array([probes.slope(k).value for k in range(len(probes))])
 
         return column
@@ -142,7 +143,7 @@ class Evidence:
     # What follows needs the graph.
 
     def _replay(self, row: int, rule: Rule) -> Array:
-        gradient = self.tapes[row].replay(rule, self.paths(row))[self.index]
+        gradient = self.tapes[row].replayed(rule, self.paths(row))[self.index]
         return gradient.ravel()[self.elements]
 
     def change(self, site: Site, rule: Rule) -> Column:
@@ -150,7 +151,7 @@ class Evidence:
         places = {(edge.number, edge.position) for edge in site}
 
         def altered(edge: Edge, g: Value) -> Value:
-            return rule(edge, g) if (edge.number, edge.position) in places else edge.share(g)
+            return rule(edge, g) if (edge.number, edge.position) in places else edge.vjp(g)
 
         @cache
         def column(row: int) -> Array:
@@ -187,10 +188,10 @@ class Evidence:
     @cached_property
     def allowance(self) -> int:
         """How many replays one search may make."""
-        work = sum(4000 + node.size for tape in self.tapes[:1] for node in tape.nodes)
+        work = sum(4000 + node.value.size for tape in self.tapes[:1] for node in tape.nodes)
         return max(24, int(_WORK / (work + self.problem.start[self.index].size)))
 
-    def node(self, edge: Edge) -> Tensor:
+    def node(self, edge: Edge) -> Node:
         """The tensor that `edge` leads down from."""
         return self.tapes[0].nodes[edge.number]
 
@@ -203,7 +204,7 @@ def data_arrays(survey: Survey) -> list[Array]:
         value
         for step in steps
         for x, value in zip(step.inputs, step.saved, strict=True)
-        if np.size(value) > 1 and not getattr(x, "_tracked", False)
+        if np.size(value) > 1 and not x.tracked
     ]
 
 

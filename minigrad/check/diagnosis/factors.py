@@ -1,6 +1,6 @@
 """Mistakes that multiply the gradient, one of its terms or one path by a number.
 
-Backward is linear in each share, so one replay gives a path's part, and a fit gives its factor.
+Backward is linear in each contribution, so one replay gives a path's part, and a fit gives its factor.
 """
 
 from __future__ import annotations
@@ -10,15 +10,15 @@ from itertools import islice
 
 import numpy as np
 
+from minigrad.autodiff.tape import Edge
 from minigrad.check.diagnosis.evidence import Column, Evidence, Site
 from minigrad.check.diagnosis.wording import cause, formula, near, step_name, too_large
 from minigrad.check.exact import GUARD
 from minigrad.check.report import Mistake
-from minigrad.check.tape import Edge
-from minigrad.core import Tensor
+from minigrad.engine import Node
 
 _SUMS = ("add", "subtract")
-_MOVES = ("negative", "positive", "identity", "sum", "mean", "reshape", "transpose", "cast")
+_MOVES = ("negative", "positive", "identity", "copy", "sum", "mean", "reshape", "transpose", "cast")
 
 
 def is_linear(edge: Edge) -> bool:
@@ -26,12 +26,12 @@ def is_linear(edge: Edge) -> bool:
     name, inputs = edge.op.name, edge.step.inputs
     if name == "multiply" or (name == "divide" and edge.position == 0):
         other = inputs[1 - edge.position]
-        return np.ndim(other) == 0 and not getattr(other, "_tracked", False)
+        return np.ndim(other.value) == 0 and not other.tracked
     return name in _SUMS or name in _MOVES
 
 
 def scaled(
-    evidence: Evidence, factor: float, part: str = "", node: Tensor | None = None
+    evidence: Evidence, factor: float, part: str = "", node: Node | None = None
 ) -> list[Mistake]:
     """The mistake of multiplying the gradient, or `part` of it, by `factor`."""
     yours = f"gradient for {evidence.name}"
@@ -61,17 +61,17 @@ def whole(evidence: Evidence) -> Iterator[Mistake]:
         yield from scaled(evidence, factor, node=_source_of(evidence, factor))
 
 
-def _source_of(evidence: Evidence, factor: float) -> Tensor | None:
+def _source_of(evidence: Evidence, factor: float) -> Node | None:
     """The step that contributes 1 / `factor`, such as the mean; or else the argument."""
     for edge in filter(is_linear, evidence.edges[:100]):
-        if np.allclose(edge.share(np.ones(edge.step.shape)) * factor, 1, rtol=1e-4):
+        if np.allclose(edge.vjp(np.ones(edge.step.value.shape)) * factor, 1, rtol=1e-4):
             return evidence.node(edge)
     return evidence.tapes[0].leaves[evidence.index] if evidence.tapes else None
 
 
 def _part(evidence: Evidence, site: Site) -> Column:
     """The part of the gradient that passes through `site`."""
-    return evidence.change(site, lambda edge, g: 2 * edge.share(g))
+    return evidence.change(site, lambda edge, g: 2 * edge.vjp(g))
 
 
 def paths(evidence: Evidence) -> Iterator[Mistake]:
@@ -80,7 +80,7 @@ def paths(evidence: Evidence) -> Iterator[Mistake]:
     for site in islice(evidence.sites, evidence.allowance):
         numbers = evidence.fit(_part(evidence, site))
         if numbers is None and len(site) > 1:  # in layers, one after another, factors compound
-            flipped = evidence.change(site, lambda edge, g: -edge.share(g))
+            flipped = evidence.change(site, lambda edge, g: -edge.vjp(g))
             numbers = np.array([-2]) if evidence.reproduces(evidence.after(flipped)) else None
         if numbers is not None:
             factor = 1 + float(numbers[0])
@@ -93,7 +93,7 @@ def paths(evidence: Evidence) -> Iterator[Mistake]:
         yield from _overwritten(evidence)
 
 
-def _describe(evidence: Evidence, site: Site) -> tuple[str, Tensor]:
+def _describe(evidence: Evidence, site: Site) -> tuple[str, Node]:
     edge = site[0]
     if len(site) > 1:
         return f"the part that comes through {step_name(evidence, site)}", evidence.node(edge)
@@ -105,17 +105,17 @@ def _describe(evidence: Evidence, site: Site) -> tuple[str, Tensor]:
 
 def _overwritten(evidence: Evidence) -> Iterator[Mistake]:
     """`=` for `+=` at a value with three or more uses keeps only one of them."""
-    uses: dict[Tensor, list[Edge]] = {}
+    uses: dict[Node, list[Edge]] = {}
     for edge in evidence.edges:
         uses.setdefault(edge.parent, []).append(edge)
     choices = ((at, kept) for at in uses.values() if len(at) > 2 for kept in (at[-1], *at[:-1]))
     for edges, kept in islice(choices, evidence.allowance):
         lost = tuple(edge for edge in edges if edge is not kept)
-        if evidence.reproduces(evidence.after(evidence.change(lost, lambda e, g: 0 * e.share(g)))):
+        if evidence.reproduces(evidence.after(evidence.change(lost, lambda e, g: 0 * e.vjp(g)))):
             shared = f"`{formula(evidence, kept.parent)}`"
             text = (
                 f"{shared} is used {len(edges)} times, and your gradient for {evidence.name} "
-                "counts only one use. The shares add up: write += and not =."
+                "counts only one use. The contributions add up: write += and not =."
             )
             yield evidence.mistake("missing", text, f"at {shared}", kept.parent)
             return

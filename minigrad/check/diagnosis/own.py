@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from functools import partial
 
+from minigrad.autodiff.tape import Edge
 from minigrad.check.comparison import SLIGHT
 from minigrad.check.diagnosis.evidence import Evidence
 from minigrad.check.diagnosis.factors import whole
@@ -13,7 +14,7 @@ from minigrad.check.points import nearby_points
 from minigrad.check.problem import Problem
 from minigrad.check.report import Mistake
 from minigrad.check.survey import Survey
-from minigrad.check.tape import Edge
+from minigrad.engine import Tensor
 
 _USES = 3  # how many uses of one rule are checked
 
@@ -29,7 +30,7 @@ def faults(evidence: Evidence) -> list[Mistake]:
             if edge.parent in below and seen[edge.op, edge.position] <= _USES:
                 place = f"in rule {edge.position + 1} of {edge.op.name}"
                 if found := _in_rule(edge, evidence, place):
-                    return [replace(mistake, node=node) for mistake in found]
+                    return [replace(mistake, node=Tensor.of(node)) for mistake in found]
     if evidence.survey.tables[evidence.index].gaps.max() < SLIGHT:
         return [evidence.mistake("unknown", "Each rule in the graph is right.")]
     text = (

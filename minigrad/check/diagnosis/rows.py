@@ -7,11 +7,11 @@ from functools import cache
 
 import numpy as np
 
+from minigrad.autodiff.passes import gradients, recorded_gradients
+from minigrad.autodiff.tape import Edge
 from minigrad.check.diagnosis.evidence import Evidence, batch_size, data_arrays
 from minigrad.check.report import Mistake
-from minigrad.check.tape import Edge
-from minigrad.core import Array, Tensor, Value
-from minigrad.core.passes import gradients, recorded_gradients
+from minigrad.engine import Array, Node, Tensor, Value
 
 _PLACE = "in the sum over the rows"
 
@@ -41,7 +41,7 @@ def _on_slices(evidence: Evidence, slices: dict[str, Array]) -> Iterator[Mistake
     """It is the gradient on some of the data. This reruns f, and needs no graph."""
     few, m = evidence.few, batch_size(evidence.survey)
     batch = {i: x for i, x in few.problem.data.items() if m in np.shape(x)}
-    for text, kept in slices.items() if batch and evidence.view == "derived" else ():
+    for text, kept in slices.items() if batch and evidence.reading == "derived" else ():
         gradient = few.with_data({i: x.take(kept, x.shape.index(m)) for i, x in batch.items()})
         # With fewer rows a mean has another divisor, and a penalty may or may not share it.
         for penalty in ([], [few.values]):
@@ -72,40 +72,44 @@ def weights(evidence: Evidence) -> Iterator[Mistake]:
 
 def _sums_over_rows(evidence: Evidence, m: int) -> list[Edge]:
     """The edges where the batch's axis ends. A penalty on m weights has no data under it."""
-    with_data: set[Tensor] = set()
+    with_data: set[Node] = set()
     for edge in reversed(evidence.edges):
-        constants = (x for x in edge.step.inputs if not getattr(x, "_tracked", False))
-        if edge.parent in with_data or any(m in np.shape(x) for x in constants):
+        constants = (x for x in edge.step.inputs if not x.tracked)
+        if edge.parent in with_data or any(m in np.shape(x.value) for x in constants):
             with_data.add(evidence.node(edge))
     return [
         edge
         for edge in evidence.edges
-        if edge.parent in with_data and m in edge.parent.shape and m not in edge.step.shape
+        if edge.parent in with_data
+        and m in edge.parent.value.shape
+        and m not in edge.step.value.shape
     ]
 
 
 def _parts_by_row(evidence: Evidence, row: int, exits: list[Edge], m: int) -> Array:
     """Each row's part of each element, at the cost of a pass an element and not a pass a row."""
     tape, places = evidence.tapes[row], {(edge.number, edge.position) for edge in exits}
-    leaf, shares = tape.leaves[evidence.index], []
+    leaf, contributions = tape.leaves[evidence.index], []
 
     def keep(edge: Edge, g: Value) -> Value:
-        share = edge.share(g)
+        contribution = edge.vjp(g)
         if (edge.number, edge.position) in places:
-            shares.append((edge.parent, np.broadcast_to(share, edge.parent.shape)))
-        return share
+            contributions.append(
+                (edge.parent, np.broadcast_to(contribution, edge.parent.value.shape))
+            )
+        return contribution
 
-    tape.replay(keep)
+    tape.replayed(keep)
     parts = np.zeros((len(evidence.elements), m))
-    for node, share in shares:
-        # The gradient is linear in the share, so its own gradient says what each row adds.
-        seed = Tensor(share, requires_grad=True)
-        gradient = recorded_gradients(node, seed)[leaf]
+    for node, contribution in contributions:
+        # The gradient is linear in the contribution, so its own gradient says what each row adds.
+        seed = Tensor(contribution, requires_grad=True)
+        gradient = recorded_gradients(node, seed)[leaf].node
         for part, element in zip(parts, evidence.elements, strict=True):
-            unit = np.zeros(leaf.shape)
+            unit = np.zeros(leaf.value.shape)
             unit.flat[element] = 1
-            each = share * gradients(gradient, unit, seed.order).get(seed, 0)
-            part += np.moveaxis(each, node.shape.index(m), 0).reshape(m, -1).sum(axis=1)
+            each = contribution * gradients(gradient, unit, seed.node.order).get(seed.node, 0)
+            part += np.moveaxis(each, node.value.shape.index(m), 0).reshape(m, -1).sum(axis=1)
     return parts
 
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from minigrad.autodiff.tape import Edge, Rule, identity_of
 from minigrad.check.diagnosis.evidence import Evidence, Site, batch_size
 from minigrad.check.diagnosis.factors import is_linear
 from minigrad.check.diagnosis.wording import formula, step_name, too_large
 from minigrad.check.report import Kind, Mistake
-from minigrad.check.tape import Edge, Rule
-from minigrad.core import Value
+from minigrad.engine import Value
 
 
 class Slip(NamedTuple):
@@ -29,31 +29,33 @@ def _input(edge: Edge) -> Value:
 
 
 def _output(edge: Edge) -> Value:
-    return edge.step._value
+    return edge.step.value
 
 
 def _slope(edge: Edge) -> Value:
-    return edge.share(np.ones(edge.step.shape))
+    return edge.vjp(np.ones(edge.step.value.shape))
 
 
 def _at(edge: Edge, g: Value, position: int, value: Value, recompute: bool = True) -> Value:
     """The rule, with `value` in place of one input."""
     saved = [value if i == position else x for i, x in enumerate(edge.step.saved)]
-    return edge.share(g, edge.op.forward(*saved, **edge.step.options) if recompute else None, saved)
+    return edge.vjp(g, edge.op.forward(*saved, **edge.step.options) if recompute else None, saved)
 
 
 def _assigned(edge: Edge, g: Value) -> Value:
-    share = np.zeros(edge.parent.shape)
-    share[edge.step.options["index"]] = g
-    return share
+    contribution = np.zeros(edge.parent.value.shape)
+    contribution[edge.step.options["index"]] = g
+    return contribution
 
 
 def _spread(edge: Edge, g: Value) -> Value:
-    return edge.share(g, np.zeros(edge.step.shape), [np.zeros(edge.parent.shape)])  # all tie
+    return edge.vjp(
+        g, np.zeros(edge.step.value.shape), [np.zeros(edge.parent.value.shape)]
+    )  # all tie
 
 
 _SKIPPED = Slip("skips the derivative of {}", lambda e, g: g)
-_TWICE = Slip("applies the derivative of {} twice", lambda e, g: e.share(e.share(g)))
+_TWICE = Slip("applies the derivative of {} twice", lambda e, g: e.vjp(e.vjp(g)))
 _ACTIVATIONS = [
     Slip(
         "takes the derivative of {} at its output, not at its input",
@@ -61,7 +63,7 @@ _ACTIVATIONS = [
     ),
     Slip(
         "puts the input of {} into a derivative that needs its output",
-        lambda e, g: e.share(g, out=_input(e)),
+        lambda e, g: e.vjp(g, out=_input(e)),
     ),
     Slip("multiplies by {} itself, not by its derivative", lambda e, g: g * _output(e)),
     Slip("multiplies by the input of {}, not by its derivative", lambda e, g: g * _input(e)),
@@ -71,11 +73,11 @@ _ACTIVATIONS = [
     ),
     Slip(
         "has a factor out * (1 - out) too many at {}",
-        lambda e, g: e.share(g) * _output(e) * (1 - _output(e)),
+        lambda e, g: e.vjp(g) * _output(e) * (1 - _output(e)),
     ),
     Slip("uses 1 - out**2 as the derivative of {}", lambda e, g: g * (1 - _output(e) ** 2)),
     Slip("uses x > 0 as the derivative of {}", lambda e, g: g * (_input(e) > 0)),
-    Slip("uses 1 minus the derivative of {}", lambda e, g: g - e.share(g)),
+    Slip("uses 1 minus the derivative of {}", lambda e, g: g - e.vjp(g)),
     Slip("divides by the derivative of {}", lambda e, g: g / _slope(e)),
     Slip(
         "uses the derivative of {} without multiplying by what comes from above",
@@ -96,7 +98,7 @@ def _general(evidence: Evidence, edge: Edge) -> Iterator[Slip]:
         yield Slip("spreads the gradient of {} over all elements, not the chosen one", _spread)
     if _is_row_weight(evidence, edge):
         yield Slip("leaves out the rows' weights in {}", _SKIPPED.rule, "samples")
-    elif edge.op.elementwise or step.shape == edge.parent.shape:
+    elif edge.op.elementwise or step.value.shape == edge.parent.value.shape:
         mask = edge.op.selects and edge.op.elementwise
         yield _SKIPPED._replace(text="forgets the mask of {}") if mask else _SKIPPED
         yield _TWICE
@@ -108,15 +110,13 @@ def _general(evidence: Evidence, edge: Edge) -> Iterator[Slip]:
                 lambda e, g, i=i: _at(e, g, i, e.step.saved[i].T, recompute=False),  # type: ignore[misc]
                 "shape",
             )
-    if len(shape := edge.parent.shape) == 2 and shape[0] == shape[1] > 1:
-        yield Slip("transposes what comes back through {}", lambda e, g: e.share(g).T, "shape")
+    if len(shape := edge.parent.value.shape) == 2 and shape[0] == shape[1] > 1:
+        yield Slip("transposes what comes back through {}", lambda e, g: e.vjp(g).T, "shape")
 
 
 def _is_row_weight(evidence: Evidence, edge: Edge) -> bool:
     """Whether the step multiplies by a positive constant for each row."""
-    if edge.op.name != "multiply" or getattr(
-        edge.step.inputs[1 - edge.position], "_tracked", False
-    ):
+    if edge.op.name != "multiply" or edge.step.inputs[1 - edge.position].tracked:
         return False
     weights = edge.step.saved[1 - edge.position]
     return bool(np.size(weights) == batch_size(evidence.survey) and np.all(weights > 0))
@@ -129,15 +129,16 @@ def _misplaced(evidence: Evidence, edge: Edge) -> Iterator[Slip]:
     tape_of = {id(tape.step_of(tape.nodes[edge.number])): tape for tape in alike}
     numbers = range(max(edge.number - 30, 0), min(edge.number + 30, len(first.nodes)))
     others = {
-        id(x): (number, j, x)
+        identity_of(x): (number, j, x)
         for number in sorted(numbers, key=lambda n: abs(n - edge.number))
         for j, x in enumerate(first.step_of(first.nodes[number]).inputs)
-        if np.ndim(x) or getattr(x, "_tracked", False)
+        if np.ndim(x.value) or x.tracked
     }
     for i, right in enumerate(edge.step.inputs):
         stretches = edge.op.elementwise and i == edge.position
         for number, j, wrong in others.values():
-            if wrong is right or not _stands_in(np.shape(wrong), np.shape(right), stretches):
+            fits = _stands_in(np.shape(wrong.value), np.shape(right.value), stretches)
+            if identity_of(wrong) == identity_of(right) or not fits:
                 continue
 
             def rule(e: Edge, g: Value, i: int = i, number: int = number, j: int = j) -> Value:
@@ -196,14 +197,14 @@ def other_prediction(evidence: Evidence) -> Iterator[Mistake]:
     """The short form ŷ − y has something else for ŷ. No one rule gives that."""
     for edge in evidence.edges[: evidence.allowance]:
         for what, stand_in in _STAND_INS.items() if edge.op.name in ("sigmoid", "softmax") else ():
-            swap = evidence.change((edge,), lambda e, g, f=stand_in: e.share(g) + f(e) - _output(e))  # type: ignore[misc]
+            swap = evidence.change((edge,), lambda e, g, f=stand_in: e.vjp(g) + f(e) - _output(e))  # type: ignore[misc]
             if evidence.fit(swap) is not None:
                 text = f"uses {what} where it needs the probabilities, {{}}"
-                yield _blame(evidence, (edge,), Slip(text, Edge.share))
+                yield _blame(evidence, (edge,), Slip(text, Edge.vjp))
 
 
 _PIECES: list[Rule] = [
-    lambda e, g: e.share(g),
+    lambda e, g: e.vjp(g),
     lambda e, g: g,
     lambda e, g: g * _output(e),
     lambda e, g: g * _output(e) ** 2,
@@ -216,11 +217,11 @@ def other_polynomial(evidence: Evidence) -> Iterator[Mistake]:
     sites = [site for site in evidence.sites if site[0].op.elementwise and not is_linear(site[0])]
     for site in sites[: evidence.allowance // len(_PIECES)]:
         columns = [
-            evidence.change(site, lambda e, g, piece=piece: e.share(g) + piece(e, g))  # type: ignore[misc]
+            evidence.change(site, lambda e, g, piece=piece: e.vjp(g) + piece(e, g))  # type: ignore[misc]
             for piece in _PIECES
         ]
         if evidence.fit(*columns) is not None:
             yield _blame(
-                evidence, site, Slip("has a wrong formula for the derivative of {}", Edge.share)
+                evidence, site, Slip("has a wrong formula for the derivative of {}", Edge.vjp)
             )
             return

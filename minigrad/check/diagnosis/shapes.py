@@ -16,7 +16,7 @@ from minigrad.check.probes import sample
 from minigrad.check.problem import Point, Problem
 from minigrad.check.report import Mistake
 from minigrad.check.survey import Survey
-from minigrad.core import Array
+from minigrad.engine import Array
 
 _PAIRING = (
     "shape (m,) meets shape (m, 1), and NumPy pairs every row with every other. "
@@ -110,9 +110,9 @@ def rearranged(evidence: Evidence) -> Iterator[Mistake]:
 def other_axis(evidence: Evidence) -> Iterator[Mistake]:
     """A vector was broadcast to a square, so a sum over the wrong axis has the right shape."""
     for edge in evidence.edges[: evidence.allowance]:
-        length = edge.parent.size
-        if length > 1 and edge.op.elementwise and edge.step.shape == (length, length):
-            turned = evidence.change((edge,), lambda e, g: e.share(g).T)
+        length = edge.parent.value.size
+        if length > 1 and edge.op.elementwise and edge.step.value.shape == (length, length):
+            turned = evidence.change((edge,), lambda e, g: e.vjp(g).T)
             if evidence.reproduces(evidence.after(turned)):
                 step = step_name(evidence, (edge,))
                 text = f"Your gradient for {evidence.name} sums over the wrong axis at {step}."

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from minigrad.autodiff.tape import identity_of
 from minigrad.check.arguments import outer_variables
 from minigrad.check.diagnosis.evidence import Evidence, Site, batch_size, data_arrays
-from minigrad.core import Array, Tensor, Value
+from minigrad.engine import Array, Node, Value
 
 _SYMBOLS = {
     "add": "+",
@@ -31,26 +32,26 @@ _FORMS: dict[str, Callable[[Array], Array]] = {
 _LONGEST = 52
 
 
-def formula(evidence: Evidence, x: Value) -> str:
+def formula(evidence: Evidence, x: Node) -> str:
     """The expression that made `x`, in as much detail as fits into a sentence."""
     texts = (_spell(evidence, x, depth) for depth in (5, 4, 3, 2))
     return next((text for text in texts if len(text) <= _LONGEST), _spell(evidence, x, 1))
 
 
-def _spell(evidence: Evidence, x: Value, depth: int, bracket: bool = False) -> str:
+def _spell(evidence: Evidence, x: Node, depth: int, bracket: bool = False) -> str:
     tape = evidence.tapes[0]
-    name = next((key for key, arg in tape.named.items() if arg is x and type(x) is not int), None)
-    if name := name or (x.name if isinstance(x, Tensor) else None):
+    own = identity_of(x)
+    name = next((key for key, arg in tape.named.items() if identity_of(arg) == own), None)
+    if name := name or (x.tag.name if x.tag else None):
         return name
-    if not isinstance(x, Tensor) or x.op is None:
-        text = _constant(evidence, x._value if isinstance(x, Tensor) else x)
+    if x.op is None:
+        text = _constant(evidence, x.value)
         return f"({text})" if bracket and " " in text else text
     step = tape.step_of(x)
-    assert step.op is not None
     op, first = step.op.name, step.inputs[0]
-    if op == "identity":
+    if op in ("identity", "copy"):
         return _spell(evidence, first, depth, bracket)
-    if op == "negative" and getattr(first, "op", None) is step.op:
+    if op == "negative" and first.op is step.op:
         return _spell(evidence, first.inputs[0], depth, bracket)
     if depth == 0:
         return "..."

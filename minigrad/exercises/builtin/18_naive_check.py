@@ -16,8 +16,6 @@ So a failed check is evidence and not proof. Write a better one, with three chan
 `minigrad.gradcheck`, which explains your mistakes in this course, has the same three verdicts.
 """
 
-import numpy as np
-
 
 def naive_check(f, x, claimed):
     """Given, to improve on."""

@@ -1,0 +1,18 @@
+"""What is built on the engine's backward pass: exact formulas, the tape, `grad` and its relatives.
+
+Importing it fills the engine's hooks.
+"""
+
+from minigrad.autodiff import constants, copying, passes, stable
+from minigrad.autodiff.forms import kind_of, logits_of
+from minigrad.autodiff.transforms import grad, hessian, hvp, jacobian, jvp, value_and_grad, vjp
+from minigrad.engine import Tensor
+from minigrad.engine.op import Hooks
+
+Hooks.constant, Hooks.rewrite, Hooks.sources = constants.constant, stable.rewrite, stable.SOURCES
+Tensor._gradients = passes.with_retained  # type: ignore[assignment]
+
+__all__ = [
+    "copying", "grad", "hessian", "hvp", "jacobian", "jvp", "kind_of", "logits_of",
+    "value_and_grad", "vjp",
+]  # fmt: skip

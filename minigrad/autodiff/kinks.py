@@ -1,0 +1,61 @@
+"""The square of a length, which is smooth at the length's own kink.
+
+‖w‖ has the gradient 0 at w = 0, so step by step ‖w‖² would have the Hessian 0 there, not 2I.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from minigrad.autodiff.forms import NO_FORM, Form, is_same
+from minigrad.engine import Node, Op, Tensor
+from minigrad.engine.basic import multiply
+from minigrad.ops import elementwise as ew
+from minigrad.ops.declare import is_plain
+from minigrad.ops.reductions import length
+
+SQUARES: dict[Op, Callable[..., Any]] = {
+    ew.absolute: ew.square,
+    ew.fabs: ew.square,
+    ew.hypot: lambda a, b: a * a + b * b,
+    length: lambda x, **options: (x * x).sum(**options),
+}
+# Only a recorded length has this form, so its graph tells the rest. `known` counts its factors.
+LENGTH = Form("length", None, known=0)
+_MOST_FACTORS = 4
+
+
+def multiple(*inputs: Node) -> Form | None:
+    """The form of a length times a factor, or over one."""
+    factors = 1 + max(x.form.known for x in inputs if _is_length(x))
+    return LENGTH._replace(known=factors) if factors <= _MOST_FACTORS else None
+
+
+def smooth_product(a: Node, b: Node) -> Tensor | None:
+    """a · b with no root in it, if both are multiples of one length that is zero somewhere."""
+    if not is_plain(a.value) or np.all(a.value):
+        return None
+    (root, left), (other, right) = _factorised(a), _factorised(b)
+    if not is_same(root, other):
+        return None
+    square = SQUARES[root.op](*map(_operand, root.inputs, [root] * 2), **root.options)
+    step = multiply(left * right, square).node
+    return Tensor.of(Node(a.value * b.value, step.tracked, None, multiply, step.inputs, step.saved))
+
+
+def _is_length(x: Node) -> bool:
+    return (x.form or NO_FORM).kind == "length"
+
+
+def _operand(x: Node, result: Node) -> Any:
+    return Tensor.of(x) if x.tracked else np.asarray(x.value, result.value.dtype)
+
+
+def _factorised(x: Node) -> tuple[Node, Any]:
+    """The length in `x`, and what it is multiplied by."""
+    if x.op in SQUARES:
+        return x, x.value.dtype.type(1)
+    inner = next(filter(_is_length, x.inputs))
+    root, factor = _factorised(inner)
+    return root, x.op(*(factor if y is inner else _operand(y, x) for y in x.inputs))

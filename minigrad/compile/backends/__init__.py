@@ -1,0 +1,1 @@
+"""The ways to run a program: `replay` as NumPy calls, or `source` and `cache` as machine code."""

@@ -1,0 +1,13 @@
+"""The engine. It needs only NumPy. Read `node`, `backward`, `tensor`, `op` and `basic`, in order."""
+
+from .arrays import Array, Value
+from .basic import add, log, matmul, relu, sigmoid
+from .node import Node
+from .op import Op
+from .recording import no_grad
+from .tensor import NUMPY, Operand, Tensor
+
+__all__ = [
+    "NUMPY", "Array", "Node", "Op", "Operand", "Tensor", "Value",
+    "add", "log", "matmul", "no_grad", "relu", "sigmoid",
+]  # fmt: skip

@@ -1,0 +1,1 @@
+"""From a tape to what is drawn: vertices, their names, formulas and labels."""

@@ -1,0 +1,163 @@
+"""What each node is called: the user's own name where there is one, else the textbook's letter."""
+
+import inspect
+import re
+from collections import Counter
+from collections.abc import Container, Mapping
+from typing import Any
+
+import numpy as np
+
+from minigrad.autodiff import kind_of
+from minigrad.autodiff.tape import identity_of
+from minigrad.engine import Array, Tensor, basic
+from minigrad.ops import elementwise, entropy, normalising
+from minigrad.ops.linalg.affine import affine
+from minigrad.viz.graph.vertices import Vertex, enclosing
+
+LOG_LOSSES = (basic.log, entropy.binary, entropy.categorical)
+_ACTIVATIONS = (basic.sigmoid, normalising.softmax_op, basic.relu, elementwise.tanh)
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+_MOST_INPUTS_COMPARED, _LONGEST_TEXT = 32, 200
+# What would break a line, reverse the rest of it, or be invalid in XML. Not str.isprintable, which
+# also refuses the joiners and spaces that emoji, Persian and Japanese are spelled with.
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def legible(words: str) -> str:
+    """A user's text as one line of limited length, with its control characters spelled out."""
+    shown = _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], words)
+    return shown if len(shown) <= _LONGEST_TEXT else shown[:_LONGEST_TEXT] + "…"
+
+
+def callers_variables() -> dict[str, Any]:
+    """The variables of the nearest caller outside minigrad, its local ones first."""
+    frame = inspect.currentframe()
+    while frame is not None and str(frame.f_globals.get("__name__")).split(".")[0] == "minigrad":
+        frame = frame.f_back
+    scopes = () if frame is None else (frame.f_locals, frame.f_globals)
+    found: dict[str, Any] = {}
+    for scope in scopes:
+        for name, thing in list(scope.items()):
+            # Notebooks keep earlier results in _, __ and _1.
+            if str(name).isidentifier() and not name.startswith("_"):
+                found.setdefault(name, thing)
+    return found
+
+
+def named(nodes: list[Vertex], variables: Mapping[str, Any]) -> list[Vertex]:
+    """`nodes` with a name each, less the arrays that are only 1 − another."""
+    called = {identity_of(thing): str(name) for name, thing in reversed(list(variables.items()))}
+    if nodes[-1].op is not None:
+        # The result is L whatever variable holds it, so one expression always gives one picture.
+        called.pop(identity_of(nodes[-1].origin), None)
+    called |= _name_modules(nodes, called)
+    for node in nodes:
+        own, path = (getattr(node.origin.tag, key, None) for key in ("name", "path"))
+        choices = (own, called.get(identity_of(node.origin)), path)
+        node.name = next((legible(name) for name in choices if isinstance(name, str) and name), "")
+    uses = Counter(node.name for node in nodes if node.name)
+    _number({node: node.name for node in nodes if uses[node.name] > 1}, taken=uses.keys())
+    inputs = [node for node in nodes if _is_recognisable(node)]
+    if len(inputs) <= _MOST_INPUTS_COMPARED:
+        for node in inputs:
+            node.name = node.name or _variable_equal_to(node.value, variables)
+        nodes = _without_complements(nodes, inputs)
+    # An unnamed array of features may be −X or a batch, and must not pass for the user's X.
+    _number(_letters(nodes), taken={node.name for node in nodes} | ({"X"} & variables.keys()))
+    return nodes
+
+
+def is_sigmoid(node: Vertex) -> bool:
+    """Whether `node` is a sigmoid, by name or spelled out as 1 / (1 + exp(−z))."""
+    spellings = (basic.sigmoid, elementwise.divide, elementwise.reciprocal)
+    return node.op in spellings and kind_of(node.origin) == "sigmoid"
+
+
+def _name_modules(nodes: list[Vertex], called: dict[int, str]) -> dict[int, str]:
+    """Give each box its path, and return the path of each parameter by its id."""
+    boxes = dict.fromkeys(box for node in nodes if node.box for box in enclosing(node.box))
+    models = {id(box.module): box.module for box in boxes if box.parent is None}
+    owners = [m for m in models.values() if any(isinstance(x, Tensor) for _, x in m.members())]
+    paths: dict[int, str] = {}
+    for number, model in enumerate(owners, 1):
+        # Two models may both have a `weight`.
+        own_name = called.get(id(model), _numbered(type(model).__name__, number))
+        prefix = own_name if len(owners) > 1 else ""
+        for path, member in model.members():
+            paths.setdefault(identity_of(member), ".".join(filter(None, (prefix, path))))
+    for box in boxes:
+        box.path = paths.get(id(box.module), "")
+    return paths
+
+
+def _is_recognisable(node: Vertex) -> bool:
+    """Whether it is an input that its numbers identify. Arrays of zeros are equal by chance."""
+    if node.op is not None or node.is_parameter:
+        return False
+    return bool(node.value.size == 1 or (node.value != node.value.flat[:1]).any())
+
+
+def _variable_equal_to(value: Array, variables: Mapping[str, Any]) -> str:
+    """The name of an array with these numbers, as y has those of y.reshape(-1, 1), or ""."""
+    for name, array in variables.items():
+        is_numeric = type(array) is np.ndarray and array.dtype.kind in "fiub"
+        if is_numeric and np.array_equal(array.squeeze(), value.squeeze()):
+            return legible(str(name))
+    return ""
+
+
+def _without_complements(nodes: list[Vertex], inputs: list[Vertex]) -> list[Vertex]:
+    """NumPy computes 1 − y before minigrad sees it. Find y by its numbers, and draw from there."""
+    inputs = sorted(inputs, key=lambda node: not node.name)
+    originals: dict[Vertex, Vertex] = {}
+    for place, node in enumerate(inputs):
+        for other in () if node.name else inputs[:place]:
+            is_like = other not in originals and other.value.shape == node.value.shape
+            if is_like and np.array_equal(node.value, 1 - other.value):
+                originals.setdefault(node, other)
+    for node in nodes if originals else ():
+        for edge in node.edges:
+            if edge.source in originals:
+                edge.source, edge.complement = originals[edge.source], True
+    return [node for node in nodes if node not in originals]
+
+
+def _letters(nodes: list[Vertex]) -> dict[Vertex, str]:
+    """A letter for each node that has no name."""
+    letters = {nodes[-1]: "L" if nodes[-1].value.size == 1 else "out"}
+    for node in reversed(nodes):
+        for edge in node.edges:
+            if letter := _letter(edge.source, node, edge.position):
+                letters.setdefault(edge.source, letter)
+    return {node: letters.get(node) or _plain_letter(node) for node in nodes if not node.name}
+
+
+def _number(stems: dict[Vertex, str], taken: Container[str]) -> None:
+    """Name each node by its stem, with a subscript where that is shared or `taken`."""
+    totals, counts = Counter(stems.values()), Counter[str]()
+    for node, stem in stems.items():
+        node.name = stem if totals[stem] == 1 else ""
+        while not node.name or node.name in taken:
+            counts[stem] += 1
+            node.name = _numbered(stem, counts[stem])
+
+
+def _letter(node: Vertex, user: Vertex, position: int) -> str | None:
+    """The letter that the lessons give `node`, going by what `user` does with it."""
+    if node.op is None:
+        is_features = user.op in (basic.matmul, affine) and position == 0
+        return "X" if is_features and not node.is_parameter else None
+    if user.op in LOG_LOSSES and (is_sigmoid(node) or node.op is normalising.softmax_op):
+        return "ŷ"
+    return "z" if user.op in _ACTIVATIONS else None
+
+
+def _plain_letter(node: Vertex) -> str:
+    if node.op is None:
+        return "θ" if node.is_parameter else "c"
+    return "a" if node.op in _ACTIVATIONS else "t"
+
+
+def _numbered(letter: str, number: int) -> str:
+    return letter + str(number).translate(_SUBSCRIPTS)

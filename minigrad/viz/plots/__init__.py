@@ -1,0 +1,1 @@
+"""Plots of training and of a model's predictions."""

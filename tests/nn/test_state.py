@@ -1,0 +1,222 @@
+"""All that a model keeps is found, trained and saved, or else it is refused."""
+
+import collections
+import dataclasses
+import re
+import types
+
+import numpy as np
+import pytest
+
+import minigrad as mg
+from minigrad import nn, optim
+from tests.helpers import close, leaf
+
+KINDS = pytest.mark.parametrize("kind", [np.array, mg.Tensor])
+
+
+class Centre(nn.Module):
+    """Subtracts the mean of the rows that it last trained on."""
+
+    def __init__(self, kind):
+        self.kind = kind
+        self.mean = kind(np.zeros(2))
+        self.linear = nn.Linear(2, 1, rng=0)
+
+    def observe(self, X):
+        self.mean = self.kind(X.mean(axis=0))
+        return self
+
+    def forward(self, x):
+        return self.linear(x - self.mean)
+
+
+class Holder(nn.Module):
+    def __init__(self, **attributes):
+        for name, value in attributes.items():
+            setattr(self, name, value)
+
+
+@pytest.fixture
+def X(rng):
+    return rng.normal(50, size=(8, 2))
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.safetensors"
+
+
+@KINDS
+@pytest.mark.parametrize("wrap", [lambda model: model, nn.Sequential])
+def test_a_running_mean_survives_saving_and_loading(kind, wrap, X, path):
+    model, fresh = wrap(Centre(kind).observe(X)), Centre(kind)
+    mg.save(model.state_dict(), path)
+    wrap(fresh).load_state_dict(mg.load(path))
+    fresh.eval()
+    close(fresh(X), model(X).numpy())
+    assert type(fresh.mean) is type(kind([0.0]))
+    assert len(list(fresh.parameters())) == 2
+
+
+@KINDS
+def test_a_running_mean_survives_a_checkpoint(kind, X, path):
+    model, fresh = Centre(kind).observe(X), Centre(kind)
+    mg.save_checkpoint(path, model, optim.Adam(model.parameters()))
+    mg.load_checkpoint(path, fresh, optim.Adam(fresh.parameters()))
+    close(fresh.mean, X.mean(axis=0))
+
+
+@KINDS
+@pytest.mark.parametrize("box", [lambda a: [a], lambda a: {0: a}, lambda a: (a,)])
+def test_arrays_in_containers_are_state_too(kind, box):
+    fresh = Holder(kept=box(kind([0.0, 0.0])))
+    fresh.load_state_dict(Holder(kept=box(kind([1.0, 2.0]))).state_dict())
+    close(fresh.kept[0], [1, 2])
+
+
+@pytest.mark.parametrize("array", [np.array([2**60 + 1]), np.array([True]), np.float32(3)[...]])
+def test_state_keeps_its_type_and_shape(array, path):
+    fresh = Holder(kept=np.zeros_like(array))
+    mg.save(Holder(kept=array).state_dict(), path)
+    fresh.load_state_dict(mg.load(path))
+    np.testing.assert_array_equal(fresh.kept, array, strict=True)
+
+
+def test_state_is_copied_on_the_way_out_and_on_the_way_in():
+    model = Holder(mean=np.ones(2))
+    state = model.state_dict()
+    model.mean += 1
+    close(state["mean"], [1, 1])
+    model.load_state_dict(state)
+    model.mean += 1
+    close(state["mean"], [1, 1])
+
+
+@KINDS
+def test_a_file_without_the_running_mean_still_loads(kind, X):
+    model = Centre(kind).observe(X)
+    model.load_state_dict({"linear.weight": np.ones((2, 1)), "linear.bias": np.ones(1)})
+    close(model.linear.weight, np.ones((2, 1)))
+    close(model.mean, X.mean(axis=0))
+
+
+@KINDS
+def test_a_file_without_a_parameter_is_refused_and_changes_nothing(kind):
+    model = Centre(kind)
+    with pytest.raises((KeyError, ValueError), match=r"linear\.bias"):
+        model.load_state_dict({"mean": np.ones(2), "linear.weight": np.ones((2, 1))})
+    close(model.mean, [0, 0])
+
+
+def test_a_remembered_activation_is_not_state():
+    model = Holder(weight=nn.Parameter([1.0]))
+    model.last = model.weight * 2
+    assert list(model.state_dict()) == ["weight"]
+
+
+def new_run(make, position, shape=()):
+    model, scale = nn.Linear(2, 1, rng=0), make(np.ones(shape))
+    parameters = list(model.parameters())
+    parameters.insert(position, scale)
+    return model, scale, optim.Adam(parameters, lr=0.1)
+
+
+def take_steps(model, scale, adam, X):
+    for _ in range(3):
+        adam.zero_grad()
+        ((scale * model(X) - 1) ** 2).mean().backward()
+        adam.step()
+
+
+@pytest.mark.parametrize("make", [leaf, nn.Parameter])
+@pytest.mark.parametrize("position", [0, 2])
+def test_a_checkpoint_holds_a_parameter_that_only_the_optimizer_knows(make, position, X, path):
+    model, scale, adam = new_run(make, position)
+    take_steps(model, scale, adam, X)
+    mg.save_checkpoint(path, model, adam)
+    resumed, resumed_scale, resumed_adam = new_run(make, position)
+    assert mg.load_checkpoint(path, resumed, resumed_adam) == {}
+    close(resumed_scale, scale.numpy())
+    take_steps(model, scale, adam, X)
+    take_steps(resumed, resumed_scale, resumed_adam, X)
+    close(resumed(X) * resumed_scale, (model(X) * scale).numpy())
+
+
+def test_such_a_parameter_of_another_shape_is_refused_and_nothing_changes(path):
+    model, _, adam = new_run(leaf, 2)
+    model.bias.data = np.ones(1)
+    mg.save_checkpoint(path, model, adam)
+    other, _, other_adam = new_run(leaf, 2, shape=(3,))
+    with pytest.raises(ValueError):
+        mg.load_checkpoint(path, other, other_adam)
+    close(other.bias, [0])
+
+
+@dataclasses.dataclass(slots=True)
+class Record:
+    kept: object
+
+
+class Plain:
+    def __init__(self, kept):
+        self.kept = kept
+
+
+class Slotted(nn.Module):
+    __slots__ = ("kept",)
+
+    def __init__(self, kept):
+        self.kept = kept
+
+
+PLACES = {
+    "class attribute": lambda p: type("Model", (nn.Module,), {"kept": p})(),
+    "inherited": lambda p: type("Child", (type("Base", (nn.Module,), {"kept": [p]}),), {})(),
+    "slot": Slotted,
+    "inherited slot": lambda p: type("Child", (Slotted,), {})(p),
+    "deque": lambda p: Holder(kept=collections.deque([p])),
+    "namespace": lambda p: Holder(kept=types.SimpleNamespace(inner=p)),
+    "namespace in a list": lambda p: Holder(kept=[types.SimpleNamespace(inner={"p": p})]),
+    "dataclass": lambda p: Holder(kept=Record(p)),
+    "plain object": lambda p: Holder(kept=Plain(p)),
+    "UserDict": lambda p: Holder(kept=collections.UserDict(inner=p)),
+    "set": lambda p: Holder(kept={p}),
+}
+
+
+@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize("in_a_layer", [False, True])
+def test_a_parameter_in_an_unusual_place_is_found_or_refused(place, in_a_layer):
+    p = nn.Parameter([1.0, 2.0])
+    try:
+        model = PLACES[place](Holder(weight=p) if in_a_layer else p)
+        found, state = list(model.parameters()), model.state_dict()
+    except (TypeError, ValueError, RuntimeError) as error:
+        assert re.search("kept|parameter", str(error))
+        return
+    assert [id(each) for each in found] == [id(p)]
+    model.load_state_dict({name: 2 * array for name, array in state.items()})
+    close(p, [2, 4])
+
+
+def test_a_namespace_that_points_back_at_its_module_is_harmless():
+    model = Holder(weight=nn.Parameter([1.0]), backend=np)
+    model.settings = types.SimpleNamespace(owner=model, rate=0.1)
+    assert list(model.state_dict()) == ["weight"]
+
+
+@pytest.mark.parametrize("tie", [lambda w: w.T, np.transpose, lambda w: 2 * w.T])
+def test_tying_a_weight_to_a_transpose_is_refused_and_points_to_forward(tie):
+    encoder, decoder = nn.Linear(3, 2, rng=0), nn.Linear(2, 3, rng=1)
+    before = decoder.weight
+    with pytest.raises(Exception) as caught:
+        decoder.weight = tie(encoder.weight)
+    assert re.search(r"\bforward\b", str(caught.value))
+    assert decoder.weight is before
+
+
+def test_tying_a_weight_to_the_weight_itself_still_works():
+    first, second = nn.Linear(2, 2, bias=False, rng=0), nn.Linear(2, 2, bias=False, rng=1)
+    second.weight = first.weight
+    assert len(list(nn.Sequential(first, second).parameters())) == 1
