@@ -26,7 +26,7 @@ def children(tree: Tree) -> Iterable[tuple[Any, Any]] | None:
 
 
 def subtrees(tree: Tree) -> Iterable[tuple[Any, Any]] | None:
-    """As `children`, for a tree of arrays: a list of plain numbers is one array, and None is none."""
+    """As `children`, for arrays: a list of plain numbers is one array, and None holds none."""
     if tree is None:
         return ()
     return None if isinstance(tree, list) and _shape(tree) is not None else children(tree)

@@ -20,19 +20,16 @@ from pathlib import Path
 from conftest import DIABETES
 
 ROOT = Path(__file__).parents[1]
-ENGINE = ["tests/core", "tests/ops/test_stable.py", "tests/test_functional.py", "tests/nn"]
-ENGINE += ["tests/test_custom.py", "tests/ops/test_edges.py", "tests/viz/test_explain.py"]
+ENGINE = ["tests/engine", "tests/autodiff", "tests/ops/test_writing.py", "tests/nn"]
+ENGINE += ["tests/ops/test_custom.py", "tests/ops/test_edges.py", "tests/viz/test_explain.py"]
 RULES = [*ENGINE, "tests/ops/test_table.py"]
 
 # Each file to mutate, with the tests that should notice.
 TARGETS = {
-    **{
-        f"core/{name}.py": ENGINE
-        for name in ("tensor", "op", "backward", "passes", "unused", "arrays")
-    },
-    **{
-        f"ops/{name}.py": RULES for name in ("basic", "elementwise", "stable", "entropy", "corners")
-    },
+    **{f"engine/{name}.py": ENGINE for name in ("tensor", "op", "backward", "arrays")},
+    **{f"autodiff/{name}.py": ENGINE for name in ("passes", "masked", "stable", "forms", "kinks")},
+    **{f"ops/{name}.py": ENGINE for name in ("memory", "views", "writing")},
+    **dict.fromkeys(["engine/basic.py", "ops/elementwise.py", "ops/entropy.py"], RULES),
     "check/verdict.py": ["tests/check/test_verdicts.py", "tests/check"],
 }
 SWAPS = {

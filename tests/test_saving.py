@@ -9,7 +9,7 @@ import safetensors.numpy
 import minigrad as mg
 from minigrad import nn, optim, saving
 from minigrad.saving import load_checkpoint, save_checkpoint
-from tests.helpers import ROOT
+from tests.helpers import ROOT, close
 
 
 @pytest.fixture
@@ -158,3 +158,23 @@ def test_a_checkpoint_that_does_not_fit_changes_nothing(path):
         with pytest.raises((TypeError, ValueError), match=message):
             load_checkpoint(path, model, *arguments)
         np.testing.assert_equal((model.state_dict(), generator.bit_generator.state), before)
+
+
+@pytest.mark.parametrize("file", ["checkpoint-0.1.safetensors", "run-0.1.pickle"])
+def test_a_run_saved_by_the_first_release_goes_on_as_if_unbroken(file):
+    def start():
+        layers = nn.Linear(2, 3, rng=0), nn.Dropout(0.25, rng=1), nn.Linear(3, 1, rng=2)
+        model = nn.Sequential(*layers, nn.Sigmoid())
+        return model, optim.Adam(model.parameters(), lr=0.1), np.random.default_rng(3)
+
+    def train(model, adam, rng, epochs):
+        X, y = [[0.0, 1], [1, 0], [1, 1], [0, 0]], [1, 0, 1, 0]
+        mg.fit(model, X, y, adam, epochs=epochs, batch_size=2, rng=rng)
+        return np.concatenate([*model.state_dict().values()], None)
+
+    path, resumed = ROOT / "tests" / "saved" / file, start()
+    if path.suffix == ".pickle":
+        resumed = pickle.loads(path.read_bytes())
+    else:
+        assert load_checkpoint(path, *resumed) == {"epoch": 3}
+    close(train(*resumed, 2), train(*start(), 5))

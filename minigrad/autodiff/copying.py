@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from copy import deepcopy
 from typing import Any
 
@@ -32,6 +33,10 @@ def _restore(kind: Any, data: Array, tracked: bool, name: str | None, grad: Arra
     tensor = kind(data, requires_grad=tracked, name=name)
     tensor.grad = grad
     return tensor
+
+
+# Pickles from version 0.1 name this function by its module there.
+sys.modules["minigrad.core"] = sys.modules["minigrad.core.dispatch"] = sys.modules[__name__]
 
 
 def _copied_graph(root: Node, memo: dict[int, Any]) -> Node:

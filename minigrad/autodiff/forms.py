@@ -102,7 +102,7 @@ LOGARITHMS: dict[str, Callable[..., Tensor]] = {
 
 def kind_of(x: Any) -> str | None:
     """ "sigmoid" or "softmax", if the tensor or node `x` is known to be one."""
-    form = getattr(x.node if isinstance(x, Tensor) else x, "form", None)
+    form = x.node.form if isinstance(x, Tensor) else getattr(x, "form", None)
     return form.kind if form and form.kind in ("sigmoid", "softmax") else None
 
 
@@ -111,6 +111,11 @@ def logits_of(p: Node) -> Tensor | None:
     form = p.form or NO_FORM
     is_whole = form.kind == "softmax" and not form.moves and form.options["axis"] in (1, -1)
     return form.z() if is_whole else None
+
+
+def apart(x: Node) -> Node:
+    """A node with the value and the gradient of the tracked node `x`, and with no form."""
+    return Node(x.value, True, None, ew.identity, [x], (x.value,), NO_OPTIONS)
 
 
 def is_same(a: Node, b: Node) -> bool:

@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -40,8 +41,7 @@ def smooth_product(a: Node, b: Node) -> Tensor | None:
     if not is_same(root, other):
         return None
     square = SQUARES[root.op](*map(_operand, root.inputs, [root] * 2), **root.options)
-    step = multiply(left * right, square).node
-    return Tensor.of(Node(a.value * b.value, step.tracked, None, multiply, step.inputs, step.saved))
+    return Tensor.of(replace(multiply(left * right, square).node, value=a.value * b.value))
 
 
 def _is_length(x: Node) -> bool:

@@ -11,10 +11,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from minigrad.autodiff.forms import apart
 from minigrad.engine import Node, Tensor, Value
 from minigrad.engine.backward import Deferred, accumulate, unbroadcast
 from minigrad.ops.declare import MatrixOp
-from minigrad.ops.elementwise import identity
 
 
 class MaskedVJP:
@@ -73,7 +73,7 @@ class MaskedVJP:
 def _handle(node: Node) -> Tensor:
     """A tensor for a rule, which means what NumPy does even if the node came from pandas."""
     if node.form is not None and node.form.labels is not None:
-        return Tensor.of(Node(node.value, True, None, identity, [node], (node.value,)))
+        return Tensor.of(apart(node))
     return Tensor.of(node)
 
 

@@ -181,10 +181,7 @@ def _begun(node: Node) -> Form:
 
 
 def _by_table(node: Node) -> Form | None:
-    for patterns, formula in _ROWS[node.op]:
-        if all(map(_matches, patterns, node.inputs)):
-            break
-    else:
+    if (formula := _formula_for(node)) is None:
         return None
     for x in node.inputs:
         if x.tracked and x.form and x.form.logits and not x.form.logits.tracked:
@@ -205,8 +202,17 @@ def _by_table(node: Node) -> Form | None:
             exact = cast(found, dtype=dtype).node if dtype != exact.value.dtype else exact
             break
     node.value = exact.value
+    if type(exact.value) is np.ndarray:  # NumPy's own result would be a new array, or a scalar
+        node.value = copy.forward(exact.value, "K") if exact.value.ndim else exact.value[()]
     node.exact = (exact.exact or exact) if node.tracked and exact.tracked else None
     return exact.form  # type: ignore[no-any-return]
+
+
+def _formula_for(node: Node) -> Formula | None:
+    for patterns, formula in _ROWS[node.op]:
+        if all(map(_matches, patterns, node.inputs)):
+            return formula
+    return None
 
 
 def _matches(pattern: Any, x: Node) -> bool:

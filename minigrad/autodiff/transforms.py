@@ -11,14 +11,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from minigrad.autodiff.forms import NO_FORM
+from minigrad.autodiff.forms import NO_FORM, apart
 from minigrad.autodiff.passes import gradients, recorded_gradients
 from minigrad.engine import Node, Tensor, Value
 from minigrad.engine.arrays import copy_in
 from minigrad.engine.recording import RECORDING
 from minigrad.ops.conversion import DIFFERENTIATING, differentiating
 from minigrad.ops.declare import ancestors, as_tensor
-from minigrad.ops.elementwise import identity
 from minigrad.ops.labelled import labels_of
 from minigrad.trees import Tree, is_branch, leaves, rebuild
 
@@ -95,13 +94,13 @@ def _is_wanted_outside(out: Node) -> bool:
 
 
 def _target(x: Value) -> Node:
-    """A node that keeps this argument apart from other uses of the same tensor, and can be written."""
+    """A node that keeps this argument apart from other uses of the same tensor."""
     if isinstance(x, Tensor) and x.requires_grad:
         source = x.node
     else:
         value = copy_in(x)
         source = Node(value if value.dtype.kind == "f" else value * 1.0, tracked=True)
-    target = Node(source.value, True, None, identity, [source], (source.value,))
+    target = apart(source)
     if (labels := labels_of(x)) is not None:
         target.form = NO_FORM._replace(labels=labels)
     return target

@@ -1,4 +1,4 @@
-"""The engine. It needs only NumPy. Read `node`, `backward`, `tensor`, `op` and `basic`, in order."""
+"""The engine. It needs only NumPy. Read `node`, `backward`, `tensor`, `op`, then `basic`."""
 
 from .arrays import Array, Value
 from .basic import add, log, matmul, relu, sigmoid

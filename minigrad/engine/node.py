@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from .arrays import Value
@@ -12,31 +13,20 @@ next_order = itertools.count(1).__next__
 NO_OPTIONS: dict[str, Any] = {}
 
 
+@dataclass(eq=False, repr=False, slots=True)
 class Node:
     """One step of a computation. Once made it never changes, so any graph may share it."""
 
-    __slots__ = "exact form inputs op options order saved tag tracked value".split()  # noqa: SIM905
-
-    def __init__(
-        self,
-        value: Value,
-        tracked: bool = False,
-        tag: Tag | None = None,
-        op: Any = None,
-        inputs: Sequence[Node] = (),
-        saved: Sequence[Value] = (),
-        options: dict[str, Any] = NO_OPTIONS,
-    ) -> None:
-        self.value = value
-        self.tracked = tracked  # whether a gradient flows to it
-        self.tag = tag
-        self.op = op  # None for a leaf, and for a constant
-        self.inputs = inputs
-        self.saved = saved  # the inputs' values
-        self.options = options  # such as axis
-        self.order = next_order()  # inputs come first, so this is a topological order
-        self.form: Any = None  # what a stable rewrite may know of it, such as "the sigmoid of z"
-        self.exact: Node | None = None  # the same quantity, by a formula that does not round off
+    value: Value
+    tracked: bool = False  # whether a gradient flows to it
+    tag: Tag | None = None
+    op: Any = None  # None for a leaf, and for a constant
+    inputs: Sequence[Node] = ()
+    saved: Sequence[Value] = ()  # the inputs' values
+    options: Any = None  # such as axis
+    order: int = field(default_factory=next_order, init=False)  # inputs come first: topological
+    form: Any = None  # what a stable rewrite may know of it, such as "the sigmoid of z"
+    exact: Node | None = None  # the same quantity, by a formula that does not round off
 
     def tagged(self) -> Tag:
         """Its tag, which is made on first use."""

@@ -59,8 +59,12 @@ class Op:
             if type(x) is float or type(x) is int:
                 node = Node(x)  # as an array it would promote float32 to float64
             else:
-                node = x._node if type(x) is Tensor and x._view is None else _node_of(x)
-                tracked, has_form = tracked or node.tracked, has_form or node.form is not None
+                if isinstance(x, Tensor):
+                    node = x._node if x._view is None else x.node
+                else:
+                    node = Hooks.constant(x)
+                tracked = tracked or node.tracked
+                has_form = has_form or node.form is not None
                 axes += node.value.ndim
             inputs.append(node)
             values.append(node.value)
@@ -85,7 +89,3 @@ class Op:
             if isinstance(x, Tensor):
                 return self.apply(inputs, options)
         return self.forward(*inputs, **options)
-
-
-def _node_of(x: Any) -> Node:
-    return x.node if isinstance(x, Tensor) else Hooks.constant(x)

@@ -21,6 +21,7 @@ Operator: TypeAlias = "Callable[[Any, Operand], Tensor]"
 
 # A NumPy function and what runs in its place on tensors. Functions that NumPy lacks go by name.
 NUMPY: dict[Any, Any] = {}
+_new = object.__new__
 
 
 def operators(ufunc: np.ufunc) -> tuple[Operator, Operator]:
@@ -60,7 +61,7 @@ class Tensor(Added):
     @staticmethod
     def of(node: Node) -> Tensor:
         """A new handle on `node`."""
-        tensor = Tensor.__new__(Tensor)
+        tensor = _new(Tensor)
         tensor._node, tensor._view = node, None
         return tensor
 

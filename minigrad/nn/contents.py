@@ -75,7 +75,7 @@ def is_unaltered(thing: Any) -> bool:
 
 
 def is_assigned_later(owner: Any, name: str) -> bool:
-    """Whether a method other than `__init__` sets the attribute, so that a new object may lack it."""
+    """Whether a method besides `__init__` sets the attribute, so a new object may lack it."""
     methods = inspect.getmembers(type(owner), inspect.isfunction)
     codes = (inspect.unwrap(method) for title, method in methods if title != "__init__")
     steps = (step for code in codes for step in dis.get_instructions(code))

@@ -17,9 +17,10 @@ def binary_cross_entropy(p: Operand, y: Operand, from_logits: bool = False) -> T
     """
     p = _probabilities(p, from_logits, ops.sigmoid)
     y = _paired(p, y)
-    if y.requires_grad and not p.requires_grad and np.isin(p.node.value, (0, 1)).all():
+    labels = y.node
+    if labels.tracked and not p.requires_grad and np.isin(p.node.value, (0, 1)).all():
         raise ValueError("the labels come second: write binary_cross_entropy(model(X), y)")
-    _require_unit_range(y.node.value, "binary labels", "For labels −1 and 1, use (y + 1) / 2.")
+    _require_unit_range(labels.value, "binary labels", "For labels −1 and 1, use (y + 1) / 2.")
     return entropy.binary.apply((p, y))
 
 
@@ -54,12 +55,13 @@ def mse(pred: Operand, y: Operand) -> Tensor:
 
 def _predictions(given: Operand) -> Tensor:
     tensor = given if isinstance(given, Tensor) else Tensor(given)
-    if tensor.node.value.size == 0:
+    node = tensor.node
+    if node.value.size == 0:
         raise ValueError(f"there are no rows to take a loss over: the shape is {tensor.shape}")
-    form = tensor.node.form
+    form = node.form
     if form and form.kind == "softmax" and count(form.logits.value, form.options["axis"]) == 1:
         raise ValueError("a softmax of one unit is always 1: for one probability, use a sigmoid")
-    return tensor if tensor.node.value.dtype.kind == "f" else tensor.astype(np.float64)
+    return tensor if node.value.dtype.kind == "f" else tensor.astype(np.float64)
 
 
 def _probabilities(given: Operand, from_logits: bool, squash: Value) -> Tensor:
@@ -80,8 +82,9 @@ def _probabilities(given: Operand, from_logits: bool, squash: Value) -> Tensor:
 def _paired(p: Tensor, given: Operand) -> Tensor:
     """The targets, in the shape and dtype of the predictions."""
     y = given if isinstance(given, Tensor) else Tensor(given, name="y")
-    shape, dtype = p.node.value.shape, p.node.value.dtype
-    if y.node.value.shape == shape and y.node.value.dtype == dtype:
+    predicted, value = p.node.value, y.node.value
+    shape, dtype = predicted.shape, predicted.dtype
+    if value.shape == shape and value.dtype == dtype:
         return y
     name = y.name
     if y.ndim == 0:

@@ -137,7 +137,7 @@ class Module:
         return {name: x.numpy() if isinstance(x, Tensor) else np.array(x) for name, x in kept}
 
     def load_state_dict(self, state: Mapping[str, Operand]) -> None:
-        """Set every parameter, and the other arrays in `state`. If it does not fit, nothing changes."""
+        """Set every parameter, and the other arrays in `state`. A misfit changes nothing."""
         states.load(self, state)
 
     def __repr__(self) -> str:

@@ -1,4 +1,4 @@
-"""A module's state: its parameters, and its buffers, which are all the other arrays that it keeps."""
+"""A module's state: its parameters, and its buffers, which are the other arrays that it keeps."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def buffers(module: Any) -> dict[Path, Any]:
 
 
 def load(module: Any, state: Mapping[str, Any]) -> None:
-    """Set the parameters, and those buffers that `state` has. If it does not fit, nothing changes."""
+    """Set the parameters, and those buffers that `state` has. A misfit changes nothing."""
     parameters, kept = dict(module.named_parameters()), buffers(module)
     known = {dotted(path): path for path in kept}
     holders = {dotted(path): (path, x) for path, x in walk(module, contents, once=True)}

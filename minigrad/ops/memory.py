@@ -137,7 +137,7 @@ class Memory:
         """An array whose writes reach the numbers."""
         if self.loan is None or (lent := self.loan[1]()) is None:
             numbers = np.array(self.whole().value)
-            # Through a memoryview, every view of `lent` keeps it alive, so the loan covers them too.
+            # Through a memoryview, every view of `lent` keeps it, and so the loan, alive.
             lent = np.asarray(numbers.data)
             self.loan = numbers, weakref.ref(lent)
         return lent
@@ -167,7 +167,7 @@ class Memory:
 
 
 def _index(places: Array, shape: tuple[int, ...]) -> tuple[Any, ...]:
-    """The index of `places`. Unlike np.unravel_index it keeps their layout, which results follow."""
+    """The index of `places`. Unlike np.unravel_index, it passes their layout on."""
     index = []
     for length in shape[:0:-1]:
         places, position = np.divmod(places, length or 1)

@@ -90,7 +90,7 @@ class ArrayMethods(Tensor):
     ravel, squeeze, put = _method(np.ravel), _method(np.squeeze), _method(np.put)
     swapaxes, astype = _method(np.swapaxes), _method(np.astype)
     cumsum, cumprod, round = _method(np.cumsum), _method(np.cumprod), _method(np.round)
-    take, repeat, conj = _method(np.take), _method(np.repeat), _method(np.conjugate)
+    take, repeat, conj = _method(np.take), _method(np.repeat), _method(np.real)
     diagonal, trace, conjugate = _method(np.diagonal), _method(np.trace), conj
     argmax, argmin, argsort = _method(np.argmax), _method(np.argmin), _method(np.argsort)
     argpartition, searchsorted = _method(np.argpartition), _method(np.searchsorted)
@@ -163,7 +163,7 @@ class ArrayMethods(Tensor):
 
 
 class _Misspelt:
-    """An attribute of PyTorch's tensors. A `__getattr__` for these would slow down all the others."""
+    """An attribute of PyTorch's tensors. A `__getattr__` for these would slow all the others."""
 
     def __init__(self, name: str) -> None:
         self.message = f"a tensor has no .{name}: write {METHODS[name]}"

@@ -85,14 +85,15 @@ def _diagonal_index(rows: int, columns: int, offset: int) -> tuple[Value, Value]
     return down, down + offset
 
 
-diagonal = Op(
-    "diagonal",
-    lambda x, offset: x.diagonal(offset, -2, -1),
-    lambda g, out, x, offset: Pieces(
-        x, [((..., *_diagonal_index(x.shape[-2], x.shape[-1], offset)), g)]
-    ),
-    selects=True,
-)
+def _diagonal_view(x: Value, offset: int = 0, writable: bool = False) -> Value:
+    return np.einsum("...ii->...i", x) if writable else x.diagonal(offset, -2, -1)
+
+
+def _diagonal_rule(g: Value, out: Value, x: Value, offset: int = 0, **_: bool) -> Pieces:
+    return Pieces(x, [((..., *_diagonal_index(x.shape[-2], x.shape[-1], offset)), g)])
+
+
+diagonal = Op("diagonal", _diagonal_view, _diagonal_rule, selects=True)
 
 
 @implements(np.diagonal)

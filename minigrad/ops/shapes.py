@@ -84,7 +84,7 @@ join = Op(
 
 
 @implements(np.reshape)
-def _reshape(a: Tensor, shape: Any, order: str = "C", *, copy: bool | None = None) -> Tensor:
+def _reshape(a: Tensor, shape: Any, order: str = "C", *, copy: bool | None = None) -> Any:
     if order == "F":
         return _reshape(a.T, integers(shape)[::-1], copy=copy).T
     if order != "C":

@@ -116,7 +116,7 @@ def _is_at(value: Any, view: View, index: tuple[Any, ...]) -> bool:
     if other is None or other.memory is not view.memory or other.steps is None or other.is_outdated:
         return False
     steps, op, options = other.steps
-    is_alike = other.is_frozen != RECORDING.get() or not view.memory.tracked
+    is_alike = (RECORDING.get() and not other.is_frozen) or not view.memory.tracked
     is_basic = not any(isinstance(part, np.ndarray | bool) for part in index)
     return (
         is_alike and is_basic and steps is view.steps and op is pick and options["index"] == index
@@ -154,7 +154,10 @@ def _write(view: View, index: tuple[Any, ...], value: Tensor) -> None:
     value = _fitted(value, shape)
     memory.recall()
     is_cheap = size <= memories.OVERHEAD or size <= 8 * np.prod(shape)
-    if not memory.node.value.ndim or (view.steps is None and is_cheap and not may_repeat(index)):
+    if not memory.node.value.ndim:
+        for last in broadcast(value, shape=shape).ravel()[-1:]:
+            memory.assign(last, ())
+    elif view.steps is None and is_cheap and not may_repeat(index):
         memory.assign(value, index)
     else:
         value = value if value.shape == shape else broadcast(value, shape=shape)
@@ -195,7 +198,7 @@ def _at(ufunc: np.ufunc, a: Any, indices: Any, *b: Any) -> None:
     places = places.ravel()
     while places.size:
         distinct, first, which = np.unique(places, return_index=True, return_inverse=True)
-        index = np.unravel_index(distinct, base.shape)
+        index = np.unravel_index(distinct, base.shape) if base.shape else None
         if ufunc in (np.add, np.subtract):
             totals = scatter(others[0] * a.dtype.type(1), index=(which,), shape=distinct.shape)
             base[index] = ufunc(base[index], totals)

@@ -6,6 +6,7 @@ import math
 import warnings
 from collections.abc import Iterable, Mapping
 from itertools import accumulate, pairwise
+from operator import attrgetter
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,6 +17,7 @@ State: TypeAlias = dict[str, Value]
 
 # Below this many elements a NumPy call costs more than its arithmetic, so parameters share calls.
 _SMALL = 16_384
+_node_of = attrgetter("node")
 _RATES = ("lr", "momentum", "weight_decay", "eps")
 
 
@@ -30,13 +32,21 @@ class Bundle:
         self.parts: list[Value] = [None] * len(params)
         self.state = {key: _flat([state[key] for state in states]) for key in states[0]}
 
+    def gradient(self) -> Value:
+        """The flat gradient. If a parameter was set since the last step, `weights` catches up."""
+        gradients = []
+        for p, part in zip(self.params, self.parts):  # noqa: B905 - `strict` is slow
+            node: Any = p.node
+            gradients.append(node.tag.grad)
+            if node.value is not part:
+                self.weights = None
+        if self.weights is None:
+            self.weights = _flat([p.node.value for p in self.params])
+        return _flat(gradients)
+
     def advance(self, optimizer: Optimizer, g: Value) -> None:
         """Take one step along the flat gradient `g`."""
         w = self.weights
-        for p, part in zip(self.params, self.parts):  # noqa: B905 - `strict` is slow
-            if p.node.value is not part:  # someone has set it since the last step
-                w = _flat([p.node.value for p in self.params])
-                break
         new, self.state = optimizer.update(w, g, self.state, self.step + 1)
         self.step += 1
         self.bind(new if new.dtype is w.dtype else new.astype(w.dtype))
@@ -99,17 +109,19 @@ class Optimizer:
     def zero_grad(self) -> None:
         """Set every parameter's `.grad` to None."""
         for p in self.params:
-            p.node.tagged().grad = None
+            if tag := p.node.tag:
+                tag.grad = None
 
     def step(self) -> None:
         """Update each parameter that has a gradient. If any is not finite, nothing changes."""
-        active = [p.grad is not None and p.requires_grad for p in self.params]
+        nodes: Any = map(_node_of, self.params)
+        active = [node.tracked and node.tag.grad is not None for node in nodes]
         if active != self._active or not self.bundles:
             self._require_present(active)
             self._bundle(active)
         gradients = []
         for bundle in self.bundles:
-            g = _flat([p.grad for p in bundle.params])
+            g = bundle.gradient()
             if not math.isfinite(np.vdot(g, g)):  # quick, but a large finite gradient trips it too
                 self._require_finite_gradients()
             gradients.append((bundle, g))

@@ -79,9 +79,8 @@ def fit(
     for x in objective.used:
         if x.tracked and x.tag and x.tag.path is not None and x.tag not in known:
             raise ValueError(
-                f"forward uses a parameter of shape {x.value.shape} that model.parameters() cannot find, "
-                "so it would never be trained: keep it in an attribute of the model, or in a list "
-                "or dict there, or freeze it with requires_grad = False"
+                f"forward uses a parameter of shape {x.value.shape} that model.parameters() "
+                "cannot find, so it would never be trained: keep it in an attribute of the model"
             )
     history = History()
     scored = [(rows, history)]

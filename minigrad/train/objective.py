@@ -79,14 +79,13 @@ class Objective:
                 "gives 0 to 1. Use labels 0 and 1, one output for each class, "
                 'or output="linear" with loss=nn.mse for regression.'
             )
-        if kind == "softmax" and self.loss is nn.mse and y.shape[1:] == out.shape[1:]:
-            if logits_of(out.node) is not None and (
-                np.abs(y.sum(-1) - 1).max() > 0.01 or y.min() < 0
-            ):
-                raise ValueError(
-                    "the model ends in a softmax, whose outputs are positive and add up to 1, and "
-                    'the rows of y are not like that. For regression, use output="linear".'
-                )
+        is_of_rows = kind == "softmax" and logits_of(out.node) is not None
+        is_paired = is_of_rows and self.loss is nn.mse and y.shape[1:] == out.shape[1:] != (1,)
+        if is_paired and (np.abs(y.sum(-1) - 1).max() > 0.01 or y.min() < 0):
+            raise ValueError(
+                "the model ends in a softmax, whose outputs are positive and add up to 1, and "
+                'the rows of y are not like that. For regression, use output="linear".'
+            )
         if self.loss is nn.categorical_cross_entropy and y.size == len(y) and out.shape[-1] > 1:
             is_class = np.isin(y.ravel(), np.arange(out.shape[-1]))
             if not is_class.all():

@@ -124,7 +124,7 @@ def test_hidden_state_that_shows_in_a_second_trace():
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-def test_an_unused_nan_is_left_to_the_careful_pass():
+def test_an_unused_nan_is_left_to_the_masked_pass():
     compare(lambda: Model(lambda model, x: np.where((h := model.first(x)) > 0, np.sqrt(h), 0)))
 
 

@@ -4,6 +4,7 @@ import copy
 import gc
 import pickle
 import threading
+import tracemalloc
 import weakref
 
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 
 import minigrad as mg
 from minigrad import Tensor, nn, optim
+from minigrad.ops.declare import ancestors
 from tests.helpers import close, leaf
 
 
@@ -199,3 +201,40 @@ def test_every_handle_on_data_stays_live():
 def test_no_grad_decorates_with_or_without_brackets(decorate):
     double = decorate(lambda x: 2 * x)
     assert [double(leaf(1)).requires_grad for _ in range(2)] == [False, False]
+
+
+def test_the_graph_holds_what_was_written():
+    p = mg.sigmoid(leaf(40.0))
+    loss = -mg.log(1 - p)
+    assert [node.op.name for node in ancestors(loss.node) if node.op] == [
+        "negative", "log", "subtract", "sigmoid",
+    ]  # fmt: skip
+    assert p.node in ancestors(loss.node)
+
+
+def test_a_retained_gradient_elsewhere_does_not_slow_a_backward_pass():
+    calls = []
+    noted = mg.Op("noted", lambda x: x, lambda g, out, x: calls.append(1) or g)
+    w = leaf(1.0)
+    unrelated, forgotten = mg.sigmoid(leaf(1.0)).retain_grad(), mg.sigmoid(w).retain_grad()
+    del forgotten
+    mg.log(mg.sigmoid(noted(w).retain_grad())).backward()
+    assert (len(calls), unrelated.grad) == (1, None)
+
+
+@pytest.mark.parametrize(
+    "read", [lambda c, i: 0, lambda c, i: c[i - 1], lambda c, i: c[i - 3 : i].sum()]
+)
+def test_filling_a_tensor_takes_memory_in_proportion(read):
+    def peak(n):
+        x = leaf(np.ones(n))
+        tracemalloc.start()
+        c = np.zeros_like(x)
+        for i in range(3, len(c)):
+            c[i] = x[i] + 0.1 * read(c, i)
+        c.sum().backward()
+        size = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return size
+
+    assert peak(3000) < 12 * peak(300)

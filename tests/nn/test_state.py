@@ -220,3 +220,52 @@ def test_tying_a_weight_to_the_weight_itself_still_works():
     first, second = nn.Linear(2, 2, bias=False, rng=0), nn.Linear(2, 2, bias=False, rng=1)
     second.weight = first.weight
     assert len(list(nn.Sequential(first, second).parameters())) == 1
+
+
+class Lazy(nn.Module):
+    """Its arrays appear, or change their kind, only as it runs."""
+
+    def __init__(self):
+        self.linear, self.mean, self.level = nn.Linear(2, 2, rng=0), np.zeros(2), 0.0
+        self.scale, self.seen = None, []
+
+    def forward(self, x):
+        h = self.linear(x)
+        self.mean = 0.5 * self.mean + 0.5 * h.mean(0)
+        self.level, self.scale, self.cache = self.level + x.mean(), x.std(0), (x, 2 * x)
+        self.seen.append(x.sum(0))
+        return h
+
+
+def test_state_that_appears_as_a_module_runs_loads_into_a_new_one(X, path):
+    model, fresh = Lazy(), Lazy()
+    model(X), model(X[:3])
+    mg.save(model.state_dict(), path)
+    fresh.load_state_dict(mg.load(path))
+    np.testing.assert_equal(fresh.state_dict(), model.state_dict())
+    close(fresh.mean, model.mean.numpy())
+    close([fresh.scale, fresh.seen[1], fresh.cache[1][0]], [X[:3].std(0), X[:3].sum(0), 2 * X[0]])
+    assert fresh.level == model.level
+
+
+def test_a_bias_does_not_load_into_a_layer_that_has_none():
+    with pytest.raises(ValueError, match=r"unexpected \['bias'\]"):
+        nn.Linear(2, 1, bias=False).load_state_dict(nn.Linear(2, 1).state_dict())
+
+
+def test_two_names_for_one_array_load_apart_or_together_as_they_were_saved():
+    mine = np.zeros(2)
+    apart, together = Holder(a=mine, b=mine), Holder(a=mine, b=mine)
+    apart.load_state_dict({"a": np.ones(2), "b": np.full(2, 2.0)})
+    together.load_state_dict({"a": np.ones(2), "b": np.ones(2)})
+    close([apart.a, apart.b, together.a, mine], [[1, 1], [2, 2], [1, 1], [0, 0]])
+    assert together.a is together.b
+
+
+def test_a_hand_written_loop_notices_a_layer_replaced_in_a_list(X):
+    model = nn.MLP([2, 3, 1], rng=0)
+    sgd = optim.SGD(model.parameters())
+    model.layers[1] = nn.Linear(3, 1, rng=0)
+    model(X).sum().backward()
+    with pytest.raises(RuntimeError, match=r"layers\.1\.weight.*new optimizer"):
+        sgd.step()

@@ -1,5 +1,7 @@
 """NumPy's functions on tensors, against the same functions on arrays."""
 
+import contextlib
+
 import numpy as np
 import pytest
 
@@ -94,3 +96,22 @@ def test_every_function_with_a_gradient_is_called(monkeypatch):
         if callable(function) and has_gradient(ours) and ours not in tried
         if ours.__module__ != writing.__name__  # these return nothing, and have tests of their own
     ] == []
+
+
+# NumPy has deprecated writing to what broadcast_arrays gives, and here it raises.
+@pytest.mark.parametrize("call", [call for call in CALLS if "broadcast_arrays" not in call])
+def test_a_result_is_a_view_and_can_be_written_just_where_numpys_is(call):
+    f, args = function_of(call)
+
+    def after_writes(make):
+        inputs = [make(x.copy()) if x.ndim else make(x)[()] for x in args]
+        results = [x for x in leaves(f(*inputs)) if np.ndim(x)]
+        for x in filter(np.ndim, inputs):
+            x[...] = 0.5
+        seen = [np.array(x) for x in results]
+        for x in results:
+            with contextlib.suppress(ValueError):  # it is read-only
+                x[...] = 7
+        return end_to_end([*seen, *map(np.array, results + inputs)])
+
+    close(after_writes(mg.Tensor), after_writes(np.asarray))

@@ -88,7 +88,9 @@ def test_text_says_what_the_rule_does(name, data):
         found = rule(g, node.value, *node.saved, **node.options)
         found = found.total() if isinstance(found, Deferred) else found
         said, found = np.broadcast_arrays(said, found)
-        close(unbroadcast(said, np.asarray(x, float)), unbroadcast(found, np.asarray(x, float)), 1e-9)
+        close(
+            unbroadcast(said, np.asarray(x, float)), unbroadcast(found, np.asarray(x, float)), 1e-9
+        )
 
 
 @pytest.mark.parametrize("name", sorted(CASES.keys() - {"cast"}))

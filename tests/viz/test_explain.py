@@ -81,7 +81,11 @@ def test_the_contributions_of_every_operation_add_up_to_backwards_gradient(name,
     loss.backward()
     for x in leaves:
         if x.grad is not None:
-            close(sum(step.contribution for step in steps if step.target.origin is x.node), x.grad, 1e-6)
+            close(
+                sum(step.contribution for step in steps if step.target.origin is x.node),
+                x.grad,
+                1e-6,
+            )
     assert mg.draw(loss, direction="LR").html().count('"phase":"backward"') == len(steps) + 1
 
 

@@ -1,6 +1,6 @@
 """Mistakes that multiply the gradient, one of its terms or one path by a number.
 
-Backward is linear in each contribution, so one replay gives a path's part, and a fit gives its factor.
+Backward is linear in each contribution, so one replay gives a path's part, and a fit its factor.
 """
 
 from __future__ import annotations

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from minigrad.engine import Op, Tensor, Value
+from minigrad.engine import NUMPY, Op, Tensor, Value
 from minigrad.engine.basic import matmul
 from minigrad.ops.declare import as_tensor, implements
+from minigrad.ops.selection import diagonal
+from minigrad.ops.views import viewed
 
 _LETTERS = ascii_uppercase + ascii_lowercase  # in the order in which NumPy numbers them
 _MOST_OPERANDS = 63
@@ -93,9 +95,12 @@ def _einsum(*operands: Any, dtype: Any = None, optimize: Any = False) -> Tensor:
             first, last = term.index(letter), term.rindex(letter)
             if tensors[i].shape[first] != tensors[i].shape[last]:
                 raise ValueError(f"the axes named {letter!r} in {subscripts!r} differ in length")
-            tensors[i] = tensors[i].diagonal(0, first, last)
+            square = NUMPY[np.moveaxis](tensors[i], (first, last), (-2, -1))
+            tensors[i] = viewed(diagonal, square, writable=True)
             term = term[:first] + term[first + 1 : last] + term[last + 1 :] + letter
         terms.append(term)
+    if len(terms) == 1 and result and sorted(terms[0]) == sorted(result):  # NumPy gives a view
+        return np.transpose(tensors[0], [terms[0].index(letter) for letter in result])  # type: ignore[return-value]
     return contract(*tensors, terms=tuple(terms), result=result)
 
 
