@@ -8,6 +8,7 @@ if len(sys.argv) != 2:
     sys.exit(__doc__)
 for name in (
     "eager",
+    "writing",
     "process",
     "compiled",
     "features",

@@ -27,8 +27,8 @@ def children(tree: Tree) -> Iterable[tuple[Any, Any]] | None:
 
 def subtrees(tree: Tree) -> Iterable[tuple[Any, Any]] | None:
     """As `children`, for arrays: a list of plain numbers is one array, and None holds none."""
-    if tree is None:
-        return ()
+    if not isinstance(tree, (list, tuple, dict)):
+        return () if tree is None else None
     return None if isinstance(tree, list) and _shape(tree) is not None else children(tree)
 
 
@@ -59,12 +59,13 @@ def map_leaves(f: Callable[[Any], Any], tree: Tree, inside: Children = children)
     """A tree of the same classes as `tree`, with `f` of each leaf."""
     if (items := inside(tree)) is None:
         return f(tree)
-    mapped = {key: map_leaves(f, item, inside) for key, item in items}
     if isinstance(tree, dict):
-        twin = copy(tree)  # a defaultdict keeps its factory
-        twin.update(mapped)
+        twin = tree.copy() if type(tree) is dict else copy(tree)  # a defaultdict keeps its factory
+        for key, item in items:
+            twin[key] = map_leaves(f, item, inside)
         return twin
-    return None if tree is None else getattr(tree, "_make", type(tree))(mapped.values())
+    mapped = [map_leaves(f, item, inside) for _, item in items]
+    return None if tree is None else getattr(tree, "_make", type(tree))(mapped)
 
 
 def is_branch(tree: Tree) -> bool:

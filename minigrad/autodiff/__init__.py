@@ -10,7 +10,7 @@ from minigrad.engine import Tensor
 from minigrad.engine.op import Hooks
 
 Hooks.constant, Hooks.rewrite, Hooks.sources = constants.constant, stable.rewrite, stable.SOURCES
-Tensor._gradients = passes.with_retained  # type: ignore[assignment]
+Tensor._gradients = passes.gradients  # type: ignore[assignment]
 
 __all__ = [
     "copying", "grad", "hessian", "hvp", "jacobian", "jvp", "kind_of", "logits_of",

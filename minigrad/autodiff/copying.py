@@ -7,7 +7,7 @@ from copy import deepcopy
 from typing import Any
 
 from minigrad.engine import Array, Node, Tensor
-from minigrad.engine.node import Tag
+from minigrad.engine.node import Tag, leaf
 from minigrad.ops.declare import extends_tensor
 
 
@@ -48,20 +48,18 @@ def _copied_graph(root: Node, memo: dict[int, Any]) -> Node:
         if node is not None and node not in fresh and id(node) not in memo:
             fresh.add(node)
             waiting += [*node.inputs, node.exact, node.form and node.form.logits]
-    # A rewrite's nodes are younger than the step that they serve, so link them up afterwards.
     ordered = sorted(fresh, key=lambda node: node.order)
     memo.setdefault(id(memo), []).extend(ordered)  # an id is only as lasting as its object
     for node in ordered:
-        inputs, tag = [memo[id(x)] for x in node.inputs], _copied_tag(node, memo)
-        memo[id(node)] = Node(
-            node.value, node.tracked, tag, node.op, inputs, node.saved, node.options
-        )
-    for node in ordered:
-        twin, form = memo[id(node)], node.form
+        twin = memo[id(node)] = leaf(node.value, node.tracked, _copied_tag(node, memo))
+        if node.op is not None:
+            twin.op, twin.saved, twin.options = node.op, node.saved, node.options
+            twin.inputs = [memo[id(x)] for x in node.inputs]
+        form = node.form
         twin.exact, twin.form = node.exact and memo[id(node.exact)], form
         if form and form.logits:
             known: Any = None if form.known is None else {}
-            twin.form = form._replace(logits=memo[id(form.logits)], known=known)
+            twin.form = form.but(logits=memo[id(form.logits)], known=known)
     return memo[id(root)]  # type: ignore[no-any-return]
 
 
@@ -70,6 +68,6 @@ def _copied_tag(node: Node, memo: dict[int, Any]) -> Tag | None:
         return None
     if id(tag) not in memo:
         twin = memo[id(tag)] = Tag()
-        twin.name, twin.path, twin.given = tag.name, tag.path, tag.given
+        twin.name, twin.path = tag.name, tag.path
         twin.keeps_grad, twin.grad, twin.watchers = tag.keeps_grad, deepcopy(tag.grad), tag.watchers
     return memo[id(tag)]  # type: ignore[no-any-return]

@@ -7,13 +7,14 @@ value whether or not it is recorded. Making a form computes nothing.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from minigrad.engine import Node, Op, Tensor
-from minigrad.engine.node import NO_OPTIONS
+from minigrad.engine import Node, Op, Tensor, Value
+from minigrad.engine.node import NO_OPTIONS, leaf
 from minigrad.engine.recording import recording
 from minigrad.ops import elementwise as ew
 from minigrad.ops.indexing import pick
@@ -24,15 +25,20 @@ from minigrad.ops.shapes import reshape
 _MOST_MOVES = 16
 
 
-class Form(NamedTuple):
+@dataclass(slots=True)
+class Form:
     """Says that a value is `kind` of the node `logits`, with its elements then moved by `moves`."""
 
     kind: str | None
     logits: Any
-    options: dict[str, Any] = NO_OPTIONS  # those of a softmax or a sum
+    options: Any = None  # those of a softmax or a sum
     known: Any = None  # for those two, results that all the parts of one array share
     moves: tuple[tuple[Op, dict[str, Any]], ...] = ()
     labels: Labels | None = None  # those that pandas would give it
+
+    def but(self, **changes: Any) -> Form:
+        """A form like this one, which never changes."""
+        return replace(self, **changes)
 
     def moved(self, op: Op, options: dict[str, Any]) -> Form:
         """The form after a reshape, an index or the like. A long run of them is merged into one."""
@@ -48,9 +54,9 @@ class Form(NamedTuple):
     def detached(self) -> Form:
         """The same, with no hold on a graph."""
         if self.known is None:
-            return self._replace(logits=Node(self.logits.value))
-        logits, known = self.known.setdefault(None, (Node(self.logits.value), {}))
-        return self._replace(logits=logits, known=known)
+            return self.but(logits=leaf(self.logits.value))
+        logits, known = self.known.setdefault(None, (leaf(self.logits.value), {}))
+        return self.but(logits=logits, known=known)
 
     def z(self) -> Tensor:
         """The logits of each element."""
@@ -61,7 +67,7 @@ class Form(NamedTuple):
         formula = LOGARITHMS[kind := kind or str(self.kind)]
         if self.moves and self.known is not None:
             return self._moved(self._whole(kind))
-        return formula(self.z(), **self.options)
+        return formula(self.z(), **self.options or {})
 
     def _whole(self, kind: str | None) -> Tensor:
         """What `moves` apply to. It is kept, so that indexing in a loop computes it once."""
@@ -91,7 +97,7 @@ def _log_of_rest(z: Tensor, axis: Any) -> Tensor:
 
 
 LOGARITHMS: dict[str, Callable[..., Tensor]] = {
-    "sigmoid": lambda z: -ew.softplus(-z),
+    "sigmoid": ew.log_sigmoid,
     "softmax": log_softmax,
     "1-softmax": _log_of_rest,
     "exp": ew.identity,
@@ -113,9 +119,17 @@ def logits_of(p: Node) -> Tensor | None:
     return form.z() if is_whole else None
 
 
+def recorded(op: Op, inputs: Sequence[Node], value: Value, options: Any = NO_OPTIONS) -> Node:
+    """The tracked node that `op` would make of `inputs`, given its value."""
+    node = leaf(value, True)
+    node.op, node.inputs, node.options = op, inputs, options
+    node.saved = tuple([x.value for x in inputs])
+    return node
+
+
 def apart(x: Node) -> Node:
     """A node with the value and the gradient of the tracked node `x`, and with no form."""
-    return Node(x.value, True, None, ew.identity, [x], (x.value,), NO_OPTIONS)
+    return recorded(ew.identity, [x], x.value)
 
 
 def is_same(a: Node, b: Node) -> bool:
@@ -128,7 +142,7 @@ def is_same(a: Node, b: Node) -> bool:
         seen.add(pair)
         if (a.op, a.tracked, len(a.inputs)) != (b.op, b.tracked, len(b.inputs)):
             return False
-        if not is_equal(a.value, b.value) or not _is_alike(a.options, b.options, a.op):
+        if not is_equal(a.value, b.value) or (a.op and not _is_alike(a.options, b.options, a.op)):
             return False
         if a.tracked and a.op is None and (a.tag is None or a.tag is not b.tag):
             return False
@@ -136,11 +150,11 @@ def is_same(a: Node, b: Node) -> bool:
     return True
 
 
-def _is_alike(a: dict[str, Any], b: dict[str, Any], op: Op | None) -> bool:
+def _is_alike(a: dict[str, Any], b: dict[str, Any], op: Op) -> bool:
     if op is ew.identity:  # it is how mg.grad tells its argument from other uses of that tensor
         return False
     with np.printoptions(threshold=2**62):
-        return op is None or a is b or repr(a) == repr(b)
+        return a is b or repr(a) == repr(b)
 
 
 def is_equal(a: Any, b: Any) -> bool:

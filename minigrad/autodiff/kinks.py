@@ -4,12 +4,11 @@
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from minigrad.autodiff.forms import NO_FORM, Form, is_same
+from minigrad.autodiff.forms import NO_FORM, Form, is_same, recorded
 from minigrad.engine import Node, Op, Tensor
 from minigrad.engine.basic import multiply
 from minigrad.ops import elementwise as ew
@@ -30,7 +29,7 @@ _MOST_FACTORS = 4
 def multiple(*inputs: Node) -> Form | None:
     """The form of a length times a factor, or over one."""
     factors = 1 + max(x.form.known for x in inputs if _is_length(x))
-    return LENGTH._replace(known=factors) if factors <= _MOST_FACTORS else None
+    return LENGTH.but(known=factors) if factors <= _MOST_FACTORS else None
 
 
 def smooth_product(a: Node, b: Node) -> Tensor | None:
@@ -41,7 +40,9 @@ def smooth_product(a: Node, b: Node) -> Tensor | None:
     if not is_same(root, other):
         return None
     square = SQUARES[root.op](*map(_operand, root.inputs, [root] * 2), **root.options)
-    return Tensor.of(replace(multiply(left * right, square).node, value=a.value * b.value))
+    return Tensor.of(
+        recorded(multiply, multiply(left * right, square).node.inputs, a.value * b.value)
+    )
 
 
 def _is_length(x: Node) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import isnan
 from typing import Self
 from weakref import WeakSet
 
@@ -10,35 +11,35 @@ import numpy as np
 from minigrad.autodiff.masked import MaskedVJP
 from minigrad.autodiff.tape import Tape
 from minigrad.engine import Node, Tensor, Value
+from minigrad.engine.arrays import QUIET
 from minigrad.engine.backward import backprop, chain_rule
 from minigrad.ops.declare import extends_tensor
 
 
-@np.errstate(all="ignore")
 def gradients(root: Node, seed: Value, floor: int = 0) -> dict[Node, Value]:
-    """The leaves' gradients, as arrays. A NaN may come from an unused element, so look again."""
+    """The gradients of the leaves and of retained nodes, as arrays.
+
+    A NaN may come from an unused element, and a rewrite may jump over a retained node. For either,
+    a slower pass follows.
+    """
+    return QUIET.copy().run(_gradients, root, seed, floor)
+
+
+def _gradients(root: Node, seed: Value, floor: int) -> dict[Node, Value]:
     found = backprop(root, seed, chain_rule, floor)
-    for g in found.values():
-        flat = g.ravel()
-        squares = flat.dot(flat)  # the quickest way to learn that there is a NaN
-        if squares != squares:
-            return backprop(root, seed, MaskedVJP(root, seed), floor)
-    return found
+    has_nan = False
+    for node, g in found.items():
+        if node.tag and node.tag.watchers and not floor:
+            return Tape(root, seed).gradients
+        if g.size and isnan(g.item(g.argmax())):  # the quickest way to find one
+            has_nan = True
+    return backprop(root, seed, MaskedVJP(root, seed), floor) if has_nan else found
 
 
 @np.errstate(all="ignore")
 def recorded_gradients(root: Node, seed: Value, floor: int = 0) -> dict[Node, Value]:
     """The leaves' gradients, computed with tensors so that they can be differentiated again."""
     return backprop(root, seed, MaskedVJP(root, seed, record=True), floor)
-
-
-def with_retained(root: Node, seed: Value) -> dict[Node, Value]:
-    """What `backward` finds: `gradients`, and those of retained nodes that a rewrite jumps over."""
-    found = gradients(root, seed)
-    for node in found:
-        if node.tag and node.tag.watchers:
-            return Tape(root, seed).gradients | {x: g for x, g in found.items() if x.op is None}
-    return found
 
 
 @extends_tensor

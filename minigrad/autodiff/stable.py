@@ -9,14 +9,24 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from minigrad.autodiff import kinks
-from minigrad.autodiff.forms import LOGARITHMS, NO_FORM, Form, is_equal, is_same, logits_of
+from minigrad.autodiff.forms import (
+    LOGARITHMS,
+    NO_FORM,
+    Form,
+    is_equal,
+    is_same,
+    logits_of,
+    recorded,
+)
 from minigrad.engine import Node, Op, Tensor, add, log, sigmoid
 from minigrad.engine.basic import multiply, subtract
+from minigrad.engine.node import leaf
 from minigrad.engine.recording import RECORDING, recording
 from minigrad.ops import entropy
 from minigrad.ops.elementwise import (
@@ -40,7 +50,7 @@ from minigrad.ops.special import xlogy
 from minigrad.ops.transcendental import log2, log10
 
 # Takes a step's input nodes. Gives its exact result, or only the result's form, or None.
-Formula: TypeAlias = Callable[..., Tensor | Form | None]
+Formula: TypeAlias = Callable[..., Tensor | Node | Form | None]
 
 # Where forms begin, and the steps that only move their elements or leave them be.
 SOURCES = {sigmoid: "sigmoid", softmax_op: "softmax", exp: "exp"}
@@ -54,7 +64,7 @@ def _z(x: Node) -> Tensor:
 
 
 def _as(kind: str, x: Node) -> Form:
-    return x.form._replace(kind=kind)  # type: ignore[no-any-return]
+    return Form(kind, x.form.logits, x.form.options, x.form.known, x.form.moves)
 
 
 def _sum_of_exp(e: Node, **options: Any) -> Form | None:
@@ -90,8 +100,15 @@ def _weighted(weight: Tensor, logs: Tensor) -> Any:
     return (weight * np.where(weight == 0, 0, logs)).sum()
 
 
-def _binary_of_sigmoid(p: Node, y: Node) -> Tensor:
-    return entropy.binary_from_logits.apply((p.form.z(), Tensor.of(y), Tensor.of(p)))
+def _from_logits(op: Op, z: Node, y: Node, p: Node) -> Node:
+    value = op.forward(z.value, y.value, p.value)
+    is_tracked = (z.tracked or y.tracked) and RECORDING.get()
+    return recorded(op, (z, y, p), value) if is_tracked else leaf(value)
+
+
+def _binary_of_sigmoid(p: Node, y: Node) -> Node:
+    z = _z(p).node if p.form.moves else p.form.logits
+    return _from_logits(entropy.binary_from_logits, z, y, p)
 
 
 def _binary_of_softmax(p: Node, y: Node) -> Any:
@@ -101,7 +118,7 @@ def _binary_of_softmax(p: Node, y: Node) -> Any:
 
 def _categorical(p: Node, y: Node) -> Any:
     if (z := logits_of(p)) is not None:
-        return entropy.categorical_from_logits.apply((z, Tensor.of(y), Tensor.of(p)))
+        return _from_logits(entropy.categorical_from_logits, z.node, y, p)
     return -_weighted(Tensor.of(y), p.form.log()) / len(p.value)
 
 
@@ -150,23 +167,42 @@ _ROWS = {op: [row[1:] for row in _TABLE if row[0] is op] for op, _, _ in _TABLE}
 
 def rewrite(node: Node) -> None:
     """Give a new node, which has no value yet, what the table knows of it."""
-    op, first = node.op, node.inputs[0]
-    form: Any = None
+    op, inputs = node.op, node.inputs
+    form: Any
+    if op in SOURCES and inputs[0].form is inputs[-1].form is None:
+        form = _begun(node)
+        node.form = form if node.tracked or form.logits else None
+        return
+    signature, labelled, has_gradient = [op], [], True
+    for x in inputs:
+        if (form := x.form) is None:
+            is_number = type(x.value) is not np.ndarray and _is_number(x)
+            signature.append(x.value if is_number and x.value in (1, -1, 2) else None)
+            continue
+        signature.append(form.kind)
+        if form.labels is not None:
+            labelled.append((x, form.labels))
+        if x.tracked and form.logits and not form.logits.tracked:
+            has_gradient = False  # its logits give only its value, so the same goes for this step
+
     if op in SOURCES:
         form = _begun(node)
-    elif op in _ROWS:
-        form = _by_table(node)
-    elif first.form is not None and first.form.logits is not None:
-        form = first.form.moved(op, node.options) if op in _MOVES else None
-        form = first.form if op in _COPIES else form
-    if form is not None and not node.tracked:
+    elif op in _ROWS and (formula := _formula_for(*signature)):
+        if has_gradient:
+            form = formula(*inputs, **node.options) if node.options else formula(*inputs)
+        else:
+            with recording(False):
+                form = formula(*inputs, **node.options)
+        if form is not None and type(form) is not Form:
+            form = _take_from(node, form if type(form) is Node else form.node)
+    elif (form := inputs[0].form) and form.logits and (op in _MOVES or op in _COPIES):
+        form = form.moved(op, node.options) if op in _MOVES else form
+    else:
+        form = None
+    if form is not None and not (node.tracked and has_gradient):
         form = form.logits and (form.detached() if form.logits.tracked else form)
-    for x in node.inputs:
-        if x.form is not None and x.form.labels is not None:
-            labelled = [(x, x.form.labels) for x in node.inputs if x.form and x.form.labels]
-            labels = labels_after(node, labelled)
-            form = (form or NO_FORM)._replace(labels=labels) if form or labels else None
-            break
+    if labelled and ((labels := labels_after(node, labelled)) or form):
+        form = (form or NO_FORM).but(labels=labels)
     node.form = form
 
 
@@ -176,49 +212,35 @@ def _begun(node: Node) -> Form:
         return kinks.LENGTH
     if not node.tracked:  # forms must not chain, or a constant would keep its whole history
         is_float = hasattr(z.value, "dtype") and z.value.dtype.kind == "f"
-        z = Node(z.value if is_float else np.float64(1) * z.value)
+        z = leaf(z.value if is_float else np.float64(1) * z.value)
     return Form(kind, z, node.options, {}) if node.options else Form(kind, z)
 
 
-def _by_table(node: Node) -> Form | None:
-    if (formula := _formula_for(node)) is None:
-        return None
-    for x in node.inputs:
-        if x.tracked and x.form and x.form.logits and not x.form.logits.tracked:
-            # Its logits give its value and not its gradient, so the same goes for this step.
-            with recording(False):
-                found = formula(*node.inputs, **node.options)
-            if isinstance(found, Form) and found.logits.tracked:
-                found = found.detached()
-            break
-    else:
-        found = formula(*node.inputs, **node.options)
-    if not isinstance(found, Tensor):
-        return found
-    exact = found.node
-    for value in node.saved:
-        if type(value) not in (int, float) and value.dtype != exact.value.dtype:
-            dtype = np.result_type(*(getattr(x, "dtype", x) for x in node.saved))
-            exact = cast(found, dtype=dtype).node if dtype != exact.value.dtype else exact
-            break
-    node.value = exact.value
-    if type(exact.value) is np.ndarray:  # NumPy's own result would be a new array, or a scalar
-        node.value = copy.forward(exact.value, "K") if exact.value.ndim else exact.value[()]
-    node.exact = (exact.exact or exact) if node.tracked and exact.tracked else None
-    return exact.form  # type: ignore[no-any-return]
-
-
-def _formula_for(node: Node) -> Formula | None:
-    for patterns, formula in _ROWS[node.op]:
-        if all(map(_matches, patterns, node.inputs)):
+@cache
+def _formula_for(op: Op, *inputs: Any) -> Formula | None:
+    """That of the first row that matches these kinds and numbers."""
+    for patterns, formula in _ROWS[op]:
+        if all(pattern in (..., x) for pattern, x in zip(patterns, inputs, strict=True)):
             return formula
     return None
 
 
-def _matches(pattern: Any, x: Node) -> bool:
-    if type(pattern) is str:
-        return x.form is not None and x.form.kind == pattern
-    if pattern is ...:
-        return True
-    is_number = type(x.value) in (int, float) or (x.tag and isinstance(x.tag.given, np.number))
-    return bool(is_number and x.value == pattern)
+def _take_from(node: Node, exact: Node) -> Any:
+    """Give `node` the value of `exact`, as NumPy would have made it, and return its form."""
+    dtype = exact.value.dtype
+    for x in node.saved:
+        if type(x) is not int and type(x) is not float and x.dtype is not dtype:
+            wanted = np.result_type(*(getattr(x, "dtype", x) for x in node.saved))
+            exact = cast(Tensor.of(exact), dtype=wanted).node if wanted != dtype else exact
+            break
+    node.value = value = exact.value
+    if type(value) is np.ndarray:  # it may be a view
+        node.value = copy.forward(value, "K") if value.ndim else value[()]
+    if node.tracked and exact.tracked:
+        node.exact = exact.exact or exact
+    return exact.form
+
+
+def _is_number(x: Node) -> bool:
+    """Whether it was given as a number, and not as a tensor or an array."""
+    return type(x.value) in (int, float) or isinstance(x.origin, np.number)

@@ -152,9 +152,9 @@ def identity_of(x: Any) -> int:
     x = x.node if isinstance(x, Tensor) else x
     if not isinstance(x, Node):
         return id(x) if type(x) is not int else -1  # all equal small integers are one object
-    if x.tag is None:
-        return id(x.value if type(x.value) is float else x)
-    return id(x.tag.given if x.tag.given is not None else x.tag if x.op is None else x)
+    if x.op is not None:
+        return id(x)
+    return id(x.value if type(x.value) is float else x.tag or x if x.origin is None else x.origin)
 
 
 def total(contributions: Iterable[Value]) -> Value:

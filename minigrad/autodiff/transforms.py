@@ -15,6 +15,7 @@ from minigrad.autodiff.forms import NO_FORM, apart
 from minigrad.autodiff.passes import gradients, recorded_gradients
 from minigrad.engine import Node, Tensor, Value
 from minigrad.engine.arrays import copy_in
+from minigrad.engine.node import leaf
 from minigrad.engine.recording import RECORDING
 from minigrad.ops.conversion import DIFFERENTIATING, differentiating
 from minigrad.ops.declare import ancestors, as_tensor
@@ -45,15 +46,16 @@ class Run:
             raise ValueError(f"argument {argnums} holds no array to differentiate in")
         chosen = tuple(args[i] for i in positions)
         self.arguments = chosen[0] if isinstance(argnums, int | np.integer) else chosen
-        with differentiating(self.targets):
-            self.result = f(*traced, **options)
-            outputs = [as_tensor(out) for out in leaves(self.result)]
-            if not outputs:
-                raise TypeError(f"f must return a number or an array, not {self.result!r}")
-            self.outputs = [out.node for out in outputs]
-            self.out: Node = self._end_to_end(outputs).node
+        self.out: Node = differentiating(self.targets, lambda: self._record(f(*traced, **options)))
         self.floor = max(target.order for target in self.targets)
         self.nested = RECORDING.get() and _is_wanted_outside(self.out)
+
+    def _record(self, result: Tree) -> Any:
+        self.result, outputs = result, list(map(as_tensor, leaves(result)))
+        if not outputs:
+            raise TypeError(f"f must return a number or an array, not {result!r}")
+        self.outputs = [out.node for out in outputs]
+        return self._end_to_end(outputs).node
 
     def _end_to_end(self, parts: list[Tensor]) -> Any:
         return np.concatenate(parts, None) if is_branch(self.result) else parts[0]
@@ -90,7 +92,7 @@ class Run:
 def _is_wanted_outside(out: Node) -> bool:
     """Whether it depends on a parameter, or on the argument of a derivative round this one."""
     outer = DIFFERENTIATING.get()
-    return any(x in outer or (x.op is None and x.tracked and x.tag) for x in ancestors(out))
+    return any(x in outer or (x.tag and x.tracked and not x.op) for x in ancestors(out))
 
 
 def _target(x: Value) -> Node:
@@ -99,11 +101,16 @@ def _target(x: Value) -> Node:
         source = x.node
     else:
         value = copy_in(x)
-        source = Node(value if value.dtype.kind == "f" else value * 1.0, tracked=True)
+        source = leaf(value if value.dtype.kind == "f" else value * 1.0, tracked=True)
     target = apart(source)
     if (labels := labels_of(x)) is not None:
-        target.form = NO_FORM._replace(labels=labels)
+        target.form = NO_FORM.but(labels=labels)
     return target
+
+
+def ones(like: Value) -> Value:
+    """The gradient of a result in itself."""
+    return np.ones_like(like) if like.ndim else like.dtype.type(1)
 
 
 def _own(x: Value) -> Value:
@@ -143,7 +150,7 @@ def value_and_grad(f: Function, argnums: Argnums = 0) -> Callable[..., tuple[Any
                 f"grad needs a scalar, and f returned shape {run.out.value.shape}: "
                 "take its .sum() or .mean(), or use mg.jacobian"
             )
-        return run.value(), run.shaped_as_argnums(run.vjp(np.ones_like(run.out.value)[()]))
+        return run.value(), run.shaped_as_argnums(run.vjp(ones(run.out.value)))
 
     return value_and_gradient
 

@@ -12,7 +12,7 @@ from minigrad.engine import Array, Node, Value
 from minigrad.ops import add
 
 # Their derivatives are often written as a difference from 1, which rounds when they saturate.
-_SATURATING = ("sigmoid", "tanh", "softplus", "logaddexp", "expm1")
+_SATURATING = ("sigmoid", "tanh", "softplus", "log_sigmoid", "logaddexp", "expm1")
 _SHAKE = 4096  # units in the last place: room for long sums, and for other ways to write them
 _MARGIN = 100  # a few random shakes can all fall short, but not by this much
 GUARD = 1e-6  # a constant this small is added only to keep a log or a division finite

@@ -117,8 +117,7 @@ class Problem:
         if self.grad is not None:
             args = [x.view(Traceable) if type(x) is np.ndarray else x for x in args]
         nodes = [leaf.node for leaf in leaves]
-        with differentiating(nodes):  # so that .item() raises, and does not drop a term
-            out = self.f(*args)
+        out = differentiating(nodes, lambda: self.f(*args))
         root = out if isinstance(out, Tensor) else Tensor(out)
         seed = np.full(root.shape, self.weights, np.float64)[()]
         return Trace(root.node, seed, nodes, dict(zip(self.titles, args, strict=True)))

@@ -1,12 +1,16 @@
 """What counts as numbers, and the checks made on them as they come in."""
 
 from collections.abc import Sequence
+from contextvars import copy_context
 from typing import Any, TypeAlias
 
 import numpy as np
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Value: TypeAlias = Any  # what a rule computes with: an array or, for higher derivatives, a tensor
+
+with np.errstate(all="ignore"):
+    QUIET = copy_context()  # `QUIET.copy().run(f)` is np.errstate at a fraction of its cost
 
 
 def copy_in(data: object, dtype: Any = None) -> Value:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Value
+from .arrays import QUIET, Value
 from .op import Op, Rule
 from .tensor import NUMPY
 
@@ -23,9 +23,10 @@ def pointwise(name: str, forward: Callable[..., Value], *rules: Rule | None, **t
     return op
 
 
-@np.errstate(over="ignore")  # exp(800) is inf, and 1 / inf is the right answer
 def _sigmoid(x: Value) -> Value:
-    return np.reciprocal(np.exp(-1.0 * x) + 1.0)
+    # exp(800) is inf, and 1 / inf is the right answer. An unsigned integer has no negative.
+    minus = -x if type(x) is np.ndarray and x.dtype.kind == "f" else -1.0 * x
+    return np.reciprocal(QUIET.copy().run(np.exp, minus) + 1.0)
 
 
 add = pointwise("add", plus, lambda g, out, a, b: g, lambda g, out, a, b: g, text="1")

@@ -1,21 +1,23 @@
 """An operation computes a value with NumPy, and records how, so that it can be differentiated."""
 
 from collections.abc import Callable, Container, Sequence
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 from .arrays import Value, copy_in, refuse_column_with_vector
-from .node import NO_OPTIONS, Node
+from .node import NO_OPTIONS, Node, leaf, next_order
 from .recording import RECORDING
 from .tensor import Operand, Tensor
 
 Rule: TypeAlias = Callable[..., Value]
 Text: TypeAlias = str | Callable[..., str | None] | None
+_number = lru_cache(256, typed=True)(leaf)  # nodes never change, so one 2 will do for all
 
 
 class Hooks:
     """Where autodiff/ plugs in. The engine runs without it."""
 
-    constant: Callable[[Any], Node] = lambda given: Node(copy_in(given))
+    constant: Callable[[Any], Node] = lambda given: leaf(copy_in(given))
     rewrite: Callable[[Node], None]  # may give a new node a value, a `form` and an `exact` twin
     sources: Container["Op"] = ()  # the operations at which forms begin
 
@@ -54,29 +56,34 @@ class Op:
     def apply(self, operands: Sequence[Any], options: dict[str, Any] = NO_OPTIONS) -> Tensor:
         """The same as calling the operation, without the cost of unpacking arguments."""
         inputs, values = [], []
-        tracked, has_form, axes = False, False, 0
+        tracked, has_form, axes = False, self in Hooks.sources, 0
         for x in operands:
-            if type(x) is float or type(x) is int:
-                node = Node(x)  # as an array it would promote float32 to float64
+            if isinstance(x, Tensor):
+                node = x._node if x._view is None else x.node
+            elif type(x) is float or type(x) is int:
+                inputs.append(_number(x))
+                values.append(x)  # as an array it would promote float32 to float64
+                continue
             else:
-                if isinstance(x, Tensor):
-                    node = x._node if x._view is None else x.node
-                else:
-                    node = Hooks.constant(x)
-                tracked = tracked or node.tracked
-                has_form = has_form or node.form is not None
-                axes += node.value.ndim
+                node = Hooks.constant(x)
             inputs.append(node)
             values.append(node.value)
+            axes += node.value.ndim
+            tracked = tracked or node.tracked
+            has_form = has_form or node.form is not None
         if axes >= 3 and self.elementwise:
             refuse_column_with_vector(values)
 
-        tracked = tracked and self.rules != () and RECORDING.get()
-        node = Node(None, tracked, None, self, inputs, tuple(values), options)
-        if has_form or self in Hooks.sources:
+        node = Node()
+        node.tracked = tracked = RECORDING.get() if tracked and self.rules else False
+        node.op, node.inputs, node.options = self, inputs, options
+        node.saved = saved = tuple(values)
+        node.value = node.tag = node.form = node.exact = node.origin = None
+        if has_form:
             Hooks.rewrite(node)
         if node.value is None:
-            node.value = self.forward(*values, **options) if options else self.forward(*values)
+            node.value = self.forward(*saved, **options) if options else self.forward(*saved)
+        node.order = next_order()
         if not tracked:  # a constant keeps no history
             node.op, node.inputs, node.saved = None, (), ()
             if type(node.value) in (float, int):

@@ -9,7 +9,7 @@ import numpy as np
 
 from .arrays import Array, Value, copy_in
 from .backward import backprop
-from .node import NO_OPTIONS, Node
+from .node import NO_OPTIONS, Node, leaf
 
 if TYPE_CHECKING:
     from .added import Added
@@ -47,7 +47,7 @@ class Tensor(Added):
     def __init__(
         self, data: Operand, requires_grad: bool = False, name: str | None = None, dtype: Any = None
     ) -> None:
-        self._node = Node(copy_in(data, dtype))
+        self._node = leaf(copy_in(data, dtype))
         self._view: Any = None  # a hook: ops/views.py sets it once numbers are shared
         if name is not None:
             self._node.tagged().name = name
@@ -75,7 +75,7 @@ class Tensor(Added):
     def rebind(self, value: Value, tracked: bool | None = None) -> None:
         """Give this leaf `value`, which nobody may write. Earlier graphs keep the earlier node."""
         old = self._node if self._view is None else self.node
-        self._node = Node(value, old.tracked if tracked is None else tracked, old.tag)
+        self._node = leaf(value, old.tracked if tracked is None else tracked, old.tag)
         if self._view is not None:
             self._view = self._view.rebound(self._node)
 

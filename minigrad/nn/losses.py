@@ -5,6 +5,7 @@ import numpy as np
 from minigrad import ops
 from minigrad.autodiff import kind_of, logits_of
 from minigrad.engine import Operand, Tensor, Value
+from minigrad.engine.node import leaf
 from minigrad.ops import entropy
 from minigrad.ops.declare import holding
 from minigrad.ops.reductions import count
@@ -16,11 +17,13 @@ def binary_cross_entropy(p: Operand, y: Operand, from_logits: bool = False) -> T
     Where `p` came from a sigmoid, or is given as logits, this is exact for any logit.
     """
     p = _probabilities(p, from_logits, ops.sigmoid)
-    y = _paired(p, y)
-    labels = y.node
-    if labels.tracked and not p.requires_grad and np.isin(p.node.value, (0, 1)).all():
-        raise ValueError("the labels come second: write binary_cross_entropy(model(X), y)")
-    _require_unit_range(labels.value, "binary labels", "For labels −1 and 1, use (y + 1) / 2.")
+    predicted = p.node.value
+    if not (type(y) is np.ndarray and y.shape == predicted.shape and y.dtype is predicted.dtype):
+        y = _paired(p, y)
+        if y.requires_grad and not p.requires_grad and np.isin(predicted, (0, 1)).all():
+            raise ValueError("the labels come second: write binary_cross_entropy(model(X), y)")
+    labels = y.node.value if isinstance(y, Tensor) else y
+    _require_unit_range(labels, "binary labels", "For labels −1 and 1, use (y + 1) / 2.")
     return entropy.binary.apply((p, y))
 
 
@@ -65,6 +68,9 @@ def _predictions(given: Operand) -> Tensor:
 
 
 def _probabilities(given: Operand, from_logits: bool, squash: Value) -> Tensor:
+    node = given.node if isinstance(given, Tensor) else None
+    if node and node.form and node.form.kind == "sigmoid" and node.value.size and not from_logits:
+        return given  # type: ignore[return-value]
     p = _predictions(given)
     kind = kind_of(p)
     if from_logits and kind:
@@ -86,16 +92,13 @@ def _paired(p: Tensor, given: Operand) -> Tensor:
     shape, dtype = predicted.shape, predicted.dtype
     if value.shape == shape and value.dtype == dtype:
         return y
-    name = y.name
-    if y.ndim == 0:
+    if not value.ndim:
         y = np.broadcast_to(y, shape)  # type: ignore[assignment]
-    elif y.shape not in (shape, (*shape, 1)) and (*y.shape, 1) != shape:
+    elif value.shape not in (shape, (*shape, 1)) and (*value.shape, 1) != shape:
         raise ValueError(f"predictions of shape {shape} do not pair with targets of {y.shape}")
-    if y.requires_grad:
+    if (node := y.node).tracked:
         return y.reshape(shape).astype(dtype)
-    y = holding(y.node.value.reshape(shape).astype(dtype, copy=False))
-    y.name = name
-    return y
+    return Tensor.of(leaf(node.value.reshape(shape).astype(dtype, copy=False), tag=node.tag))
 
 
 def _one_hot(labels: Tensor, p: Tensor) -> Tensor:

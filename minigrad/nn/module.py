@@ -49,7 +49,7 @@ class Call(NamedTuple):
 
 def calls_returning(node: Node) -> Iterator[Call]:
     """The module calls whose result is `node`, outermost first."""
-    scope = node.tag.calls if node.tag else None
+    scope = node.origin
     while scope is not None:
         module, start, scope = scope
         yield Call(module, start)
@@ -83,8 +83,7 @@ class Module:
         start = next_order()
         out = self.forward(*args, **options)
         if isinstance(out, Tensor) and (node := out.node).op and node.order > start:
-            tag = node.tagged()
-            tag.calls = (self, start, tag.calls)
+            node.origin = (self, start, node.origin)
         return out
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -123,7 +122,7 @@ class Module:
 
     def train(self, mode: bool = True) -> Self:
         """Switch on what belongs to training alone, such as dropout."""
-        for _, module in self.named_modules():
+        for module in _modules_in(self):
             module.training = mode
         return self
 
@@ -145,6 +144,10 @@ class Module:
         return f"{type(self).__name__}({shapes})"
 
 
+def _modules_in(model: Module) -> list[Module]:
+    return [x for _, x in walk(model, contents, once=True) if isinstance(x, Module)]
+
+
 def _require_trainable(name: str, value: Any) -> None:
     if isinstance(value, Tensor) and value.op is not None:
         raise TypeError(
@@ -161,10 +164,13 @@ def _require_trainable(name: str, value: Any) -> None:
 @contextmanager
 def in_mode(model: Module, training: bool) -> Iterator[None]:
     """Put `model` in training or evaluation mode for a while, in this thread alone."""
-    modules = [module for _, module in model.named_modules()]  # held, so that their ids last
-    token = _MODES.set(_MODES.get() | {id(module): module.training for module in modules})
+    modules = _modules_in(model)  # held, so that their ids last
+    has_own_switch = getattr(model.train, "__func__", None) is not Module.train
+    modes = {id(module): module.training if has_own_switch else training for module in modules}
+    token = _MODES.set(_MODES.get() | modes)
     try:
-        model.train(training)
+        if has_own_switch:
+            model.train(training)
         yield
     finally:
         _MODES.reset(token)

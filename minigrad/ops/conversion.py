@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from typing import Any
 
@@ -28,12 +27,11 @@ _INSTEAD = {
 }
 
 
-@contextmanager
-def differentiating(arguments: Iterable[Node]) -> Iterator[None]:
-    """Record, and refuse to read out as plain numbers anything that depends on `arguments`."""
+def differentiating(arguments: Iterable[Node], f: Callable[[], Any]) -> Any:
+    """Call `f` with recording on, and let it read out no value that depends on `arguments`."""
     tokens = DIFFERENTIATING.set(DIFFERENTIATING.get().union(arguments)), RECORDING.set(True)
     try:
-        yield
+        return f()
     finally:
         DIFFERENTIATING.reset(tokens[0])
         RECORDING.reset(tokens[1])

@@ -1,12 +1,13 @@
 """Shorthand for declaring the built-in operations."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from operator import index
 from typing import Any, TypeVar
 
 import numpy as np
 
 from minigrad.engine import NUMPY, Node, Op, Tensor, Value
+from minigrad.engine.node import leaf
 from minigrad.engine.op import Rule
 from minigrad.trees import map_leaves, walk
 
@@ -53,7 +54,7 @@ class MatrixOp(Op):
 
 def holding(value: Value) -> Tensor:
     """A constant that shares `value`, which the caller promises never to write."""
-    return Tensor.of(Node(value))
+    return Tensor.of(leaf(value))
 
 
 def as_tensor(x: Value) -> Tensor:
@@ -90,16 +91,15 @@ def same_bits(a: Value, b: Value) -> bool:
     return bool((a.view(f"u{a.itemsize}") == b.view(f"u{a.itemsize}")).all())
 
 
-def ancestors(root: Node, oldest: int = 0) -> Iterator[Node]:
+def ancestors(root: Node, oldest: int = 0) -> list[Node]:
     """`root` and each tracked node that it was computed from, down to the order `oldest`."""
-    seen, waiting = {root}, [root]
-    while waiting:
-        node = waiting.pop()
-        yield node
+    found, seen = [root], {root}
+    for node in found:
         for parent in node.inputs:
-            if parent.tracked and parent.order >= oldest and parent not in seen:
+            if parent.tracked and parent not in seen and parent.order >= oldest:
                 seen.add(parent)
-                waiting.append(parent)
+                found.append(parent)
+    return found
 
 
 def integers(setting: Any) -> tuple[int, ...]:

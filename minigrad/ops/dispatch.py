@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.engine import NUMPY, Tensor
+from minigrad.engine import NUMPY, Op, Tensor
 from minigrad.ops.conversion import refuse_to_cut
 from minigrad.ops.declare import extends_tensor, tensors_in, values_of
 from minigrad.ops.writing import overwrite
@@ -25,6 +25,8 @@ class Dispatch(Tensor):
     __pandas_priority__ = 5000  # so that `series * tensor` comes to the tensor
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        if method == "__call__" and not options and type(op := NUMPY.get(ufunc)) is Op:
+            return op.apply(inputs)
         if method == "outer":
             return ufunc(*_crossed(*inputs), **options)
         if method == "at":

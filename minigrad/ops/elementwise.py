@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.engine import Operand, Tensor, Value
+from minigrad.engine.arrays import QUIET
 from minigrad.engine.basic import pointwise, sigmoid
 from minigrad.ops.declare import as_tensor, holding, implements, is_plain, values_of, widened
 
@@ -90,9 +91,8 @@ implements(np.float_power)(lambda a, b: as_tensor(a).astype(np.float64) ** b)
 # Exponentials and waves
 
 
-@np.errstate(over="ignore")  # it may be on its way into 1 / (1 + exp(-z)), which is exact
 def _exp(x: Value) -> Value:
-    return np.exp(x)
+    return QUIET.copy().run(np.exp, x)  # an overflow may be on its way into an exact sigmoid
 
 
 def log_one_plus_exp(x: Value) -> Value:
@@ -111,6 +111,12 @@ log1p = pointwise("log1p", np.log1p, lambda g, out, x: g / (1 + x), text="1 / (1
 tanh = pointwise("tanh", np.tanh, lambda g, out, x: g * (1 - out * out), text="1 - out ** 2")
 softplus = pointwise(  # σ(x) = 1 − exp(−softplus(x))
     "softplus", log_one_plus_exp, lambda g, out, x: g * -np.expm1(-out), text="sigmoid(x)"
+)
+log_sigmoid = pointwise(  # 1 − σ(x) = 1 − exp(out)
+    "log_sigmoid",
+    lambda x: np.minimum(x, 0) - np.log1p(np.exp(-1.0 * np.abs(x))),
+    lambda g, out, x: g * -np.expm1(out),
+    text="sigmoid(-x)",
 )
 
 

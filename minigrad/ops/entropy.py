@@ -43,7 +43,10 @@ categorical = Op(
 def _binary_from_logits(z: Value, y: Value, p: Value) -> Value:
     # −[y log σ(z) + (1−y) log(1−σ(z))] = log(exp(−yz) + exp(z − yz)), in which nothing cancels
     yz = y * z
-    return mean.forward(np.logaddexp(-yz, z - yz), None, False)
+    losses = np.logaddexp(-yz, z - yz)
+    if type(losses) is np.ndarray and losses.size <= 256:  # Python adds so few up more quickly
+        return losses.dtype.type(sum(losses.ravel().tolist()) / losses.size)
+    return mean.forward(losses, None, False)
 
 
 def _categorical_from_logits(z: Value, y: Value, p: Value) -> Value:

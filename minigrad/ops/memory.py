@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.engine import Array, Node, Tensor
+from minigrad.engine.node import leaf
 from minigrad.engine.recording import recording
 from minigrad.ops.declare import same_bits
 from minigrad.ops.elementwise import identity
@@ -34,7 +35,7 @@ def successor(old: Node, new: Node) -> Node:
     """`new`, as what a write makes of `old`: a leaf stays that leaf, and a name is passed on."""
     if old.tag is not None:
         if is_variable(old):
-            return Node(new.value, old.tracked, old.tag)
+            return leaf(new.value, old.tracked, old.tag)
         if old.tag.name is not None:
             new.tagged().name = old.tag.name
     return new
@@ -151,7 +152,7 @@ class Memory:
         if not (self.has_views and same_bits(numbers, np.asarray(self.node.value))):
             numbers = numbers if self.loan is None else np.copy(numbers)
             value = numbers if numbers.ndim else numbers[()]
-            self.update(Node(value, self.node.tracked, self.node.tag))
+            self.update(leaf(value, self.node.tracked, self.node.tag))
 
     def recall(self) -> None:
         """End the loan, since the numbers are about to change without it."""

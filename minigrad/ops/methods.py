@@ -26,6 +26,10 @@ def _equality(ufunc: np.ufunc) -> Any:
     )
 
 
+def _unary(ufunc: np.ufunc) -> Method:
+    return lambda self: NUMPY[ufunc].apply((self,))
+
+
 def _augmented(ufunc: np.ufunc) -> Operator:
     return lambda self, other: in_place(self, NUMPY[ufunc], other)
 
@@ -77,8 +81,8 @@ class ArrayMethods(Tensor):
     __lt__, __le__ = operators(np.less)[0], operators(np.less_equal)[0]
     __gt__, __ge__ = operators(np.greater)[0], operators(np.greater_equal)[0]
     __eq__, __ne__ = _equality(np.equal), _equality(np.not_equal)
-    __neg__, __pos__ = _method(np.negative), _method(np.positive)
-    __abs__, __invert__ = _method(np.absolute), _method(np.invert)
+    __neg__, __pos__ = _unary(np.negative), _unary(np.positive)
+    __abs__, __invert__ = _unary(np.absolute), _unary(np.invert)
 
     add, matmul, dot = _method(np.add), _method(np.matmul), _method(np.dot)
     exp, log, sqrt, tanh = _method(np.exp), _method(np.log), _method(np.sqrt), _method(np.tanh)

@@ -67,6 +67,8 @@ total = Op(
 def _mean(x: Value, axis: Axis, keepdims: Any) -> Value:
     if x.dtype.char not in "fd":  # narrower types would overflow as they are added up
         return np.mean(x, axis, keepdims=keepdims)
+    if axis is None and not keepdims:
+        return np.add.reduce(x, None) / x.size
     return np.add.reduce(x, axis, keepdims=keepdims) / count(x, axis)
 
 

@@ -10,7 +10,7 @@ from minigrad.engine import Op, Value
 from minigrad.engine.basic import sigmoid
 from minigrad.engine.op import Rule
 from minigrad.ops.declare import implements, widened
-from minigrad.ops.elementwise import softplus
+from minigrad.ops.elementwise import log_sigmoid
 
 
 def _scipy() -> Any:
@@ -23,7 +23,7 @@ def _special(name: str, *rules: Rule, text: Any = None) -> Op:
 
 
 implements("scipy.special.expit")(sigmoid)
-implements("scipy.special.log_expit")(lambda x: -softplus(-x))
+implements("scipy.special.log_expit")(log_sigmoid)
 _special("logit", lambda g, out, p: g / (p * (1 - p)), text="1 / (p * (1 - p))")
 
 _BELL = 2 / math.sqrt(math.pi)

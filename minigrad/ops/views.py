@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from minigrad.engine import Array, Node, Op, Tensor, Value
+from minigrad.engine.node import leaf
 from minigrad.engine.recording import RECORDING, recording
 from minigrad.ops.memory import Memory, is_variable, successor
 
@@ -90,10 +91,12 @@ def view_of(tensor: Tensor) -> View:
 
 def viewed(op: Op, x: Value, **options: Any) -> Tensor:
     """`op` of `x`, which shares the numbers of `x` wherever NumPy's result would."""
-    if getattr(x, "_view", None) is not None and not view_of(x).is_as_made:
+    if not isinstance(x, Tensor):
+        return op.apply((x,), options)
+    if x._view is not None and view_of(x).memory.version and not x._view.is_as_made:
         return _after_writes(op, x, options)
     out = op.apply((x,), options)
-    if isinstance(x, Tensor) and _overlap(out._node.value, x._node.value):
+    if _overlap(out._node.value, x._node.value):
         _link(out, x, op, options)
     return out
 
@@ -107,7 +110,7 @@ def _after_writes(op: Op, x: Tensor, options: dict[str, Any]) -> Tensor:
     if not memory.log or parent.is_outdated or (is_recorded and is_variable(memory.node)):
         out = op.apply((x,), options)
     elif is_view:  # it may be wanted only to write through, so read it when it is first used
-        out = Tensor.of(Node(np.ndarray(places.shape, x.dtype, bytes(16), 0, (0,) * places.ndim)))
+        out = Tensor.of(leaf(np.ndarray(places.shape, x.dtype, bytes(16), 0, (0,) * places.ndim)))
     else:
         with recording(is_recorded):
             return Tensor.of(memory.read(places))
@@ -119,6 +122,8 @@ def _after_writes(op: Op, x: Tensor, options: dict[str, Any]) -> Tensor:
 
 
 def _overlap(a: Value, b: Value) -> bool:
+    if type(a) is np.ndarray and a.base is b:
+        return True
     return not isinstance(a, np.generic) and np.may_share_memory(a, b)
 
 
@@ -127,7 +132,7 @@ def _link(out: Tensor, x: Tensor, op: Op, options: dict[str, Any]) -> View:
     memory = parent.memory
     view = out._view = View(memory, out._node)
     view.steps, memory.has_views = (parent.steps, op, options), True
-    if parent.is_outdated:
+    if parent.updates is not None and parent.is_outdated:
         view.updates = parent.updates
     elif out._node.tracked:
         view.updates = memory.updates

@@ -9,6 +9,7 @@ import numpy as np
 
 from minigrad.engine import Array, Node, Op, Operand, Tensor, Value
 from minigrad.engine.arrays import copy_in
+from minigrad.engine.node import leaf
 from minigrad.engine.recording import RECORDING, recording
 from minigrad.ops import memory as memories
 from minigrad.ops.conversion import numbers_of, refuse_to_cut
@@ -126,7 +127,7 @@ def _is_at(value: Any, view: View, index: tuple[Any, ...]) -> bool:
 def _typed(value: Any, dtype: np.dtype[Any]) -> Tensor:
     """What is written, as a tensor of `dtype` with no form, which no later write changes."""
     if not isinstance(value, Tensor) and (isinstance(value, np.ndarray) or not tensors_in(value)):
-        return Tensor.of(Node(copy_in(dtype.type(value) if type(value) is int else value, dtype)))
+        return Tensor.of(leaf(copy_in(dtype.type(value) if type(value) is int else value, dtype)))
     tensor = as_tensor(value)
     if dtype.kind != "f":
         advice = "Start from floating-point numbers."

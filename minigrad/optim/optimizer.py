@@ -6,18 +6,17 @@ import math
 import warnings
 from collections.abc import Iterable, Mapping
 from itertools import accumulate, pairwise
-from operator import attrgetter
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from minigrad.engine import Array, Tensor, Value
+from minigrad.engine.arrays import QUIET
 
 State: TypeAlias = dict[str, Value]
 
 # Below this many elements a NumPy call costs more than its arithmetic, so parameters share calls.
 _SMALL = 16_384
-_node_of = attrgetter("node")
 _RATES = ("lr", "momentum", "weight_decay", "eps")
 
 
@@ -33,12 +32,14 @@ class Bundle:
         self.state = {key: _flat([state[key] for state in states]) for key in states[0]}
 
     def gradient(self) -> Value:
-        """The flat gradient. If a parameter was set since the last step, `weights` catches up."""
+        """The flat gradient, or None if one is missing. It brings `weights` up to date too."""
         gradients = []
         for p, part in zip(self.params, self.parts):  # noqa: B905 - `strict` is slow
             node: Any = p.node
+            if not node.tracked or node.tag.grad is None:
+                return None
             gradients.append(node.tag.grad)
-            if node.value is not part:
+            if node.value is not part:  # someone has set it since the last step
                 self.weights = None
         if self.weights is None:
             self.weights = _flat([p.node.value for p in self.params])
@@ -56,13 +57,17 @@ class Bundle:
         self.weights = weights
         self.parts = parts = []
         for p, place, shape in self.places:
-            p.rebind(part := weights[place].reshape(shape))
+            p.rebind(part := weights[place] if len(shape) == 1 else weights[place].reshape(shape))
             parts.append(part)
 
     def unpacked(self) -> Iterable[tuple[Tensor, tuple[int, State]]]:
         """Each parameter with its step count and its own part of the state."""
         for p, place, shape in self.places:
             yield p, (self.step, {key: v[place].reshape(shape) for key, v in self.state.items()})
+
+
+def _has_gradient(p: Tensor) -> bool:
+    return p.requires_grad and p.grad is not None
 
 
 def _flat(arrays: list[Any]) -> Value:
@@ -87,7 +92,6 @@ class Optimizer:
         self._names = [p.node.tagged().path for p in self.params]
         self._resting: dict[Tensor, tuple[int, State]] = {}  # the state of those in no bundle
         self.bundles: list[Bundle] = []
-        self._active: list[bool] = []
 
     def __setattr__(self, name: str, value: Any) -> None:
         if isinstance(value, np.generic):  # as from a schedule; it would promote float32 weights
@@ -114,19 +118,24 @@ class Optimizer:
 
     def step(self) -> None:
         """Update each parameter that has a gradient. If any is not finite, nothing changes."""
-        nodes: Any = map(_node_of, self.params)
-        active = [node.tracked and node.tag.grad is not None for node in nodes]
-        if active != self._active or not self.bundles:
-            self._require_present(active)
-            self._bundle(active)
         gradients = []
         for bundle in self.bundles:
-            g = bundle.gradient()
-            if not math.isfinite(np.vdot(g, g)):  # quick, but a large finite gradient trips it too
+            if (g := bundle.gradient()) is None:
+                break
+            if not math.isfinite(QUIET.copy().run(g.dot, g)):  # a large gradient trips it too
                 self._require_finite_gradients()
             gradients.append((bundle, g))
-        for bundle, g in gradients:
-            bundle.advance(self, g)
+        else:
+            if gradients and not (self._resting and any(map(_has_gradient, self._resting))):
+                for bundle, g in gradients:
+                    bundle.advance(self, g)
+                return
+        # Those with a gradient are not the ones that had one last time.
+        active = list(map(_has_gradient, self.params))
+        self._require_present(active)
+        self._bundle(active)
+        if self.bundles:
+            Optimizer.step(self)
 
     def _require_present(self, active: list[bool]) -> None:
         """Notice a layer that was replaced after this was made, and a step with nothing to do."""
@@ -171,7 +180,6 @@ class Optimizer:
             Bundle(params, [self._resting.pop(p)[1] for p in params], step)
             for (_, step, _, _), params in groups.items()
         ]
-        self._active = active
 
     def states(self) -> list[tuple[int, State]]:
         """Each parameter's step count and state. The arrays are shared: do not write to them."""
@@ -181,7 +189,7 @@ class Optimizer:
     def set_states(self, states: list[tuple[int, State]]) -> None:
         """Take over step counts and states like those that `states` gives."""
         self._resting = dict(zip(self.params, states, strict=True))
-        self.bundles, self._active = [], []
+        self.bundles = []
 
     def state_dict(self) -> dict[str, Array]:
         """A copy of the settings, and of each parameter's state under "0.step", "0.mean", …"""

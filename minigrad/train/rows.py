@@ -31,7 +31,7 @@ class Rows(NamedTuple):
             X, y = self.X[chosen], self.y[chosen]
         else:
             X, y = self.X.take(chosen, 0), self.y.take(chosen, 0)
-        return holding(X).named("X"), holding(y).named("y")
+        return holding(X), holding(y)
 
 
 def _finite(given: Any, name: str, dtype: np.dtype[Any]) -> Array:

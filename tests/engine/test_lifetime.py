@@ -237,4 +237,4 @@ def test_filling_a_tensor_takes_memory_in_proportion(read):
         tracemalloc.stop()
         return size
 
-    assert peak(3000) < 12 * peak(300)
+    assert peak(8000) < 12 * peak(800)

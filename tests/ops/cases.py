@@ -183,6 +183,7 @@ CASES = {
     "copy": broadcasting(lambda x: x.copy(), ANY),
     "assign": broadcasting(assigned, ANY, ANY),
     "diagonal": on_matrices(lambda a: a.diagonal(1, -1, -2), OBLONG),
+    "log_sigmoid": broadcasting(special.log_expit, ANY),
     "cast": broadcasting(lambda x: x.astype(np.float64), ANY),
     "divide": broadcasting(np.divide, ANY, POSITIVE),
     "power": broadcasting(lambda a, b: a**b + a**2 + a**-1.5 + 2**b, POSITIVE, ANY),

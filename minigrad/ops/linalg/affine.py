@@ -24,8 +24,10 @@ def _affine(x: Value, weight: Value, bias: Value) -> Value:
 affine = Op(
     "linear",
     _affine,
-    lambda g, out, x, weight, bias: matrix_product(g, weight.T),
-    lambda g, out, x, weight, bias: matrix_product(x.T, g),
+    lambda g, out, x, weight, bias: (
+        g.dot(weight.T) if type(g) is np.ndarray is type(weight) else g @ weight.T
+    ),
+    lambda g, out, x, weight, bias: x.T.dot(g) if type(g) is np.ndarray is type(x) else x.T @ g,
     lambda g, out, x, weight, bias: g,
     text=("g @ weight.T", "x.T @ g", "1"),
 )

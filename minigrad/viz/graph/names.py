@@ -146,6 +146,8 @@ def _number(stems: dict[Vertex, str], taken: Container[str]) -> None:
 def _letter(node: Vertex, user: Vertex, position: int) -> str | None:
     """The letter that the lessons give `node`, going by what `user` does with it."""
     if node.op is None:
+        if user.op in (entropy.binary, entropy.categorical) and position == 1:
+            return "y"
         is_features = user.op in (basic.matmul, affine) and position == 0
         return "X" if is_features and not node.is_parameter else None
     if user.op in LOG_LOSSES and (is_sigmoid(node) or node.op is normalising.softmax_op):

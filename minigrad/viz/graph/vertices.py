@@ -120,7 +120,7 @@ def _boxes(computed: list[Node]) -> list[Box | None]:
     for node in reversed(computed):
         while box is not None and node.order < box.start:
             box = box.parent
-        for module, start in calls_returning(node) if node.tag else ():
+        for module, start in calls_returning(node):
             box = Box(module, start, box)
         boxes.append(box)
     return boxes[::-1]
@@ -131,7 +131,7 @@ def _is_owned(leaf: Node) -> bool:
 
 
 def _is_array(leaf: Node) -> bool:
-    return type(leaf.value) in (int, float) or (leaf.tag and leaf.tag.given) is not None
+    return type(leaf.value) in (int, float) or leaf.origin is not None
 
 
 def _home(leaf: Node, box: Box | None) -> Box | None:
