@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -154,7 +155,7 @@ def _write(view: View, index: tuple[Any, ...], value: Tensor) -> None:
     shape = np.shape((view.places if view.steps else memory.node.value)[index])
     value = _fitted(value, shape)
     memory.recall()
-    is_cheap = size <= memories.OVERHEAD or size <= 8 * np.prod(shape)
+    is_cheap = size <= memories.OVERHEAD or size <= 8 * math.prod(shape)
     if not memory.node.value.ndim:
         for last in broadcast(value, shape=shape).ravel()[-1:]:
             memory.assign(last, ())

@@ -228,6 +228,7 @@ def test_a_retained_gradient_elsewhere_does_not_slow_a_backward_pass():
 def test_filling_a_tensor_takes_memory_in_proportion(read):
     def peak(n):
         x = leaf(np.ones(n))
+        gc.collect()  # empties the free lists, whose objects would go uncounted
         tracemalloc.start()
         c = np.zeros_like(x)
         for i in range(3, len(c)):
