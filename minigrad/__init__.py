@@ -44,7 +44,7 @@ _LAZY = {
 def __getattr__(name: str) -> Any:
     if name in _LAZY:
         return getattr(import_module(f"minigrad.{_LAZY[name]}"), name)
-    if name in ("check", "data", "exercises", "tabular", "viz"):
+    if name in ("check", "data", "exercises", "numpy", "tabular", "viz"):
         return import_module(f"minigrad.{name}")
     raise AttributeError(f"minigrad has no attribute {name!r}")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
@@ -48,8 +49,10 @@ class Slot(NamedTuple):
         try:
             for key in self.path:
                 # Many courses keep the gradient of "W1" under "dW1".
-                is_prefixed = isinstance(answer, Mapping) and f"d{key}" in answer
-                answer = answer[f"d{key}" if is_prefixed and key not in answer else key]
+                if isinstance(answer, Mapping) and key not in answer:
+                    marked = (x for x in answer if bare_name(x) == str(key).lower())
+                    key = f"d{key}" if f"d{key}" in answer else next(marked, key)
+                answer = answer[key]
         except (LookupError, TypeError):
             raise TypeError(
                 f"grad gave nothing for {self.name}: nest the gradient as the argument is nested"
@@ -111,12 +114,11 @@ def _private(x: Any) -> Any:
     return x.copy() if _is_table(x) else x
 
 
-class Traceable(np.ndarray):
-    """Data for a run on tensors. NumPy hands `np.dot(X, w)` to a tensor, but not `X.dot(w)`."""
-
-    def dot(self, other: Any, out: Any = None) -> Any:
-        """`np.dot`."""
-        return np.dot(self, other) if out is None else np.dot(self, other, out)
+def bare_name(name: Any) -> str:
+    """What a gradient's name is that of, in lower case: "w" for dW, grad_W or W_grad."""
+    name = str(name).lower()
+    bare, count = re.subn(r"_?grad(ient)?s?_?", "", name)
+    return bare if count else re.sub(r"^(d(l|j|loss)_?d|delta|nabla|d|g)_?", "", name)
 
 
 def outer_variables(f: Function) -> dict[str, Any]:

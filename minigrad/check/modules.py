@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from copy import deepcopy
 from typing import Any
 
 from minigrad import nn
 from minigrad.autodiff import kind_of
 from minigrad.check.arguments import Function, private
+from minigrad.check.copies import Copier
 from minigrad.check.problem import Problem
 from minigrad.engine import Tensor, no_grad
 
@@ -17,23 +17,24 @@ def module_problem(model: nn.Module, args: Sequence[Any], loss: Function | None)
     """The loss of a copy of `model` on `args`, which are `(X, y)`, or `(X,)` for no loss."""
     if len(args) not in ((2,) if loss else (1, 2)):
         raise TypeError("write gradcheck(model, X, y), or gradcheck(model, X) for its output alone")
-    twin = deepcopy(model)
+    twin, criterion = Copier()((model, loss or _default_loss))  # a closure may lead to the model
     own = dict(twin.named_parameters())
     if not own:
         raise ValueError(f"this {type(model).__name__} has no parameters to check")
 
-    def run(module: nn.Module, X: Any, y: Any) -> Any:
+    def run(module: nn.Module, criterion: Function, X: Any, y: Any) -> Any:
         out = module(X)
-        return out if y is None else (loss or _default_loss)(out, y)
+        return out if y is None else criterion(out, y)
 
     def cost(values: dict[str, Tensor], X: Any, y: Any = None) -> Any:
         if any(value.requires_grad for value in values.values()):
             # A graph keeps its leaves, so each gets a model that is built round them.
-            return run(deepcopy(twin, {id(own[name]): x for name, x in values.items()}), X, y)
+            leaves = {id(p): values[name] for name, p in model.named_parameters()}
+            return run(*Copier(leaves)((model, loss or _default_loss)), X, y)
         for name, value in values.items():
             own[name].rebind(value.node.value)
         with no_grad():
-            return run(twin, X, y)
+            return run(twin, criterion, X, y)
 
     data = [x if isinstance(x, Tensor | tuple | dict) else private(Tensor(x)) for x in args]
     return Problem(cost, [own, *data], [0], None)

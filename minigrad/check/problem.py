@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from copy import copy
+from traceback import walk_tb
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from minigrad.check.arguments import (
     Function,
-    Traceable,
     as_array,
     is_numeric,
     parameter_names,
     private,
     slots_in,
 )
+from minigrad.check.lifting import Lifter
 from minigrad.check.trace import Trace
 from minigrad.engine import Array, Tensor
+from minigrad.engine.recording import recording
 from minigrad.nn import Parameter
 from minigrad.ops.conversion import differentiating
 from minigrad.trees import rebuild
@@ -30,10 +33,15 @@ class Problem:
     """`f` and its claimed gradient. `start` is the given point, and `names` names its arrays."""
 
     def __init__(
-        self, f: Function, args: Sequence[Any], positions: Sequence[int], grad: Function | None
+        self,
+        f: Function,
+        args: Sequence[Any],
+        positions: Sequence[int],
+        grad: Function | None,
+        titles: list[str] | None = None,
     ) -> None:
         self.f, self.grad, self.positions = f, grad, positions
-        self.titles = parameter_names(f, len(args))
+        self.titles = titles or parameter_names(f, len(args))
         bare = len(positions) == 1  # two dicts may have the same keys
         self.slots = [s for i in positions for s in slots_in(args[i], i, self.titles[i], bare=bare)]
         if not self.slots:
@@ -47,6 +55,8 @@ class Problem:
         self.weights: Any = 1.0
         self.coarse = False  # whether `grad` has answered in float32
         self.notes: list[str] = []
+        self._plain: Any = None
+        self.is_lifted = False  # whether f keeps its graph only against `minigrad.numpy`
 
     @property
     def data(self) -> dict[int, Any]:
@@ -72,7 +82,7 @@ class Problem:
         """What `f` returns at `point`."""
         out = self._call(self.f, point, Tensor if self.on_tensors else None)
         if out is None or isinstance(out, tuple | dict):
-            advice = "" if out is None else ": pass a function that returns the loss alone"
+            advice = "" if out is None else ": with grad=, it returns the loss alone"
             raise TypeError(f"f must return a number or an array, not {type(out).__name__}{advice}")
         return as_array(out, np.float64)
 
@@ -82,6 +92,25 @@ class Problem:
             return float((self.output(point) * self.weights).sum())
         except Exception:  # such as math.log(-1), or a user's own check on the argument
             return np.nan
+
+    def on_arrays(self) -> Any:
+        """What `f` returns for plain arrays at the given point, or None if it needs tensors."""
+        with suppress(Exception):
+            self._plain = self._call(self.f, self.start, None)
+        return self._plain
+
+    @property
+    def other_value(self) -> float | None:
+        """The value that `on_arrays` gave, if that on tensors is another."""
+        with suppress(TypeError, ValueError):
+            plain = float((as_array(self._plain, np.float64) * self.weights).sum())
+            if np.isfinite(plain) and not np.isclose(
+                plain, value := self.value(self.start), 1e-6, 1e-12
+            ):
+                # A stable rewrite may be the accurate one of the two.
+                is_rewritten = any(node.exact for node in self.trace(self.start).nodes)
+                return None if is_rewritten and np.isclose(plain, value, 1e-2, 1e-6) else plain
+        return None
 
     def prepare(self) -> None:
         """Call `f` once, so that its own errors surface, and settle how to evaluate it."""
@@ -103,21 +132,36 @@ class Problem:
             # Equal weights would hide a rule that ignores g, and all of a softmax.
             self.weights = np.random.default_rng(0).uniform(0.5, 2, shape)
             self.notes.append(f"f returns shape {shape}: a randomly weighted sum was checked.")
-        elif any(x.shape == shape for x in self.start):
-            self.notes.append(f"f returns shape {shape}: its sum was checked.")
         else:
-            raise ValueError(f"f returned shape {shape}, not a scalar: take its .sum() or .mean()")
+            self.notes.append(f"f returns shape {shape}: its sum was checked.")
 
     def trace(self, point: Point) -> Trace:
         """Run `f` on tracked tensors. It raises whatever stops `f` from running on them."""
+        if self.grad is None or self.is_lifted:
+            return self._trace(point)
+        try:
+            return self._trace(point)
+        except Exception:
+            self.is_lifted = True
+            return self._trace(point)
+
+    def _trace(self, point: Point) -> Trace:
         leaves: list[Tensor] = [
             Parameter(x, name=name) for x, name in zip(point, self.names, strict=True)
         ]
-        args = self._arguments(leaves)
+        nodes, f = [leaf.node for leaf in leaves], self.f
+        with recording(True):
+            given = [leaf.copy() for leaf in leaves] if self.is_lifted else leaves  # f may write
+        args = self._arguments(given)
         if self.grad is not None:
-            args = [x.view(Traceable) if type(x) is np.ndarray else x for x in args]
-        nodes = [leaf.node for leaf in leaves]
-        out = differentiating(nodes, lambda: self.f(*args))
+            lifter = Lifter(self.is_lifted)
+            lifter.memo |= {id(x): x for x in given}
+            f, args = lifter((f, args))
+        try:
+            out = differentiating(nodes, lambda: f(*args))
+        except Exception as error:
+            if not self.is_lifted or (out := _loss_so_far(error, self.value(point))) is None:
+                raise
         root = out if isinstance(out, Tensor) else Tensor(out)
         seed = np.full(root.shape, self.weights, np.float64)[()]
         return Trace(root.node, seed, nodes, dict(zip(self.titles, args, strict=True)))
@@ -150,3 +194,10 @@ class Problem:
         argument = self.args[self.positions[0]]
         is_of_one = isinstance(argument, list | tuple) and len(argument) == 1
         return isinstance(answer, tuple) and len(answer) == 1 and not is_of_one
+
+
+def _loss_so_far(error: Exception, loss: float) -> Tensor | None:
+    """A function that also computes its gradient may fail on tensors after it has the loss."""
+    variables = (x for frame, _ in walk_tb(error.__traceback__) for x in frame.f_locals.values())
+    scalars = (x for x in variables if isinstance(x, Tensor) and x.requires_grad and x.size == 1)
+    return next((x for x in scalars if np.isclose(x.node.value, loss, 1e-12, 0)), None)

@@ -6,11 +6,13 @@ import html
 import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from minigrad.check.lines import Fault
     from minigrad.engine import Tensor
 
 Verdict: TypeAlias = Literal["pass", "fail", "inconclusive"]
@@ -24,7 +26,8 @@ class Mistake:
     """One explanation of a wrong gradient.
 
     `argument` is the name of the argument. `where` points at the place and withholds the answer,
-    for a hint. `node` is the tensor at fault, if there is one.
+    for a hint. `node` is the tensor at fault. `code` is the faulty `line` of the user's `file`, and
+    `fix` is text for that line with which the whole check passes. Each is None if it is not known.
     """
 
     kind: Kind
@@ -32,6 +35,10 @@ class Mistake:
     explanation: str
     where: str
     node: Tensor | None = field(default=None, repr=False, compare=False)
+    file: str | None = None
+    line: int | None = None
+    code: str | None = None
+    fix: str | None = None
 
 
 class Element(NamedTuple):
@@ -74,6 +81,7 @@ class Report:
     notes: list[str] = field(default_factory=list)
     _root: Tensor | None = field(default=None, compare=False)
     _curves: Callable[[], list[Curve]] = field(default=list, compare=False)
+    _faults: list[Fault] = field(default_factory=list, compare=False)
 
     def __bool__(self) -> bool:
         return self.verdict == "pass"
@@ -102,6 +110,7 @@ class Report:
             _columns(arguments),
             _columns([["worst", "point", "yours", "expected", "+/-"], *worst] if worst else []),
             self._explanations(),
+            *(_quoted(fault, i > 0) for i, fault in enumerate(self._faults)),
             [_wrapped(f"Note: {note}") for note in self.notes],
         ]
         return "\n\n".join("\n".join(block) for block in blocks if block)
@@ -109,6 +118,8 @@ class Report:
     def _explanations(self) -> list[str]:
         lines, explained = [], set()
         for mistake in self.mistakes:
+            if any(mistake.explanation == fault.says for fault in self._faults):
+                continue  # it is said beside its line
             lead = "Also possible " if mistake.argument in explained else ""
             lines.append(_wrapped(f"{lead}[{mistake.kind}] {mistake.explanation}"))
             explained.add(mistake.argument)
@@ -146,6 +157,29 @@ class Report:
         ax.set_title(f"Gradient check: {self.verdict}")
         ax.grid(alpha=0.3)
         return ax
+
+
+def _quoted(fault: Fault, is_second: bool) -> list[str]:
+    """A faulty line as a teaching assistant would point to it."""
+    name = Path(fault.file).name
+    is_file = name.endswith(".py") and not name[0].isdigit()  # a notebook numbers its cells
+    place = f"line {fault.line} of {name if is_file else 'its cell'}"
+    if is_second:
+        side = "loss" if fault.is_in_loss else "gradient"
+        lead = (
+            f"The loss and the gradient disagree, so the {side} may be the wrong side, at {place}:"
+        )
+    else:
+        *others, last = fault.right[-4:] or [""]
+        right = f"{', '.join(others)} and {last} are right. " if others else f"{last} is right. "
+        how = "is" if fault.fix else "is most likely"
+        lead = (
+            f"{right * bool(last)}The fault {how} in {'the loss, at ' * fault.is_in_loss}{place}:"
+        )
+    lines = [_wrapped(lead), f"    {fault.code}"]
+    if fault.fix:
+        lines += [_wrapped(f"{fault.says} The check passes with:"), f"    {fault.fix}"]
+    return lines
 
 
 def _wrapped(text: str) -> str:

@@ -51,7 +51,8 @@ class Survey:
     def _trace(self) -> list[Trace]:
         try:
             tapes = [self.problem.trace(point) for point in self.points]
-            for tape in tapes:
+            for point, tape in zip(self.points, tapes, strict=True):
+                self._require_same_value(point, tape)
                 _ = tape.exact  # a user's rule may raise
         except Exception as error:
             if self.problem.grad is None:
@@ -63,11 +64,19 @@ class Survey:
             return []
         return tapes
 
+    def _require_same_value(self, point: Point, tape: Trace) -> None:
+        if self.problem.grad is not None and not any(node.exact for node in tape.nodes):
+            is_coarse = any(node.value.dtype.itemsize < 8 for node in tape.nodes)
+            self.problem.coarse |= is_coarse
+            value, plain = np.sum(tape.root.value * tape.seed), self.problem.value(point)
+            if not np.isclose(value, plain, 1e-4 if is_coarse else 1e-9, 1e-12):
+                raise ValueError("it gives another value on them")
+
     def _against_engine(self, claims: dict[int, list[Array]]) -> dict[int, Comparison]:
         run = self.problem, self.points, self.tapes
         tables = comparison.with_engine(*run, claims)
         if any(comparison.engine_is_refuted(*run, i, table) for i, table in tables.items()):
-            self.obstacle = "f's graph does not give its slopes (.detach(), += or a wrong Op?)"
+            self.obstacle = "f's graph does not give its slopes (.detach(), or a wrong Op?)"
         return tables
 
     def label(self, index: int, column: int) -> str:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +13,9 @@ from minigrad.autodiff.transforms import positions_of
 from minigrad.check.arguments import Function
 from minigrad.check.comparison import SLIGHT, Comparison
 from minigrad.check.diagnosis import diagnose
+from minigrad.check.forms import cached_problem, joint_problem
+from minigrad.check.layers import layer_problem
+from minigrad.check.lines import Fault, locate
 from minigrad.check.modules import module_problem
 from minigrad.check.points import is_random, nearby_points
 from minigrad.check.problem import Point, Problem
@@ -19,6 +24,8 @@ from minigrad.check.survey import Survey
 from minigrad.engine import Op, Tensor
 from minigrad.nn import Module
 
+SECONDS = 6.0  # for the search for a faulty line
+_FOR_DIAGNOSIS = 2.0  # seconds for explaining gaps that fail with or without an explanation
 _FORGIVEN = SLIGHT / 10  # the largest unexplained gap at the given point that still passes
 
 Finding: TypeAlias = tuple[Verdict, str]
@@ -31,24 +38,33 @@ _RANDOM = (
 
 @np.errstate(all="ignore")
 def gradcheck(
-    f: Function | Module,
+    f: Any,
     *args: Any,
     grad: Function | None = None,
+    backward: Function | None = None,
     argnums: int | Sequence[int] | None = None,
     loss: Function | None = None,
     nearby: int = 3,
 ) -> Report:
-    """Check `grad(*args)`, a hand-written gradient of `f(*args)`, and name its mistake.
+    """Check a hand-written gradient of `f(*args)`, and name its mistake and its faulty line.
 
+    The gradient is `grad(*args)`; or `backward(dout, cache)`, where `f` gives `(out, cache)`; or
+    the second of `f`'s results. `f` may also be an object with `forward` and `backward`.
     `argnums` says which arguments: the first by default, and for an `Op` all that have a rule.
     For a tuple, `grad` returns a tuple. An argument may nest arrays in dicts, lists and tuples.
-    Without `grad`, minigrad's own gradient is checked against finite differences.
+    With no hand-written gradient, minigrad's own is checked against finite differences.
     `gradcheck(model, X, y)` checks every parameter, under `loss` or the one that suits the model.
     The gradient is also checked at `nearby` other points.
     """
     if nearby < 0:
         raise ValueError(f"nearby counts the extra points to check, and cannot be {nearby}")
-    problem = _pose(f, args, grad, argnums, loss)
+    return check(_pose(f, args, grad, backward, argnums, loss), nearby, SECONDS)
+
+
+@np.errstate(all="ignore")
+def check(problem: Problem, nearby: int, seconds: float) -> Report:
+    """The report on `problem`. The search for a faulty line may take so many `seconds`."""
+    start = time.perf_counter()
     problem.prepare()
     if not np.isfinite(value := problem.value(problem.start)):
         return Report("inconclusive", f"f is not finite at the given point: it is {value}.")
@@ -56,38 +72,58 @@ def gradcheck(
     if is_random(problem, points, repeats=2):
         return Report("inconclusive", _RANDOM.format("f"))
     survey = Survey(problem, points)
-    if grad is not None and not _repeats(problem.claimed(points[-1]), survey.claims[-1]):
-        return Report("inconclusive", _RANDOM.format("grad"))
-    report = _judge(survey)
+    if problem.grad and not _repeats(again := problem.claimed(points[-1]), survey.claims[-1]):
+        return _unsteady(problem, [survey.claims[-1], again, problem.claimed(points[-1])])
+    if problem.other_value is not None:
+        values = f"{problem.other_value:.9g} on arrays and {value:.9g} on tensors"
+        return Report("inconclusive", f"f gives {values}, so its graph is of another function.")
+    report = _judge(survey, time.perf_counter() + _FOR_DIAGNOSIS)
     # Two calls can draw the same small mask, so look harder before blaming the gradient.
     if not report and is_random(problem, points[-2:], repeats=16):
         return Report("inconclusive", _RANDOM.format("f"))
+    if report.verdict == "fail" and problem.grad and seconds:
+        left = min(seconds, start + seconds + _FOR_DIAGNOSIS - time.perf_counter())
+        report = _with_faults(report, locate(survey, lambda x: bool(check(x, nearby, 0)), left))
     return report
 
 
 def _pose(
-    f: Function | Module,
+    f: Any,
     args: Sequence[Any],
     grad: Function | None,
+    backward: Function | None,
     argnums: Any,
     loss: Function | None,
 ) -> Problem:
-    if isinstance(f, Module):
-        if grad is not None or argnums is not None:
+    is_layer = hasattr(f, "forward") and hasattr(f, "backward") and not isinstance(f, Module)
+    if is_layer or isinstance(f, Module):
+        if grad is not None or backward is not None or argnums is not None:
             raise TypeError("grad= and argnums= go with a function: a module is checked whole")
+        if isinstance(f, type):
+            raise TypeError(f"{f.__name__} is a class: check an instance of it")
+    if isinstance(f, Module):
         return module_problem(f, args, loss)
     if loss is not None:
         raise TypeError("loss= goes with a module: a function is its own loss")
-    for name, function in (("f", f), ("grad", f if grad is None else grad)):
-        if not callable(function):
+    if is_layer:
+        return layer_problem(f, args)
+    for name, function in (("f", f), ("grad", grad), ("backward", backward)):
+        if not callable(function) and (function is not None or name == "f"):
             raise TypeError(f"{name} must be a function, not {type(function).__name__}")
-    if argnums is None:
-        is_op = isinstance(f, Op) and grad is None
-        argnums = [i for i, rule in enumerate(f.rules) if rule] if is_op else 0  # type: ignore[attr-defined]
-    positions = positions_of(argnums, len(args))
-    if len(set(positions)) < len(positions):
+    if argnums is not None and len(set(positions := positions_of(argnums, len(args)))) < len(
+        positions
+    ):
         raise ValueError(f"argnums names an argument twice: {argnums}")
-    return Problem(f, args, positions, grad)
+    if backward is not None:
+        if grad is not None:
+            raise TypeError("give grad= or backward=, not both")
+        return cached_problem(f, backward, args, argnums)
+    if argnums is None and isinstance(f, Op) and grad is None:
+        argnums = [i for i, rule in enumerate(f.rules) if rule]
+    problem = Problem(f, args, positions_of(0 if argnums is None else argnums, len(args)), grad)
+    if grad is None and isinstance(result := problem.on_arrays(), tuple) and len(result) > 1:
+        return joint_problem(f, problem.args, argnums, result)
+    return problem
 
 
 def _repeats(again: Point, first: Point) -> bool:
@@ -100,12 +136,36 @@ def _repeats(again: Point, first: Point) -> bool:
     )
 
 
-def _judge(survey: Survey) -> Report:
+def _unsteady(problem: Problem, calls: list[Point]) -> Report:
+    """The report on a gradient that differed in three `calls` with the same arguments."""
+    for name, (first, second, third) in zip(problem.names, zip(*calls, strict=True), strict=True):
+        is_alike = first.shape == second.shape == third.shape and (second != first).any()
+        if is_alike and np.allclose(third - second, second - first, 1e-6, 1e-12 * abs(third).max()):
+            text = f"Your gradient for {name} grows with each call: it is added to a stored array, which is never set back to zero."
+            mistake = Mistake("extra", name, text, f"the gradient for {name}")
+            return Report("fail", f"The gradient for {name} grows with each call.", [], [mistake])
+    return Report("inconclusive", _RANDOM.format("grad"))
+
+
+def _with_faults(report: Report, faults: list[Fault]) -> Report:
+    """The report with its mistakes pinned to a line. One that is mended needs no "unknown"."""
+    if not faults:
+        return report
+    fault, mistakes = faults[0], report.mistakes
+    if fault.fix:
+        mended = replace(mistakes[0], kind=fault.kind, explanation=fault.says)  # type: ignore[arg-type]
+        mistakes = [mistake for mistake in mistakes if mistake.kind != "unknown"] or [mended]
+    line = {"file": fault.file, "line": fault.line, "code": fault.code, "fix": fault.fix}
+    return replace(report, mistakes=[replace(x, **line) for x in mistakes], _faults=faults)  # type: ignore[arg-type]
+
+
+def _judge(survey: Survey, deadline: float) -> Report:
     largest = max((table.sizes.max() for table in survey.tables.values()), default=0.0)
     arguments, reasons, explanations = [], [], []
     for index, name in enumerate(survey.problem.names):
         shape, table = survey.problem.start[index].shape, survey.tables.get(index)
-        mistakes = diagnose(survey, index) if table is None or table.gaps.any() else []
+        is_off = table is None or table.gaps.any()
+        mistakes = diagnose(survey, index, deadline) if is_off else []
         if table is None:
             given = next(c.shape for c in survey.claims_for(index) if c.shape != shape)
             arguments.append(ArgumentReport(name, shape, "fail", f"the gradient has shape {given}"))

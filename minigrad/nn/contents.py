@@ -24,7 +24,7 @@ def contents(thing: Any) -> Iterable[tuple[Any, Any]] | None:
     if kind in _NUMBERS_AND_TEXT or isinstance(thing, Tensor):
         return None
     if hasattr(kind, "named_parameters") or kind in (SimpleNamespace, Namespace):
-        return _attributes(thing).items()
+        return attributes(thing).items()
     if isinstance(thing, Mapping):
         return thing.items()
     if isinstance(thing, set | frozenset):
@@ -35,23 +35,30 @@ def contents(thing: Any) -> Iterable[tuple[Any, Any]] | None:
         return None
     if (items := enumerate(thing) if isinstance(thing, deque) else children(thing)) is not None:
         return items
-    return _attributes(thing).items() if _is_users(kind) and not isinstance(thing, type) else None
+    return (
+        attributes(thing).items()
+        if is_users(kind.__module__) and not isinstance(thing, type)
+        else None
+    )
 
 
 @cache
-def _is_users(kind: type) -> bool:
-    """A library's objects hold its own caches and locks, which are no part of a model."""
-    package = kind.__module__.partition(".")[0]
-    file = getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
+def is_users(module: str) -> bool:
+    """Whether a module is the user's. A library's objects hold its own caches and locks."""
+    package = module.partition(".")[0]
+    file = getattr(sys.modules.get(module), "__file__", None) or ""
     return package not in {"minigrad", *sys.stdlib_module_names} and "-packages" not in file
 
 
-def _attributes(thing: Any) -> dict[str, Any]:
+def attributes(thing: Any, of_class: bool = True) -> dict[str, Any]:
+    """Those in its `__dict__` and its slots and, if `of_class`, the data in its class."""
     found = dict(getattr(thing, "__dict__", {}))
     for kind in type(thing).__mro__[:-1]:
         for name, member in () if _is_ours(kind) else vars(kind).items():
             if isinstance(member, MemberDescriptorType):  # a slot
                 member = getattr(thing, name, None)
+            elif not of_class:
+                continue
             if not name.startswith("__") and not hasattr(member, "__get__"):
                 found.setdefault(name, member)
     return found

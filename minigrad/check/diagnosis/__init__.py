@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -31,8 +32,11 @@ _ROUNDS: list[list[Search]] = [
 _TIES = 3
 
 
-def diagnose(survey: Survey, index: int) -> list[Mistake]:
-    """The explanations of one argument's wrong gradient, likeliest first."""
+def diagnose(survey: Survey, index: int, deadline: float) -> list[Mistake]:
+    """The explanations of one argument's wrong gradient, likeliest first.
+
+    The search ends at `deadline`, unless the gap is so slight that the verdict may turn on it.
+    """
     if index not in survey.tables:
         return [shapes.mismatch(survey, index)]
     evidence = Evidence(survey, index)
@@ -41,7 +45,10 @@ def diagnose(survey: Survey, index: int) -> list[Mistake]:
     readings = [evidence]
     if evidence.tapes and evidence.tapes[0].fuses:
         readings.append(Evidence(survey, index, reading="written"))
+    is_plain = survey.tables[index].gaps[0].max() > 1e-3
     for searches in _ROUNDS:
+        if is_plain and time.perf_counter() > deadline:
+            break
         for reading in readings:
             found = {m.explanation: m for search in searches for m in search(reading)}
             if found:

@@ -1,0 +1,111 @@
+"""A copy of plain NumPy code that keeps its graph: it runs against `minigrad.numpy`."""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+from types import CodeType
+from typing import Any
+
+import numpy as np
+
+import minigrad as mg
+import minigrad.numpy
+from minigrad.check.copies import Copier
+from minigrad.engine import Tensor
+from minigrad.ops.declare import as_tensor, tensors_in
+
+
+class Traceable(np.ndarray):
+    """Data for a run on tensors. NumPy hands `np.dot(X, w)` to a tensor, but not `X.dot(w)`."""
+
+    def dot(self, other: Any, out: Any = None) -> Any:
+        """`np.dot`."""
+        return np.dot(self, other) if out is None else np.dot(self, other, out)
+
+
+def _float(kind: type) -> type:
+    """A stand-in for a type of number, whose call leaves a tensor a tensor."""
+
+    class Converter(type):
+        def __call__(cls, x: Any = 0.0) -> Any:
+            if not isinstance(x, Tensor):
+                return kind(x)
+            return (x.reshape(()) if kind is float else x).astype(kind)
+
+        def __instancecheck__(cls, x: Any) -> bool:
+            return isinstance(x, kind) or (isinstance(x, Tensor) and not x.ndim)
+
+    return Converter(kind.__name__, (), {"dtype": np.dtype(kind)})
+
+
+def _on_lists(function: Any, x: Any, *args: Any, **options: Any) -> Any:
+    """NumPy does not look for tensors inside a list, as in np.mean(losses)."""
+    return function(as_tensor(x) if isinstance(x, list) and tensors_in(x) else x, *args, **options)
+
+
+def _vectorized(f: Any, **options: Any) -> Any:
+    return lambda x: as_tensor([f(each) for each in as_tensor(x).ravel()]).reshape(np.shape(x))
+
+
+_STAND_INS: dict[int, Any] = {
+    id(original): stand_in
+    for original, stand_in in [
+        (print, lambda *args, **options: None),
+        (np.vectorize, _vectorized),
+        *((kind, _float(kind)) for kind in (float, np.float64, np.float32)),
+        *(
+            (getattr(np, name), x)
+            for name, x in vars(minigrad.numpy).items()
+            if name in np.__all__ and name[0] != "_"
+        ),
+        *((f, partial(_on_lists, f)) for f in (np.sum, np.mean, np.max, np.min, np.exp, np.log)),
+        *(
+            (getattr(math, name), getattr(np, name))
+            for name in "exp log log1p sqrt tanh sin cos".split()
+        ),  # noqa: SIM905
+    ]
+}
+
+
+class _Library:
+    """NumPy or `math`, with the stand-ins."""
+
+    def __init__(self, module: Any) -> None:
+        self.__module = module
+
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(self.__module, name)
+        setattr(self, name, found := _STAND_INS.get(id(found), found))
+        return found
+
+
+_STAND_INS |= {id(module): _Library(module) for module in (np, math)}
+_SCIPY = {"logsumexp": mg.logsumexp, "softmax": partial(mg.softmax, axis=None)}
+
+
+class Lifter(Copier):
+    """If `thorough`, arrays become tensors as well, so that tensors can be written into them."""
+
+    def __init__(self, thorough: bool) -> None:
+        super().__init__()
+        self.thorough = thorough
+
+    def array(self, array: Any) -> Any:
+        """One that can meet a tensor."""
+        if type(array) is not np.ndarray:
+            return array.copy()
+        is_lifted = self.thorough and array.dtype.kind == "f"
+        return Tensor(array) if is_lifted else array.copy("K").view(Traceable)
+
+    def code(self, code: CodeType) -> CodeType:
+        """The `.sum()` of one number is its `.item()`, and is a tensor."""
+        if not self.thorough:
+            return code
+        return code.replace(co_names=tuple("sum" if x == "item" else x for x in code.co_names))
+
+    def foreign(self, thing: Any) -> Any:
+        """A stand-in, for what would cut the graph."""
+        if str(getattr(thing, "__module__", "")).startswith("scipy.special"):
+            return _SCIPY.get(thing.__name__, thing)
+        return _STAND_INS.get(id(thing), thing) if self.thorough or thing is print else thing
