@@ -6,6 +6,7 @@ import html
 import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from os.path import isfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
@@ -161,9 +162,7 @@ class Report:
 
 def _quoted(fault: Fault, is_second: bool) -> list[str]:
     """A faulty line as a teaching assistant would point to it."""
-    name = Path(fault.file).name
-    is_file = name.endswith(".py") and not name[0].isdigit()  # a notebook numbers its cells
-    place = f"line {fault.line} of {name if is_file else 'its cell'}"
+    place = f"line {fault.line} of {Path(fault.file).name if isfile(fault.file) else 'its cell'}"
     if is_second:
         side = "loss" if fault.is_in_loss else "gradient"
         lead = (

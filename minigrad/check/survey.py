@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import sys
+from types import FrameType
+from typing import Any
+
 import numpy as np
 
 from minigrad.check import comparison
@@ -10,6 +14,7 @@ from minigrad.check.probes import Probes
 from minigrad.check.problem import Point, Problem
 from minigrad.check.report import Curve
 from minigrad.check.trace import Trace
+from minigrad.nn.contents import is_users
 from minigrad.engine import Array
 from minigrad.engine.arrays import AllPairsError
 
@@ -43,6 +48,27 @@ class Survey:
                 i: comparison.differences_alone(problem, points, i, claims)
                 for i, claims in fitting.items()
             }
+
+    def learn_names(self) -> None:
+        """Run f again at the given point, and note what its own variables call each value."""
+        if not self.tapes or self.tapes[0].variables or self.problem.grad is None:
+            return
+        variables: dict[str, Any] = {}
+
+        def note(frame: FrameType, event: str, _: object) -> None:
+            if event == "return" and is_users(str(frame.f_globals.get("__name__"))):
+                for name, x in frame.f_locals.items():
+                    held = vars(x) if name == "self" and hasattr(x, "__dict__") else {}
+                    variables.update({f"self.{key}": item for key, item in held.items()})
+                    variables[name] = x  # a caller returns later, so its names are the ones kept
+
+        profiler = sys.getprofile()
+        sys.setprofile(note)
+        try:
+            tape = self.problem.trace(self.points[0])
+        finally:
+            sys.setprofile(profiler)
+        tape.variables, self.tapes[0] = variables, tape
 
     def claims_for(self, index: int) -> list[Array]:
         """One argument's claimed gradient at each point."""

@@ -26,13 +26,16 @@ class Trace(Tape):
     ) -> None:
         super().__init__(root, seed, reading)
         self.leaves, self.named = leaves, named
+        self.variables: dict[str, Any] = {}  # f's own, where they are known
         self._shifts: set[Node | None] = set()
 
     def read_as(self, reading: Reading) -> Trace:
         """The same run, split into steps in another way."""
         if reading == self.reading:
             return self
-        return Trace(self.root, self.seed, self.leaves, self.named, reading)
+        other = Trace(self.root, self.seed, self.leaves, self.named, reading)
+        other.variables = self.variables
+        return other
 
     def edges_from(self, node: Node, number: int) -> list[Edge]:
         """The max(z) of exp(z − max(z)) cancels, so on paper it is treated as a constant."""

@@ -154,7 +154,8 @@ def _with_faults(report: Report, faults: list[Fault]) -> Report:
     fault, mistakes = faults[0], report.mistakes
     if fault.fix:
         mended = replace(mistakes[0], kind=fault.kind, explanation=fault.says)  # type: ignore[arg-type]
-        mistakes = [mistake for mistake in mistakes if mistake.kind != "unknown"] or [mended]
+        best = {x.argument: x for x in mistakes[::-1] if x.kind != "unknown"}
+        mistakes = [x for x in mistakes if best.get(x.argument) is x] or [mended]
     line = {"file": fault.file, "line": fault.line, "code": fault.code, "fix": fault.fix}
     return replace(report, mistakes=[replace(x, **line) for x in mistakes], _faults=faults)  # type: ignore[arg-type]
 

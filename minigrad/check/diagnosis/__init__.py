@@ -17,7 +17,7 @@ Search = Callable[[Evidence], Iterator[Mistake]]
 # The fewer numbers an explanation has to fit, the earlier it comes. The first round to find any
 # is the last, and what it finds are ties.
 _ROUNDS: list[list[Search]] = [
-    [residuals.not_finite, factors.whole, shapes.rearranged],
+    [residuals.not_finite, residuals.one_triangle, factors.whole, shapes.rearranged],
     [shapes.broadcast_in_loss, shapes.other_axis],
     [rows.ends, factors.paths, rules.altered],
     [factors.terms],
@@ -39,6 +39,7 @@ def diagnose(survey: Survey, index: int, deadline: float) -> list[Mistake]:
     """
     if index not in survey.tables:
         return [shapes.mismatch(survey, index)]
+    survey.learn_names()
     evidence = Evidence(survey, index)
     if survey.problem.grad is None:
         return own.faults(evidence)

@@ -31,6 +31,24 @@ def flat(evidence: Evidence) -> Iterator[Mistake]:
         yield evidence.mistake("extra", text)
 
 
+def one_triangle(evidence: Evidence) -> Iterator[Mistake]:
+    """f reads half of a symmetric matrix, and the gradient is for a change to both halves."""
+    survey, name = evidence.survey, evidence.name
+    shape = survey.problem.start[evidence.index].shape
+    table = survey.tables[evidence.index]
+    if len(shape) == 2 and shape[0] == shape[1] > 1 and len(table.elements) == shape[0] ** 2:
+        true, claimed = (
+            x[0, : shape[0] ** 2].reshape(shape) for x in (table.reference, table.claimed)
+        )
+        is_half = np.triu(true, 1).any() != np.tril(true, -1).any()
+        if is_half and np.allclose((true + true.T) / 2, claimed, 1e-5, 1e-9 * abs(true).max()):
+            text = (
+                f"f reads only one triangle of {name}, as cholesky and eigh do. Your gradient is "
+                f"right for a symmetric change: write ({name} + {name}.T) / 2 in f, and pass nearby=0."
+            )
+            yield evidence.mistake("shape", text)
+
+
 def _elements(evidence: Evidence) -> str:
     """The wrong elements by name, or "" if that is all of them."""
     if evidence.wrong.all():
@@ -56,10 +74,11 @@ def penalty(evidence: Evidence) -> Iterator[Mistake]:
     name, elements = evidence.name, _elements(evidence)
     forms: list[tuple[str, str, Column]] = [
         (f" * {name}", "an L2 penalty", evidence.values),
-        (f" * sign({name})", "an L1 penalty", lambda row: np.sign(evidence.values(row))),
+        # No point changes a sign, so where all signs are alike this is all that is known.
         ("", "a constant", lambda row: np.ones(len(evidence.elements))),
+        (f" * sign({name})", "an L1 penalty", lambda row: np.sign(evidence.values(row))),
     ]
-    for form, what, column in forms if evidence.tapes else forms[:2]:
+    for form, what, column in forms:
         if (numbers := evidence.fit(_where_wrong(evidence, column))) is None:
             continue
         rate, yours = float(numbers[0]), f"Your gradient for {name}"

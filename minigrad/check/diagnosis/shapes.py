@@ -36,6 +36,8 @@ def mismatch(survey: Survey, index: int) -> Mistake:
 
 
 def _cause(survey: Survey, index: int, given: tuple[int, ...], shape: tuple[int, ...]) -> str:
+    if 0 in given:
+        return "it is empty, as a slice that ends at -0 is."
     if survey.pairs_rows:
         return f"in f, and probably in your gradient too, {_PAIRING}"
     claims = survey.claims_for(index)

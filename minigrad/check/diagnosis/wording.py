@@ -34,16 +34,22 @@ _LONGEST = 52
 
 def formula(evidence: Evidence, x: Node) -> str:
     """The expression that made `x`, in as much detail as fits into a sentence."""
-    texts = (_spell(evidence, x, depth) for depth in (5, 4, 3, 2))
-    return next((text for text in texts if len(text) <= _LONGEST), _spell(evidence, x, 1))
+    texts = (_spell(evidence, x, depth, top=True) for depth in (5, 4, 3, 2))
+    return next((text for text in texts if len(text) <= _LONGEST), _spell(evidence, x, 1, top=True))
 
 
-def _spell(evidence: Evidence, x: Node, depth: int, bracket: bool = False) -> str:
+def _spell(
+    evidence: Evidence, x: Node, depth: int, bracket: bool = False, top: bool = False
+) -> str:
     tape = evidence.tapes[0]
     own = identity_of(x)
     name = next((key for key, arg in tape.named.items() if identity_of(arg) == own), None)
     if name := name or (x.tag.name if x.tag else None):
         return name
+    if not top or x.op is None:
+        for name, variable in reversed(tape.variables.items()):
+            if np.ndim(x.value) and identity_of(variable) == own and name.lstrip("_"):
+                return name
     if x.op is None:
         text = _constant(evidence, x.value)
         return f"({text})" if bracket and " " in text else text
@@ -66,7 +72,11 @@ def _spell(evidence: Evidence, x: Node, depth: int, bracket: bool = False) -> st
 
 def _constant(evidence: Evidence, value: Value) -> str:
     """NumPy computes 1 − y and λ / (2m) before minigrad sees them, so find them by their values."""
-    variables = {**outer_variables(evidence.problem.f), **evidence.tapes[0].named}
+    variables = {
+        **outer_variables(evidence.problem.f),
+        **evidence.tapes[0].named,
+        **evidence.tapes[0].variables,
+    }
     if np.ndim(value) == 0:
         return _number(value, variables, batch_size(evidence.survey))
     arrays = {
@@ -121,8 +131,18 @@ def _causes(evidence: Evidence) -> list[tuple[float, str]]:
         (2.0, ": a 1/2 is missing, or a 2 is counted twice"),
         (0.5, ": a 2, as from a square, is missing, or a 1/2 is left over"),
     ]
-    if m := batch_size(evidence.survey):
-        rows = f", and the batch has {m} rows: "
+    m, data = batch_size(evidence.survey), data_arrays(evidence.survey)
+    tables = [x.shape for x in data if x.ndim > 1 and m in x.shape]
+    is_shared = sum(m in x.shape for x in data) > 1
+    if m and not is_shared and any(m in x.shape for x in evidence.problem.start):
+        length = f", and {m} is the length of an axis: a division by it is "
+        causes += [
+            (m, length + "missing here, or is too many in f"),
+            (1 / m, length + "too many here"),
+        ]
+    elif m:
+        is_across = any(shape[0] != m for shape in tables)
+        rows = f", and the batch has {m} {'samples' if is_across else 'rows'}: "
         causes = [
             (m, rows + "the 1/m of the mean is missing"),
             (1 / m, rows + "it is divided by m once too often"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -13,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.check.lines.source import Edit, Statement
+from minigrad.check.lines.watching import FAILURES
 from minigrad.nn.contents import contents
 
 _SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.MatMult: "@", ast.Pow: "**"}
@@ -55,9 +57,9 @@ class Editor:
         return is_expression and not is_called and node.lineno == node.end_lineno
 
     def evaluated(self, text: str) -> Any:
-        """The value of an expression in the scene, or None."""
-        with suppress(Exception):
-            return eval(f"({text})", *self.scene)
+        """The number or the array that an expression gives in the scene, or None."""
+        with suppress(*FAILURES):
+            return value if _is_number(value := eval(f"({text})", *self.scene)) else None
         return None
 
     @cached_property
@@ -75,6 +77,11 @@ class Editor:
                 and node.lineno == node.end_lineno
             ):
                 found.setdefault(text := self.text(node), self.evaluated(text))
+        here = self.statement.node.lineno
+        for loop in ast.walk(self.statement.source.tree):
+            if isinstance(loop, ast.For) and not loop.lineno <= here <= (loop.end_lineno or 0):
+                for counter in ast.walk(loop.target):  # what a finished loop left behind
+                    found.pop(getattr(counter, "id", ""), None)
         usable = {name: x for name, x in found.items() if _is_number(x)}
         return dict(
             sorted(
@@ -96,9 +103,9 @@ class Editor:
             n: f"{name}.shape[{axis}]" if axis else f"len({name})"
             for name in self.arrays[::-1]
             for axis, n in enumerate(self.names[name].shape)
-        } | {}
+        }
         sizes = {self.names[name].size: f"{name}.size" for name in self.arrays[::-1]}
-        return [*found, *(text for n, text in (sizes | lengths).items() if n > 1), "2"]
+        return ["2", *found, *(text for n, text in (sizes | lengths).items() if n > 1)]
 
     @cached_property
     def functions(self) -> list[str]:
@@ -147,8 +154,9 @@ class Editor:
         for part in self.parts:
             value, text = self.values[part], self.text(part)
             if isinstance(part, ast.Name | ast.Attribute | ast.Subscript) and _is_number(value):
+                cost = 1.7 if self._is_only_use(part) else 1.1
                 yield from (
-                    self._put(part, name, 1.1) for name in self._like(value) if name != text
+                    self._put(part, name, cost) for name in self._like(value) if name != text
                 )
             if isinstance(part, ast.BinOp) and (sign := _SIGNS.get(type(part.op))):
                 is_sum = sign in "+-"
@@ -215,8 +223,18 @@ class Editor:
                 yield from (
                     self._put(part, f"{text} {step}", 1.2, "samples") for step in ("+ 1", "- 1")
                 )
-                if isinstance(part, ast.UnaryOp):  # [:-0] is empty
-                    yield self._put(part, f"{text} or None", 1.2, "shape")
+        value = self.statement.value
+        if value in self.values and (
+            whole := re.sub(r":\s*(-\w+)(?=\s*[,\]])", r":\1 or None", self.text(value))
+        ) != self.text(value):
+            yield self._put(value, whole, 0.9, "shape", "A slice that ends at -0 is empty.")
+
+    def _is_only_use(self, part: Any) -> bool:
+        """Whether an earlier line was written for this alone, so that it is surely meant."""
+        name, nodes = getattr(part, "id", None), list(ast.walk(self.statement.source.tree))
+        uses = [x.ctx for x in nodes if isinstance(x, ast.Name) and x.id == name]
+        targets = (x.targets[0] for x in nodes if isinstance(x, ast.Assign))
+        return len(uses) == 2 and any(getattr(x, "id", "") == name for x in targets)
 
     def _like(self, value: Any) -> Iterable[str]:
         return self.arrays if np.ndim(value) else self.numbers

@@ -20,13 +20,12 @@ from minigrad.check.diagnosis.evidence import batch_size
 from minigrad.check.lines.edits import Editor
 from minigrad.check.lines.matching import Known, on_tape
 from minigrad.check.lines.source import Edit, Source, Statement
-from minigrad.check.lines.watching import Sealer, Stopped, Watcher, sealed, traced, until
+from minigrad.check.lines.watching import FAILURES, Sealer, Stopped, Watcher, sealed, traced, until
 from minigrad.check.probes import sample
 from minigrad.check.problem import Problem
 from minigrad.check.survey import Survey
 from minigrad.engine import Array
 
-_FAILURES = (Exception, Stopped, SystemExit)
 _FOR_THE_LOSS = 0.4  # seconds, once the gradient's side has a fix
 _LOOKS_LIKE_GRADIENT = re.compile(r"(^|[.\['\"])(d|g|err)|grad|delta", re.IGNORECASE)
 
@@ -90,17 +89,26 @@ class Search:
         self.point, self.claims = survey.points[self.row], survey.claims[self.row]
         self.loss = self.problem.value(self.point)
         self.factors = [1, batch_size(survey) or 1]  # many leave the mean's 1/m until the end
-        self.has_while = False
+        self.noise = np.random.get_state()  # noqa: NPY002
 
     def faults(self) -> list[Fault]:
         """Search the gradient's lines, then the loss's, then those that both use."""
-        suspects = self._suspects()
+        statements, watcher = self._watched()
+        has_while = any(
+            isinstance(x, ast.While) for s in statements for x in ast.walk(s.source.tree)
+        )
+        with traced(until(self.deadline) if has_while else None):
+            return self._faults(_suspects(statements, watcher))
+
+    def _faults(self, suspects: list[Suspect]) -> list[Fault]:
         if not suspects or not (wrong := self._wrong(self.claims)):
             return []
         for suspect in suspects:
             self._probe(suspect)
         covering = [x for x in suspects if x.moved is None or x.moved >= wrong]
-        own = [x for x in covering if not x.moves_loss]
+        # A result that nothing reads may have been meant for another variable.
+        own = [x for x in suspects if not x.moves_loss and (x in covering or not x.moved)]
+        others = [x for x in suspects if not x.moves_loss and x not in own]
         of_loss = [x for x in suspects if x.moves_loss and x.moved == set()]
         shared = [x for x in covering if x.moves_loss]
         self._weigh(suspects, wrong)
@@ -109,10 +117,13 @@ class Search:
             self.deadline = min(self.deadline, time.perf_counter() + _FOR_THE_LOSS)
         other = self._fixed(of_loss, _of_the_loss if found else _simple, 1 if found else 0.3)
         if not found and not other:
-            found = self._fixed(own, _pairs, 0.5) or self._fixed(shared, _simple, 0.7)
+            found = self._fixed(others, _simple, 0.3) or self._fixed(own, _pairs, 0.6)
+            found = found or self._fixed(shared, _of_the_loss)
         right = self._right(suspects, found)
         first = self._fault(*found, right) if found else self._likeliest(own, wrong, right)
         second = other and self._fault(*other)
+        if second and not found:
+            first = self._fault(_arithmetic(own)[-1], ()) if _arithmetic(own) else None
         if first and not second and first.kind == "extra" and (totals := _arithmetic(of_loss)):
             second = self._fault(totals[-1], ())
         faults = [fault for fault in (first, second) if fault]
@@ -128,36 +139,21 @@ class Search:
 
     def _guarded(self, run: Callable[[], Any]) -> Any:
         """The result of `run`, or None if the edit breaks the code."""
-        with suppress(*_FAILURES), traced(until(self.deadline) if self.has_while else None):
+        np.random.set_state(self.noise)  # noqa: NPY002 - each run draws the same dropout mask
+        with suppress(*FAILURES):
             return run()
         return None
 
-    def _suspects(self) -> list[Suspect]:
+    def _watched(self) -> tuple[list[Statement], Watcher]:
+        """The statements of a sealed copy, if that gives the same gradient, and what they saw."""
         copier, watcher = Sealer({}), Watcher(self.deadline)
-        problem = sealed(self.problem, copier)
-        try:
-            with traced(watcher):
-                claims = problem.claimed(self.point)
+        with suppress(Exception), traced(watcher):  # it may lean on something that a copy lacks
+            problem = sealed(self.problem, copier)
+            if all(map(_same, problem.claimed(self.point), self.claims)):
                 problem.output(self.point)
-        except Exception:  # it leans on something that a copy lacks
-            return []
-        if not all(map(_same, claims, self.claims)):
-            return []
-        sources = [x for x in map(Source, dict.fromkeys(copier.seen)) if x.tree is not None]
-        self.has_while = any(isinstance(x, ast.While) for s in sources for x in ast.walk(s.tree))
-        order, suspects = {place: i for i, place in enumerate(watcher.scenes)}, {}
-        for statement in chain.from_iterable(source.statements() for source in sources):
-            file, value = statement.source.file, statement.value
-            place = next(
-                (x for n in (value.lineno, statement.node.lineno) if (x := (file, n)) in order),
-                None,
-            )
-            if place is not None:
-                results = _results(statement.source.text(value), watcher.scenes[place])
-                suspects[order[place], value.col_offset] = Suspect(
-                    statement, watcher.scenes[place], results
-                )
-        return [suspects[key] for key in sorted(suspects)]
+                sources = [x for x in map(Source, dict.fromkeys(copier.seen)) if x.tree]
+                return [x for source in sources for x in source.statements()], watcher
+        return [], watcher
 
     def _probe(self, suspect: Suspect) -> None:
         """See what a change in its value reaches."""
@@ -220,8 +216,11 @@ class Search:
     def _holds(self, suspect: Suspect, edits: tuple[Edit, ...]) -> bool:
         """Whether the whole check passes after `edits`. Most are turned down at one point."""
         problem = self._problem(suspect, edits)
-        claims = self.claims if suspect.moved == set() else problem.claimed(self.point)
+        is_apart = suspect.moves_loss and not suspect.moved
+        claims = self.claims if is_apart else problem.claimed(self.point)
         if suspect.moves_loss:
+            if any(old.any() > new.any() for old, new in zip(self.claims, claims, strict=True)):
+                return False  # a loss that is flat agrees with anything
             if any(claim.shape != x.shape for claim, x in zip(claims, self.point, strict=True)):
                 return False
             moves = self._direction
@@ -269,7 +268,7 @@ class Search:
         deadline = now + share * (self.deadline - now)
         halfway, trials = (now + deadline) / 2, []
         for suspect in sorted(suspects, key=lambda suspect: suspect.doubt):
-            with suppress(*_FAILURES):
+            with suppress(*FAILURES):
                 for edits in propose(suspect.editor):
                     if time.perf_counter() > halfway:
                         break
@@ -321,7 +320,7 @@ class Search:
             for x in _arithmetic(before)
             if names.count(x.name) == 1 and re.fullmatch(r"[\w.]+", x.name) and not x.moves_loss
             if len(x.scenes) == 1 and isinstance(x.statement.node, ast.Assign)
-            if np.size(x.results) > 1 and self._is_gradient(x.results, self.factors)
+            if self._is_gradient(x.results, self.factors)
         )
 
     def _likeliest(
@@ -331,7 +330,7 @@ class Search:
         unknown = [
             x
             for x in _arithmetic(own)
-            if x.moved is not None and not self._is_gradient(x.results, self.factors)
+            if x.moved and not self._is_gradient(x.results, self.factors)
             if not all(map(self._known[0].has, x.results))
         ]
         unknown.sort(
@@ -352,6 +351,18 @@ class Search:
         )
 
 
+def _suspects(statements: list[Statement], watcher: Watcher) -> list[Suspect]:
+    """The statements that ran, in the order in which they first did."""
+    order, found = {place: i for i, place in enumerate(watcher.scenes)}, {}
+    for statement in statements:
+        value, file = statement.value, statement.source.file
+        for place in {(file, value.lineno), (file, statement.node.lineno)} & order.keys():
+            scenes = watcher.scenes[place]
+            results = _results(statement.source.text(value), scenes)
+            found[id(value)] = order[place], Suspect(statement, scenes, results)
+    return [suspect for _, suspect in sorted(found.values(), key=lambda pair: pair[0])]
+
+
 def _simple(editor: Editor) -> Iterator[Edit]:
     edits = chain(editor.of_statement(), editor.changes(), editor.scalings(), editor.wrappings())
     return iter(sorted(edits, key=lambda edit: edit.cost))
@@ -359,7 +370,7 @@ def _simple(editor: Editor) -> Iterator[Edit]:
 
 def _of_the_loss(editor: Editor) -> Iterator[Edit]:
     """Any loss can be scaled to fit a gradient, so only changes to what is written count."""
-    return chain(editor.changes(), editor.wrappings())
+    return chain(editor.changes(), (x for x in editor.wrappings() if "[1:]" in x.text))
 
 
 def _pairs(editor: Editor) -> Iterator[tuple[Edit, ...]]:
@@ -387,7 +398,7 @@ def _arithmetic(suspects: list[Suspect]) -> list[Suspect]:
 
 def _results(text: str, scenes: list[Any]) -> list[Any]:
     """An expression's value in each scene, or nothing if it fails."""
-    with suppress(*_FAILURES):
+    with suppress(*FAILURES):
         code = compile(f"({text})", "<edit>", "eval")
         return [eval(code, *scene) for scene in scenes]
     return []

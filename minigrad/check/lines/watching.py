@@ -33,6 +33,9 @@ class Stopped(BaseException):
     """The code reached for the world outside its arrays, or ran out of time."""
 
 
+FAILURES = (Exception, Stopped, SystemExit)
+
+
 class _Barred:
     """Stands for a file, a library or anything else that could carry an effect outside."""
 
@@ -106,9 +109,11 @@ def until(deadline: float) -> Callable[..., Any]:
     """A tracer that stops the code at `deadline`, for an edit may make a loop endless."""
 
     def tracer(frame: FrameType, event: str, argument: Any) -> Any:
+        if type(frame.f_globals) is dict:
+            return None
         if time.perf_counter() > deadline:
             raise Stopped
-        return tracer if type(frame.f_globals) is not dict else None
+        return tracer
 
     return tracer
 
