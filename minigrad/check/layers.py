@@ -36,6 +36,14 @@ def layer_problem(layer: Any, args: Sequence[Any]) -> Problem:
     given = {(title,): x for title, x in zip(titles, args, strict=True) if _is_real(x)}
     weights = {path: x for path, x in _arrays(layer).items() if not _is_gradient(path)}
 
+    def matters(path: Path) -> bool:
+        """Whether the output depends on it, as it does not on a gradient or a velocity."""
+        moved = weights[path] + np.random.default_rng(0).normal(size=np.shape(weights[path]))
+        return bool(
+            _loss(layer, plan | {"weights": [path]}, *private(args), moved)
+            != _loss(layer, plan, *private(args))
+        )
+
     # Where each gradient is found, for an argument's position or a weight's path.
     sources: dict[Any, Path | None] = {}
     returned = {path: x for path, x in after.items() if path[0] == _RETURNED}
@@ -44,7 +52,7 @@ def layer_problem(layer: Any, args: Sequence[Any]) -> Problem:
             aliases = [alias for alias in weights if weights[alias] is x]
             if (source := _named(aliases, x, after)) is not None:
                 sources[path] = source
-            elif not np.array_equal(before.get(path), after.get(path)):
+            elif not np.array_equal(before.get(path), after.get(path)) and matters(path):
                 sources[path] = None  # it was applied
     for path, x in given.items():
         if (source := _named([path], x, returned)) is not None:

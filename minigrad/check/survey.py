@@ -14,9 +14,9 @@ from minigrad.check.probes import Probes
 from minigrad.check.problem import Point, Problem
 from minigrad.check.report import Curve
 from minigrad.check.trace import Trace
-from minigrad.nn.contents import is_users
 from minigrad.engine import Array
 from minigrad.engine.arrays import AllPairsError
+from minigrad.nn.contents import is_users
 
 
 class Survey:

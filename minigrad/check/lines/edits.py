@@ -6,8 +6,8 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
-from itertools import permutations
+from functools import cached_property, lru_cache
+from itertools import combinations, pairwise, permutations
 from types import FunctionType
 from typing import Any
 
@@ -30,8 +30,8 @@ _FAMILIES = [
 _WRAPPERS = [
     *("{}.sum(axis=0)", "{}.sum(axis=1)", "{}.sum(axis=0, keepdims=True)", "{}.sum()", "{}.copy()"),
     *("{}.sum(axis=-1, keepdims=True)", "{}.mean(axis=0)", "{}.ravel()", "{}[:, None]", "{}[::-1]"),
-    *("{}[..., ::-1]", "{}[..., ::-1, ::-1]", "{}[1:]", "{}[:, 1:]", "{} ** 2", "(1 - {})"),
-    *("({} > 0)", "np.sign({})", "np.sqrt({})", "np.exp({})", "np.tanh({})", "np.abs({})"),
+    *("{}[..., ::-1]", "{}[..., ::-1, ::-1]", "{}[1:]", "{}[:, 1:]", "{} ** 2", "1 - {}"),
+    *("{} > 0", "np.sign({})", "np.sqrt({})", "np.exp({})", "np.tanh({})", "np.abs({})"),
 ]
 _FACTORS = ["{0}", "({0} > 0)", "(1 - {0} ** 2)", "{0} * (1 - {0})", "(1 - {0})", "{0}[:, None]"]
 _FACTORS += ["(1 - np.tanh({0}) ** 2)", "np.sign({0})", "np.exp({0})"]
@@ -59,14 +59,14 @@ class Editor:
     def evaluated(self, text: str) -> Any:
         """The number or the array that an expression gives in the scene, or None."""
         with suppress(*FAILURES):
-            return value if _is_number(value := eval(f"({text})", *self.scene)) else None
+            return value if is_number(value := eval(f"({text})", *self.scene)) else None
         return None
 
     @cached_property
     def names(self) -> dict[str, Any]:
         """What could be written here: variables, their attributes and items, and what is nearby."""
         outer, local = self.scene
-        found = {k: x for k, x in outer.originals.items() if _is_number(x) and k[0] != "_"} | local
+        found = {k: x for k, x in outer.originals.items() if is_number(x) and k[0] != "_"} | local
         for name, holder in local.items():
             for key, x in contents(holder) or () if not isinstance(holder, list | tuple) else ():
                 if isinstance(key, str):
@@ -82,7 +82,7 @@ class Editor:
             if isinstance(loop, ast.For) and not loop.lineno <= here <= (loop.end_lineno or 0):
                 for counter in ast.walk(loop.target):  # what a finished loop left behind
                     found.pop(getattr(counter, "id", ""), None)
-        usable = {name: x for name, x in found.items() if _is_number(x)}
+        usable = {name: x for name, x in found.items() if is_number(x)}
         return dict(
             sorted(
                 usable.items(),
@@ -106,6 +106,26 @@ class Editor:
         }
         sizes = {self.names[name].size: f"{name}.size" for name in self.arrays[::-1]}
         return ["2", *found, *(text for n, text in (sizes | lengths).items() if n > 1)]
+
+    @cached_property
+    def products(self) -> list[str]:
+        """Products of two or three sizes, one for each value."""
+        sizes = {
+            x: name
+            for name in self.numbers[:0:-1]
+            if type(x := self.evaluated(name)) is int and x > 1
+        }
+        named = [name for name, x in self.names.items() if type(x) is int and x > 1]
+        pool = list(dict.fromkeys([*named, *sizes.values()]))[:9]
+        texts = (" * ".join(group) for n in (2, 3) for group in combinations(pool, n))
+        return list({self.evaluated(text): text for text in list(texts)[::-1]}.values())[::-1]
+
+    @cached_property
+    def literals(self) -> list[str]:
+        """The fractions that are written in its file."""
+        return sorted(
+            set(re.findall(r"\b0\.\d+\b", b"".join(self.statement.source.lines).decode()))
+        )[:20]
 
     @cached_property
     def functions(self) -> list[str]:
@@ -132,7 +152,7 @@ class Editor:
             needed = 5
         else:
             needed = 2 * isinstance(parent, ast.UnaryOp)
-        if needed and not is_bracketed and _binding(ast.parse(text, mode="eval").body) < needed:
+        if needed and not is_bracketed and _binding_of(text) < needed:
             text = f"({text})"
         return Edit(node.lineno, node.col_offset, node.end_col_offset, text, cost, kind, says)
 
@@ -153,7 +173,7 @@ class Editor:
         """Edits to what is written: another name, operator, number or function, or one less."""
         for part in self.parts:
             value, text = self.values[part], self.text(part)
-            if isinstance(part, ast.Name | ast.Attribute | ast.Subscript) and _is_number(value):
+            if isinstance(part, ast.Name | ast.Attribute | ast.Subscript) and is_number(value):
                 cost = 1.7 if self._is_only_use(part) else 1.1
                 yield from (
                     self._put(part, name, cost) for name in self._like(value) if name != text
@@ -173,16 +193,7 @@ class Editor:
                     yield self._put(
                         part, self.text(kept), 1.2, "extra" if is_sum else "scale", says
                     )
-                if (
-                    isinstance(inner := part.right, ast.BinOp) and sign in "+-"
-                ):  # brackets are missing
-                    outer = _SIGNS.get(type(inner.op), "*")
-                    regrouped = f"({left} {sign} {self._operand(inner.left, 2)}) {outer} {self._operand(inner.right, 3)}"
-                    yield self._put(part, regrouped, 1.3)
-                if isinstance(inner := part.left, ast.BinOp):
-                    outer = _SIGNS.get(type(inner.op), "*")
-                    regrouped = f"{self._operand(inner.left, 2)} {outer} ({self._operand(inner.right, 2)} {sign} {right})"
-                    yield self._put(part, regrouped, 1.3)
+                yield from (self._put(part, x, 1.3) for x in self._regroupings(part, sign))
             elif isinstance(part, ast.UnaryOp):
                 yield self._put(part, self.text(part.operand), 1, "sign", "It has the wrong sign.")
             elif isinstance(part, ast.Compare):
@@ -197,16 +208,27 @@ class Editor:
             elif isinstance(part, ast.Tuple | ast.List):
                 yield from (self._put(part, x, 1.1, "shape") for x in self._swaps(part, part.elts))
             elif isinstance(part, ast.Slice):
-                yield Edit(
-                    part.lineno,
-                    part.col_offset,
-                    part.end_col_offset,
-                    ":",
-                    1.2,
-                    "missing",
-                    f"It has `{text}` where it needs `:`.",
-                )
-            elif isinstance(part, ast.Constant) and _is_number(value):
+                twins = [
+                    x
+                    for x in self.parts
+                    if isinstance(x, ast.Slice)
+                    and self.text(x) == text
+                    and self.parents[x] is self.parents[part]
+                ]
+                for new in self._slices(part):
+                    says = f"It has `{text}` where it needs `{new}`."
+                    yield Edit(
+                        part.lineno,
+                        part.col_offset,
+                        part.end_col_offset or 0,
+                        new,
+                        1.2,
+                        "shape",
+                        says,
+                    )
+                    if twins[1:] and part is twins[0]:
+                        yield self._at_each(twins, new, 1.3)
+            elif isinstance(part, ast.Constant) and is_number(value):
                 others = (
                     (not value,)
                     if type(value) is bool
@@ -215,7 +237,14 @@ class Editor:
                 yield from (
                     self._put(part, str(x), 1, "scale") for x in dict.fromkeys(others) if x != value
                 )
+                yield from (self._put(part, name, 1.3, "scale") for name in self.literals)
+            if is_number(value) and not np.ndim(value):
                 yield from (self._put(part, name, 1.4, "scale") for name in self.numbers)
+                if part is self.statement.value or type(value) is int and not self._is_index(part):
+                    yield from (self._put(part, x, 1.45, "scale") for x in self.products)
+            if isinstance(value, np.ndarray) and value.ndim > 2:
+                for axes in permutations(range(value.ndim)) if value.ndim < 5 else ():
+                    yield self._put(part, f"{self._operand(part)}.transpose{axes}", 1.6, "shape")
             if isinstance(value, np.ndarray) and value.ndim > 1:
                 turned = f"{self._operand(part)}{'.T' if value.ndim == 2 else '.swapaxes(-1, -2)'}"
                 yield self._put(part, turned, 1.2, "shape", f"It needs the transpose of `{text}`.")
@@ -235,6 +264,39 @@ class Editor:
         uses = [x.ctx for x in nodes if isinstance(x, ast.Name) and x.id == name]
         targets = (x.targets[0] for x in nodes if isinstance(x, ast.Assign))
         return len(uses) == 2 and any(getattr(x, "id", "") == name for x in targets)
+
+    def _is_index(self, part: Any) -> bool:
+        return isinstance(
+            self.parents.get(part), ast.Subscript | ast.Slice | ast.Tuple | ast.keyword
+        )
+
+    def _slices(self, part: ast.Slice) -> Iterator[str]:
+        """Other ranges: the whole, reversed, without an end, or shifted along."""
+        yield from (":", "::-1", "1:", ":-1")
+        low, high = (self.text(x) if x else "" for x in (part.lower, part.upper))
+        yield from (f"{high}:", f":{low}")
+        for name in self.numbers if high else ():
+            yield f"{f'{low} + ' * bool(low)}{name}:{high} + {name}"
+
+    def _regroupings(self, part: ast.BinOp, sign: str) -> Iterator[str]:
+        """The same with a bracket in another place, also that of a call."""
+        left, right = self._operand(part.left, 2), self._operand(part.right, 2)
+        if isinstance(inner := part.right, ast.BinOp):
+            a, b = self._operand(inner.left, 2), self._operand(inner.right, 3)
+            yield f"({left} {sign} {a}) {_SIGNS.get(type(inner.op), '*')} {b}"
+        if isinstance(inner := part.left, ast.BinOp):
+            a, b = self._operand(inner.left, 2), self._operand(inner.right, 2)
+            yield f"{a} {_SIGNS.get(type(inner.op), '*')} ({b} {sign} {right})"
+        for call, form in (
+            (part.left, f"{{}} {sign} {right}"),
+            (part.right, f"{left} {sign} {{}}"),
+        ):
+            if isinstance(call, ast.Call) and call.args:
+                yield self._with_first(call, form.format(self._operand(call.args[0], 3)))
+
+    def _with_first(self, call: ast.Call, text: str) -> str:
+        first: Any = call.args[0]
+        return self.text(call, Edit(first.lineno, first.col_offset, first.end_col_offset, text))
 
     def _like(self, value: Any) -> Iterable[str]:
         return self.arrays if np.ndim(value) else self.numbers
@@ -266,13 +328,13 @@ class Editor:
                 says,
             )
         owner = getattr(function, "value", None)
-        inner = [
+        given = [
             x for x in (owner, *call.args) if np.ndim(self.values.get(x)) or name == "reversed"
         ]
-        yield from (self._put(call, self.text(x), 1.3) for x in inner if x is not None)
+        yield from (self._put(call, self.text(x), 1.3) for x in given if x is not None)
         yield from (
             self._put(call, x, 1, "shape")
-            for x in self._swaps(call, [x for x in inner if x] if name == "dot" else call.args)
+            for x in self._swaps(call, [x for x in given if x] if name == "dot" else call.args)
         )
         if name in ("sum", "mean", "max", "var", "std"):
             for option in (
@@ -287,6 +349,13 @@ class Editor:
                 yield self._put(
                     call, f"{text[:-1]}{comma}{option})", 1.1, "shape", f"It needs `{option}`."
                 )
+        if call.args and isinstance(inner := call.args[0], ast.BinOp):  # a bracket closes too late
+            outside = f"{_SIGNS.get(type(inner.op), '*')} {self._operand(inner.right, 3)}"
+            yield self._put(call, f"{self._with_first(call, self.text(inner.left))} {outside}", 1.3)
+        if name == "append" and owner is not None and call.args:
+            yield self._put(
+                call, f"{self.text(owner)}.insert(0, {self.text(call.args[0])})", 1.3, "shape"
+            )
         if name == "range":
             yield self._put(call, f"reversed({text})", 1)
 
@@ -337,12 +406,13 @@ class Editor:
                     f"It writes to `{name}` where it needs `{other}`.",
                 )
 
-    def _terms(self) -> list[Any]:
+    @cached_property
+    def terms(self) -> list[Any]:
         """The whole value, each of several results, and each term of a sum or argument of a call."""
         return [
             part
             for part in self.parts
-            if _is_number(self.values[part]) and not isinstance(part, ast.Constant)
+            if is_number(self.values[part]) and not isinstance(part, ast.Constant)
             if not (
                 isinstance(parent := self.parents.get(part), ast.BinOp | ast.UnaryOp)
                 and _binding(parent) > 1
@@ -351,11 +421,11 @@ class Editor:
         ]
 
     def _is_summed(self, part: Any) -> bool:
-        return getattr(self.parents[part], "attr", "") in ("sum", "mean", "dot")
+        return getattr(self.parents[part], "attr", "") in ("sum", "mean", "dot", "T")
 
     def scalings(self) -> Iterator[Edit]:
         """A missing sign, or a missing number."""
-        for part in self._terms():
+        for part in self.terms:
             text, deep = self._operand(part, 2), 0.1 * (part is not self.statement.value)
             yield self._put(
                 part, f"-{text}", 1.5 + deep, "sign", f"`{self.text(part)}` has the wrong sign."
@@ -370,31 +440,41 @@ class Editor:
     def wrappings(self) -> Iterator[Edit]:
         """A missing function, sum or slice."""
         for part in self.parts:
-            if _is_number(value := self.values[part]) and not isinstance(part, ast.Constant):
-                wrappers = _WRAPPERS if np.ndim(value) else ["np.sqrt({})", "{} ** 2", "(1 - {})"]
+            if is_number(value := self.values[part]) and not isinstance(part, ast.Constant):
+                wrappers = _WRAPPERS if np.ndim(value) else ["np.sqrt({})", "{} ** 2", "1 - {}"]
                 for wrapper in (*wrappers, *(f"{f}({{}})" for f in self.functions)):
                     inside = self.text(part) if "({})" in wrapper else self._operand(part)
                     yield self._put(part, wrapper.format(inside), 1.7)
-        text = self.text(self.statement.value)
-        for name in {
-            self.text(x) for x in self.parts if isinstance(x, ast.Name) and np.ndim(self.values[x])
-        }:
-            spots = [
-                x
-                for x in self.parts
-                if isinstance(x, ast.Name) and x.id == name and x in self.values
-            ]
-            spots.sort(key=lambda x: -x.col_offset)
-            if (
-                len(spots) > 1
-                and self.statement.value in self.values
-                and all(x.col_offset >= self.statement.value.col_offset for x in spots)
-            ):
-                for new in (f"{name}[1:]", *self.arrays):  # one slip, made in several places
-                    edits = (Edit(x.lineno, x.col_offset, x.end_col_offset, new) for x in spots)
-                    says = f"It has `{name}` where it needs `{new}`."
-                    if (changed := self.text(self.statement.value, *edits)) != text:
-                        yield self._put(self.statement.value, changed, 1.3, "rule", says)
+        if not np.ndim(self.values.get(whole := self.statement.value)) and isinstance(
+            self.statement.target, ast.Subscript
+        ):
+            yield from (
+                self._put(whole, sign + name, 1.7) for name in self.arrays for sign in ("", "-")
+            )
+        uses: dict[str, list[Any]] = {}
+        for part in ast.walk(whole) if whole in self.values else ():
+            if isinstance(part, ast.Name) and np.ndim(self.values.get(part)):
+                uses.setdefault(part.id, []).append(part)
+        for name, spots in uses.items():
+            yield from (
+                self._at_each(spots, x, 1.3) for x in (f"{name}[1:]", *self.arrays) if spots[1:]
+            )
+
+    def _at_each(self, spots: list[Any], new: str, cost: float) -> Edit:
+        """For one slip that was made in several places."""
+        first, *_, last = spots = sorted(spots, key=lambda x: x.col_offset)
+        line = self.statement.source.lines[first.lineno - 1]
+        text = new.join(line[a.end_col_offset : b.col_offset].decode() for a, b in pairwise(spots))
+        says = f"It has `{self.text(first)}` where it needs `{new}`."
+        return Edit(
+            first.lineno,
+            first.col_offset,
+            last.end_col_offset,
+            new + text + new,
+            cost,
+            "rule",
+            says,
+        )
 
     def additions(self) -> Iterator[Edit]:
         """A factor that is missing or has the wrong formula, or a missing term."""
@@ -404,9 +484,9 @@ class Editor:
         rates = [name for name in self.numbers if isinstance(self.names.get(name), float)]
         scales = ["", *(f"{k}{x} * " for x in rates for k in ("", "2 * "))]
         scales += [f"{x} / {m} * " for x in rates for m in self.numbers if m not in rates]
-        factors = {x: np.shape(value) for x in factors if _is_number(value := self.evaluated(x))}  # type: ignore[assignment]
+        factors = {x: np.shape(value) for x in factors if is_number(value := self.evaluated(x))}  # type: ignore[assignment]
         for part in self.parts:
-            if not _is_number(value := self.values[part]) or type(value) is int:
+            if not is_number(value := self.values[part]) or type(value) is int:
                 continue
             shape, parent = np.shape(value), self.parents.get(part)
             fitting = [x for x, size in factors.items() if _fits(size, shape)]  # type: ignore[attr-defined]
@@ -414,7 +494,7 @@ class Editor:
                 yield from (self._put(part, x, 2) for x in fitting)
             if isinstance(part, ast.Constant):
                 continue
-            if part in self._terms() or isinstance(getattr(parent, "op", None), ast.MatMult):
+            if part in self.terms or isinstance(getattr(parent, "op", None), ast.MatMult):
                 text = self._operand(part, 2)
                 for x in fitting:
                     yield self._put(part, f"{text} * {x}", 2, "rule", f"It lacks the factor `{x}`.")
@@ -424,7 +504,7 @@ class Editor:
                         )
             alike = [name for name in self.names if _fits(np.shape(self.names[name]), shape)]
             terms = ["1", *alike, *(form.format(self._operand(part)) for form in _CENTRES)]
-            if part in self._terms():
+            if part in self.terms:
                 terms += [
                     k + name
                     for k in scales[1:]
@@ -435,6 +515,23 @@ class Editor:
                 form.format(f"({self._operand(part, 2)} * {name})")
                 for form in _CENTRES[2:]
                 for name in alike
+            ]
+            if part is self.statement.value:
+                terms += [
+                    f"{a} * {b}"
+                    for a, b in combinations(
+                        [x for x in alike if np.shape(self.names[x]) == shape][:25], 2
+                    )
+                ]
+                for y, g in permutations(
+                    [x for x in alike if np.shape(self.names[x]) == shape][:10], 2
+                ):
+                    for axis in (0, -1):  # the rule of a softmax
+                        yield self._put(
+                            part, f"{y} * ({g} - ({g} * {y}).sum(axis={axis}, keepdims=True))", 2.2
+                        )
+            terms += [
+                f"{y} * ({self._operand(part, 2)} * {y}).sum(axis=-1, keepdims=True)" for y in alike
             ]
             for term in terms:
                 for sign in "+-":
@@ -448,7 +545,7 @@ class Editor:
                     )
 
 
-def _is_number(x: Any) -> bool:
+def is_number(x: Any) -> bool:
     """Whether it is a number, or an array of them."""
     if isinstance(x, np.ndarray | np.generic):
         return x.dtype.kind in "fiub"
@@ -458,6 +555,16 @@ def _is_number(x: Any) -> bool:
 def _fits(shape: tuple[int, ...], wider: tuple[int, ...]) -> bool:
     pairs = zip(shape[::-1], wider[::-1], strict=False)
     return len(shape) <= len(wider) and all(size in (1, other) for size, other in pairs)
+
+
+@lru_cache(4096)
+def _binding_of(text: str) -> int:
+    if text.isidentifier() or re.fullmatch(r"\([^()]*\)", text):
+        return 5
+    try:
+        return _binding(ast.parse(text, mode="eval").body)
+    except SyntaxError:  # its trial will fail
+        return 5
 
 
 def _binding(node: Any) -> int:

@@ -137,6 +137,8 @@ class Watcher:
             # In a loop the first run is often special, with its zeros, so spread them out.
             if count in (1, 2, 3, 8, 29) and (frame.f_code.co_name[0] != "<" or count == 1):
                 scenes = self.scenes.setdefault(place, [])
+                if count <= len(scenes):  # this is the loss's run, after the gradient's
+                    return self
                 scenes[_SCENES - 1 :] = [(frame.f_globals, _Freezer()(dict(frame.f_locals)))]
         return self
 
