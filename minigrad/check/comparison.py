@@ -15,6 +15,7 @@ from minigrad.check.trace import Trace
 from minigrad.engine import Array
 
 SLIGHT = 1e-5  # a guard such as log(p + 1e-9) may leave a gap this large
+PLAIN = 1e-3  # a gap this large at the given point fails, with or without an explanation
 _RESOLVED = 1e-3  # a reference that is less sure than this confirms nothing
 _ALIKE = 1e-11  # two gradients this close need no error estimate
 _CANCELLED = 1e-13  # what is left of a difference from 1, times a factor of some hundreds

@@ -8,8 +8,9 @@ from __future__ import annotations
 import builtins
 import copy
 import random
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import partial
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
@@ -158,3 +159,25 @@ class _Module:
 
     def __getattr__(self, name: str) -> Any:
         return self.__names[name]
+
+
+@contextmanager
+def same_noise() -> Iterator[None]:
+    """Leave NumPy's global generator as it is, so that each run draws the same dropout mask."""
+    state = np.random.get_state()  # noqa: NPY002
+    try:
+        yield
+    finally:
+        np.random.set_state(state)  # noqa: NPY002
+
+
+@contextmanager
+def traced(tracer: Callable[..., Any] | None) -> Iterator[None]:
+    """Run with `tracer`, if there is one, as Python's trace function, and with the same noise."""
+    before = sys.gettrace()
+    with same_noise():
+        sys.settrace(tracer or before)
+        try:
+            yield
+        finally:
+            sys.settrace(before)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 
 from minigrad.autodiff.transforms import positions_of
 from minigrad.check.arguments import Function, bare_name, parameter_names, private
+from minigrad.check.copies import same_noise
 from minigrad.check.problem import Problem
 from minigrad.ops.declare import as_tensor
 from minigrad.trees import is_branch, leaves
@@ -77,16 +77,6 @@ def weighted(outs: Any, douts: Any) -> Any:
     pairs = zip(leaves(outs, douts), leaves(douts), strict=True)
     first, *rest = (np.sum((as_tensor(x) if isinstance(x, list) else x) * g) for x, g in pairs)
     return sum(rest, first)
-
-
-@contextmanager
-def same_noise() -> Iterator[None]:
-    """Leave NumPy's global generator as it is, so that each run draws the same dropout mask."""
-    state = np.random.get_state()  # noqa: NPY002
-    try:
-        yield
-    finally:
-        np.random.set_state(state)  # noqa: NPY002
 
 
 def _problem(

@@ -11,8 +11,8 @@ from minigrad.engine import Array
 def nearby_points(problem: Problem, count: int) -> list[Point]:
     """Up to `count` points round the given one. They depend on `f` alone, and never on `grad`.
 
-    No element changes sign, which keeps it inside the domain of log or sqrt. The points come in
-    threes: one at random, one very close on the opposite side, and one further from zero, where
+    No element changes sign, which keeps it inside the domain of log or sqrt, and an array of
+    probabilities stays below 1. The points come in threes: one at random, one very close on the opposite side, and one further from zero, where
     a small weight has an effect.
     """
     rng = np.random.default_rng(1)
@@ -28,11 +28,13 @@ def _three_moves(x: Array, rng: np.random.Generator) -> list[Array]:
     signs = rng.choice([-1.0, 1.0], x.shape)
     outward, size = np.where(x == 0, signs, np.sign(x)), np.abs(x)
     first, last = rng.uniform(0.1, 0.4, (2, *x.shape))
-    return [
+    moves = [
         first * np.where(size < 1e-4, outward, signs * size),
         first * np.where(x == 0, 1, size) * signs / -30,
         last * np.maximum(size, 1) * outward,
     ]
+    is_probability = x.size > 1 and (x > 0).all() and (x < 1).all()
+    return [np.minimum(move, first * (1 - x)) for move in moves] if is_probability else moves
 
 
 def _within_reach(problem: Problem, move: Point, centre: float) -> Point | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from types import FrameType
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from minigrad.check import comparison
 from minigrad.check.comparison import Comparison
+from minigrad.check.copies import traced
 from minigrad.check.probes import Probes
 from minigrad.check.problem import Point, Problem
 from minigrad.check.report import Curve
@@ -29,6 +29,7 @@ class Survey:
     def __init__(self, problem: Problem, points: list[Point]) -> None:
         self.problem, self.points = problem, points
         self.obstacle = ""  # why the engine's gradient is not the reference
+        self.effort = 1.0  # how much of its usual work a diagnosis may do
         self.pairs_rows = False  # whether it refused f for broadcasting (m, 1) against (m,)
         self.tapes = self._trace()
         self.claims = (
@@ -55,19 +56,16 @@ class Survey:
             return
         variables: dict[str, Any] = {}
 
-        def note(frame: FrameType, event: str, _: object) -> None:
-            if event == "return" and is_users(str(frame.f_globals.get("__name__"))):
+        def note(frame: FrameType, event: str, _: object) -> Any:
+            if event == "return":
                 for name, x in frame.f_locals.items():
                     held = vars(x) if name == "self" and hasattr(x, "__dict__") else {}
                     variables.update({f"self.{key}": item for key, item in held.items()})
                     variables[name] = x  # a caller returns later, so its names are the ones kept
+            return note if is_users(str(frame.f_globals.get("__name__"))) else None
 
-        profiler = sys.getprofile()
-        sys.setprofile(note)
-        try:
+        with traced(note):
             tape = self.problem.trace(self.points[0])
-        finally:
-            sys.setprofile(profiler)
         tape.variables, self.tapes[0] = variables, tape
 
     def claims_for(self, index: int) -> list[Array]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from minigrad.autodiff.transforms import positions_of
 from minigrad.check.arguments import Function
-from minigrad.check.comparison import SLIGHT, Comparison
+from minigrad.check.comparison import PLAIN, SLIGHT, Comparison
 from minigrad.check.diagnosis import diagnose
 from minigrad.check.forms import cached_problem, joint_problem
 from minigrad.check.layers import layer_problem
@@ -24,7 +24,7 @@ from minigrad.check.survey import Survey
 from minigrad.engine import Op, Tensor
 from minigrad.nn import Module
 
-SECONDS = 6.0  # for the search for a faulty line
+SECONDS = 6.5  # from the start of a check to the end of the search for a faulty line
 _FOR_DIAGNOSIS = 2.0  # seconds for explaining gaps that fail with or without an explanation
 _FORGIVEN = SLIGHT / 10  # the largest unexplained gap at the given point that still passes
 
@@ -77,14 +77,19 @@ def check(problem: Problem, nearby: int, seconds: float) -> Report:
     if problem.other_value is not None:
         values = f"{problem.other_value:.9g} on arrays and {value:.9g} on tensors"
         return Report("inconclusive", f"f gives {values}, so its graph is of another function.")
-    report = _judge(survey, time.perf_counter() + _FOR_DIAGNOSIS)
+    is_plain = len(survey.tables) < len(problem.start) or any(
+        table.gaps[0].max() > PLAIN for table in survey.tables.values()
+    )
+    report = None if is_plain else _judge(survey)
     # Two calls can draw the same small mask, so look harder before blaming the gradient.
     if not report and is_random(problem, points[-2:], repeats=16):
         return Report("inconclusive", _RANDOM.format("f"))
-    if report.verdict == "fail" and problem.grad and seconds:
-        left = min(seconds, start + seconds + _FOR_DIAGNOSIS - time.perf_counter())
-        report = _with_faults(report, locate(survey, lambda x: bool(check(x, nearby, 0)), left))
-    return report
+    faults = []
+    if (report is None or report.verdict == "fail") and problem.grad and seconds:
+        left = start + seconds - time.perf_counter()
+        faults = locate(survey, lambda edited: bool(check(edited, nearby, 0)), left)
+    survey.effort = 0.05 if faults and faults[0].fix else 1
+    return _with_faults(_judge(survey) if report is None else report, faults)
 
 
 def _pose(
@@ -160,7 +165,8 @@ def _with_faults(report: Report, faults: list[Fault]) -> Report:
     return replace(report, mistakes=[replace(x, **line) for x in mistakes], _faults=faults)  # type: ignore[arg-type]
 
 
-def _judge(survey: Survey, deadline: float) -> Report:
+def _judge(survey: Survey) -> Report:
+    deadline = time.perf_counter() + _FOR_DIAGNOSIS
     largest = max((table.sizes.max() for table in survey.tables.values()), default=0.0)
     arguments, reasons, explanations = [], [], []
     for index, name in enumerate(survey.problem.names):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from minigrad.check.comparison import PLAIN
 from minigrad.check.diagnosis import factors, own, residuals, rows, rules, shapes
 from minigrad.check.diagnosis.evidence import Evidence
 from minigrad.check.report import Mistake
@@ -46,7 +47,7 @@ def diagnose(survey: Survey, index: int, deadline: float) -> list[Mistake]:
     readings = [evidence]
     if evidence.tapes and evidence.tapes[0].fuses:
         readings.append(Evidence(survey, index, reading="written"))
-    is_plain = survey.tables[index].gaps[0].max() > 1e-3
+    is_plain = survey.tables[index].gaps[0].max() > PLAIN
     for searches in _ROUNDS:
         if is_plain and time.perf_counter() > deadline:
             break

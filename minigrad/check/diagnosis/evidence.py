@@ -189,7 +189,9 @@ class Evidence:
     def allowance(self) -> int:
         """How many replays one search may make."""
         work = sum(4000 + node.value.size for tape in self.tapes[:1] for node in tape.nodes)
-        return max(24, int(_WORK / (work + self.problem.start[self.index].size)))
+        return max(
+            24, int(self.survey.effort * _WORK / (work + self.problem.start[self.index].size))
+        )
 
     def node(self, edge: Edge) -> Node:
         """The tensor that `edge` leads down from."""

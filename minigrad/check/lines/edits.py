@@ -76,7 +76,9 @@ class Editor:
                 isinstance(node, ast.Subscript | ast.Attribute | ast.Name)
                 and node.lineno == node.end_lineno
             ):
-                found.setdefault(text := self.text(node), self.evaluated(text))
+                text = self.text(node)
+                if text.replace('"', "'") not in found:
+                    found.setdefault(text, self.evaluated(text))
         here = self.statement.node.lineno
         for loop in ast.walk(self.statement.source.tree):
             if isinstance(loop, ast.For) and not loop.lineno <= here <= (loop.end_lineno or 0):
@@ -193,9 +195,12 @@ class Editor:
                     yield self._put(
                         part, self.text(kept), 1.2, "extra" if is_sum else "scale", says
                     )
-                yield from (self._put(part, x, 1.3) for x in self._regroupings(part, sign))
+                yield from (self._put(part, x, 1.05) for x in self._regroupings(part, sign))
             elif isinstance(part, ast.UnaryOp):
-                yield self._put(part, self.text(part.operand), 1, "sign", "It has the wrong sign.")
+                kind, says = (
+                    ("shape", "") if self._is_index(part) else ("sign", "It has the wrong sign.")
+                )
+                yield self._put(part, self.text(part.operand), 1, kind, says)
             elif isinstance(part, ast.Compare):
                 left, right = self._operand(part.left, 1), self._operand(part.comparators[0], 1)
                 yield from (self._put(part, f"{left} {sign} {right}", 1) for sign in _COMPARISONS)
@@ -299,7 +304,15 @@ class Editor:
         return self.text(call, Edit(first.lineno, first.col_offset, first.end_col_offset, text))
 
     def _like(self, value: Any) -> Iterable[str]:
-        return self.arrays if np.ndim(value) else self.numbers
+        return (
+            self.arrays
+            if np.ndim(value)
+            else [
+                x
+                for x in self.numbers
+                if isinstance(self.evaluated(x), float) <= isinstance(value, float)
+            ]
+        )
 
     def _swaps(self, node: Any, items: list[Any]) -> Iterator[str]:
         """The text of `node`, with each two of its `items` exchanged."""
@@ -365,7 +378,8 @@ class Editor:
         if target is None or node.lineno != node.end_lineno:
             return
         old = _SIGNS.get(type(getattr(node, "op", None)), "") + "="  # type: ignore[arg-type]
-        for new in {"=", "+=", "-=", "*=", "/="} - {old}:
+        stored = self.evaluated(self.text(target))
+        for new in sorted({"=", "+=", "-=", "*=", "/="} - {old}) if stored is not None else ():
             yield from self._between(
                 target, node.value, old, new, "sign" if "-" in old + new else "missing"
             )
@@ -397,7 +411,10 @@ class Editor:
                 "It should not be there.",
             )
         for other in self.arrays:
-            if other != self.text(target):
+            is_alike = np.shape(self.names[other]) == np.shape(
+                self.evaluated(self.text(target if stored is not None else node.value))
+            )
+            if other != self.text(target) and is_alike:
                 yield self._put(
                     target,
                     other,

@@ -7,7 +7,7 @@ import heapq
 import re
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, combinations, count
@@ -16,17 +16,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minigrad.autodiff.tape import total
+from minigrad.check.copies import traced
 from minigrad.check.diagnosis.evidence import batch_size
 from minigrad.check.lines.edits import Editor
 from minigrad.check.lines.source import Edit
 from minigrad.check.lines.suspects import Known, Suspect, is_same, suspects_in
 from minigrad.check.lines.trials import Trials
-from minigrad.check.lines.watching import Stopped, traced, until
+from minigrad.check.lines.watching import Stopped, until
 from minigrad.check.problem import Problem
 from minigrad.check.survey import Survey
 
 _FOR_THE_LOSS = 0.3  # seconds, once the gradient's side has a fix
-_ON_TAPE = 0.4  # what it is worth to an edit that it makes its line a true gradient
+_ON_TAPE = 0.6  # what it is worth to an edit that it makes its line a true gradient
 _GRADIENT = re.compile(r"(^|[.\['\"])(d|g|err|res)|grad|delta|^$", re.IGNORECASE)
 _FORWARD = re.compile(r"_?(sigmoid|softmax|relu|tanh)", re.IGNORECASE)
 
@@ -71,23 +72,27 @@ class Search:
     def __init__(self, trials: Trials, suspects: list[Suspect]) -> None:
         self.trials, self.suspects, self.wrong = trials, suspects, trials.wrong(trials.claims)
         factors = 1, batch_size(trials.survey) or 1  # many leave the mean's 1/m until the end
-        self.gradients, self.parts = Known((x for _, x in trials.truths), factors), Known([])
+        self.gradients = Known((x for _, x in trials.truths), factors)
+        self.flows = self.values = Known([])
         if trials.survey.exact:
             tape = trials.survey.tapes[trials.row].read_as("written")
             self.gradients = Known(tape.gradients.values(), factors)
-            parts = (total([x]) for x in tape.contributions.values())
-            self.parts = Known([*parts, *(node.value for node in tape.gradients)], factors)
+            self.flows = Known((total([x]) for x in tape.contributions.values()), factors)
+            self.values = Known(node.value for node in tape.gradients)
         has_backward = not all(suspect.is_forward for suspect in suspects)
-        for place, suspect in enumerate(suspects):
+        for suspect in suspects:
             trials.probe(suspect)
+        loss_ends = max((i for i, x in enumerate(suspects) if x.moves_loss), default=0)
+        for place, suspect in enumerate(suspects):
+            suspect.doubt = 0.5 * (suspect.moved is None and place < loss_ends and not has_backward)
             is_right = suspect.computes and self.gradients.has(suspect.results)
             is_textbook = _FORWARD.fullmatch(suspect.statement.source.code.co_name)
             reaches_more = (suspect.moved or self.wrong) - self.wrong
-            suspect.doubt = 0.45 * is_right + 0.3 * (not suspect.computes) + place / 1000
-            is_part = not (is_right or suspect.moves_loss) and self.parts.has(suspect.results)
+            suspect.doubt += 0.45 * is_right + 0.3 * (not suspect.computes) + place / 1000
+            is_part = not (is_right or suspect.moves_loss) and self._is_known(suspect.results[:1])
             suspect.doubt += 0.2 * (suspect.computes and is_part)
             suspect.doubt += suspect.is_forward and has_backward and not suspect.moves_loss
-            suspect.doubt += 0.2 * bool(reaches_more) + 0.5 * bool(is_textbook)
+            suspect.doubt += 0.2 * bool(reaches_more) + 0.9 * bool(is_textbook)
             # A result that nothing reads may have been meant for another variable.
             suspect.doubt += bool(suspect.moved and self.wrong - suspect.moved)
 
@@ -98,12 +103,12 @@ class Search:
         own = [x for x in self.suspects if not x.moves_loss]
         of_loss = [x for x in self.suspects if x.moves_loss and not x.moved]
         shared = [x for x in self.suspects if x.moves_loss and x.moved]
-        found = self._best(own, _simple, 0.5) or self._best(own, _additions, 0.6)
+        found = self._best(own, {_simple: 0, _additions: 1.5}, 0.8)
         if found:
             self.trials.deadline = min(self.trials.deadline, time.perf_counter() + _FOR_THE_LOSS)
-        other = self._best(of_loss, _of_the_loss, 1 if found else 0.3)
-        found = found or (None if other else self._best(own, _pairs, 0.7))
-        if not found and not other and (other := self._best(shared, _of_the_loss, 1)):
+        other = self._best(of_loss, {_of_the_loss: 0}, 1 if found else 0.3)
+        found = found or (None if other else self._best(own, {_pairs: 0}, 0.7))
+        if not found and not other and (other := self._best(shared, {_of_the_loss: 0}, 1)):
             other = other._replace(cost=other.cost + 1)
         found = found or self._first_unknown(own)
         if found and not other and found.edits[:1] and found.edits[0].kind == "extra":
@@ -111,21 +116,31 @@ class Search:
         leads = sorted(filter(None, (found, other)), key=lambda lead: lead.cost)
         return [self._fault(lead) for lead in leads]
 
+    def _is_known(self, results: list[Any]) -> bool:
+        return any(known.has(results) for known in (self.gradients, self.flows, self.values))
+
     def _best(
-        self, suspects: list[Suspect], propose: Callable[[Editor], Iterable[Any]], share: float
+        self, suspects: list[Suspect], proposers: dict[Any, float], share: float
     ) -> Lead | None:
-        """The likeliest proposed edit that holds, within a `share` of the time that is left."""
+        """The likeliest proposed edit that holds, within a `share` of the time that is left.
+
+        `proposers` has each way to propose edits, with the cost at which it is first asked.
+        """
         now = time.perf_counter()
         deadline, ties = now + share * (self.trials.deadline - now), count()
         # Each suspect is opened into its edits, each edit is weighed, and then it is tried.
-        waiting: list[Any] = [(x.doubt, next(ties), x, None, False) for x in suspects]
+        waiting: list[Any] = [
+            (x.doubt + floor, next(ties), x, propose, False)
+            for propose, floor in proposers.items()
+            for x in suspects
+        ]
         heapq.heapify(waiting)
         while waiting and time.perf_counter() < deadline:
             cost, _, suspect, edits, is_weighed = heapq.heappop(waiting)
-            if edits is None:
-                for edits in propose(suspect.editor):
-                    least = sum(edit.cost for edit in edits) + suspect.doubt - _ON_TAPE
-                    heapq.heappush(waiting, (least, next(ties), suspect, edits, False))
+            if callable(edits):
+                for each in edits(suspect.editor):
+                    least = sum(edit.cost for edit in each) + suspect.doubt - _ON_TAPE
+                    heapq.heappush(waiting, (max(least, cost), next(ties), suspect, each, False))
             elif not is_weighed:
                 if (more := self._against(suspect, edits)) is not None:
                     heapq.heappush(waiting, (cost + more, next(ties), suspect, edits, True))
@@ -140,7 +155,7 @@ class Search:
             value.lineno,
             value.col_offset,
         ):
-            return None if edits[1:] else _ON_TAPE
+            return None if edits[1:] else _ON_TAPE / 2
         if not (results := suspect.results_after(*edits)):
             return None
         mark = tuple((np.shape(x), np.asarray(x).tobytes()) for x in results)
@@ -149,18 +164,26 @@ class Search:
         if is_old and not (type(results[0]) is int and len(results) > 1 and not is_large):
             return None
         suspect.tried.add(mark)
-        if self.gradients.has(results) and (suspect.computes or is_large):
+        # In a loop, later runs inherit the fault, so judge by the first that the edit changes.
+        changed = [
+            new for new, old in zip(results, suspect.results, strict=True) if not is_same(new, old)
+        ][:1]
+        if (self.gradients.has(changed) or self.flows.has(changed)) and (
+            suspect.computes or is_large
+        ):
             return 0
         if edits[1:]:
             return None
-        return _ON_TAPE + is_large + 0.6 * (np.shape(results[0]) != np.shape(suspect.results[0]))
+        return (
+            _ON_TAPE + 0.4 * is_large + 0.6 * (np.shape(results[0]) != np.shape(suspect.results[0]))
+        )
 
     def _first_unknown(self, own: list[Suspect]) -> Lead | None:
         """With no fix: the first line that reaches all the wrong gradients and is not on the tape."""
         cleared: set[str] = set()
         unknown = []
         for x in own[::-1]:
-            is_known = self.gradients.has(x.results) or self.parts.has(x.results)
+            is_known = self._is_known(x.results)
             if (is_known and x.computes) or x.name in cleared:  # so are the lines that made it
                 cleared |= x.reads - {x.name}
             elif (
@@ -209,7 +232,11 @@ def _of_the_loss(editor: Editor) -> Iterator[tuple[Edit]]:
         if "[1:]" in edit.text:  # the bias is left out of a penalty by custom
             yield (edit._replace(cost=0.5),)
         elif edit.cost < 1.5 and edit.text not in ("sign", "abs"):
-            is_cut = edit.kind in ("scale", "extra") or len(edit.text) < edit.stop - edit.start - 3
+            is_cut = (
+                edit.kind in ("scale", "extra", "shape")
+                or len(edit.text) < edit.stop - edit.start - 3
+            )
+            is_cut |= edit.kind == "rule" and len(edit.text) == 1
             yield (edit._replace(cost=edit.cost + 0.15 + is_cut),)
 
 

@@ -16,7 +16,9 @@ from minigrad.check.lines.edits import Editor, is_number
 from minigrad.check.lines.source import Edit, Statement
 from minigrad.check.lines.watching import FAILURES, Watcher
 
-_MOVES = re.compile(r"(zeros|ones|empty)(_like)?|copy|ravel|flatten|concatenate|hstack|append")
+_MOVES = re.compile(
+    r"(zeros|ones|empty)(_like)?|copy|ravel|flatten|concatenate|hstack|append|forward|backward"
+)
 
 
 @dataclass(eq=False)

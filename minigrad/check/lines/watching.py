@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import builtins
 import dis
-import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from copy import copy
 from functools import cache
 from types import CodeType, FrameType, ModuleType
@@ -16,7 +14,6 @@ from typing import Any, NoReturn
 import numpy as np
 
 from minigrad.check.copies import Copier
-from minigrad.check.forms import same_noise
 from minigrad.check.problem import Problem
 
 _HARMLESS = {
@@ -91,18 +88,6 @@ def sealed(problem: Problem, copier: Sealer) -> Problem:
     twin.f, twin.grad, twin.args = copier((problem.f, problem.grad, problem.args))
     twin.notes = []
     return twin
-
-
-@contextmanager
-def traced(tracer: Callable[..., Any] | None) -> Iterator[None]:
-    """Run with `tracer` called at each line, and with NumPy's global generator left as it is."""
-    before = sys.gettrace()
-    with same_noise():
-        sys.settrace(tracer or before)
-        try:
-            yield
-        finally:
-            sys.settrace(before)
 
 
 def until(deadline: float) -> Callable[..., Any]:
