@@ -8,6 +8,7 @@ if len(sys.argv) != 2:
     sys.exit(__doc__)
 for name in (
     "eager",
+    "course",
     "writing",
     "process",
     "compiled",

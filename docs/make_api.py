@@ -44,8 +44,7 @@ def summary(name, thing):
 
 def members(kind):
     """Its public methods and properties, less those that a documented base class has."""
-    owners = [kind] + [base for base in kind.__bases__ if base.__name__ == "Predictor"]
-    for name, member in sorted({k: v for owner in owners for k, v in vars(owner).items()}.items()):
+    for name, member in sorted(vars(kind).items()):
         is_forwarded = "<locals>" in getattr(member, "__qualname__", "")
         if name[0] != "_" and not is_forwarded and name not in ("forward", "apply", "like"):
             if isinstance(member, property):

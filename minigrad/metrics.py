@@ -1,4 +1,4 @@
-"""Scores for classifiers. Each takes `(y_true, y_pred)` and agrees with scikit-learn.
+"""Scores for predictions. Each takes `(y_true, y_pred)` and agrees with scikit-learn.
 
 Labels may be numbers or text, of shape (m,) or (m, 1). With two classes, precision, recall and F1
 are those of the positive one; with more, they are the unweighted mean over the classes.
@@ -19,9 +19,12 @@ __all__ = [
     "accuracy",
     "confusion_matrix",
     "f1",
+    "mae",
     "precision",
+    "r2",
     "recall",
     "report",
+    "rmse",
     "roc_auc",
     "roc_curve",
 ]
@@ -201,6 +204,37 @@ def roc_auc(y_true: Operand, scores: Operand, *, positive: Any = None) -> float:
         raise ValueError(f"scores has {table.shape[1]} columns, and y_true the classes {present}")
     wanted = present if positive is None else [present[_positive_place(present, positive)]]
     return float(np.mean([roc_auc(y_true, table[:, classes.index(c)], positive=c) for c in wanted]))
+
+
+def _measurements(y_true: Any, y_pred: Any) -> tuple[Array, Array]:
+    """The true values and the errors, each with a column for each output."""
+    tables = []
+    for name, given in (("y_true", y_true), ("y_pred", y_pred)):
+        values = given.detach().numpy() if isinstance(given, Tensor) else np.asarray(given)
+        columns = values.T if values.ndim == 2 else [values]
+        tables.append(np.stack([_column(x, name) for x in columns], 1).astype(np.float64))
+    true, predicted = tables
+    if true.shape != predicted.shape:
+        raise ValueError(f"y_true has shape {np.shape(y_true)} and y_pred has {np.shape(y_pred)}")
+    return true, predicted - true
+
+
+def mae(y_true: Operand, y_pred: Operand) -> float:
+    """The mean absolute error."""
+    return float(np.abs(_measurements(y_true, y_pred)[1]).mean())
+
+
+def rmse(y_true: Operand, y_pred: Operand) -> float:
+    """The root of the mean squared error; of several outputs, the mean of each one's."""
+    return float(np.sqrt(np.square(_measurements(y_true, y_pred)[1]).mean(0)).mean())
+
+
+def r2(y_true: Operand, y_pred: Operand) -> float:
+    """The share of the variance that is explained: 1 at best, and 0 for always the mean."""
+    true, errors = _measurements(y_true, y_pred)
+    left, varies = np.square(errors).mean(0), np.ptp(true, axis=0) > 0
+    # A constant has no variance to explain: it scores 1 if it is predicted exactly, or else 0.
+    return float(np.where(varies, 1 - left / np.where(varies, true.var(0), 1), left == 0).mean())
 
 
 class Report(Mapping[str, float]):

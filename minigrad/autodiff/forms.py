@@ -113,9 +113,11 @@ def kind_of(x: Any) -> str | None:
 
 
 def logits_of(p: Node) -> Tensor | None:
-    """z, if each row of the matrix `p` is known to be the softmax of that row of z."""
+    """z, if each row of `p` is known to be the softmax of that row of z."""
     form = p.form or NO_FORM
-    is_whole = form.kind == "softmax" and not form.moves and form.options["axis"] in (1, -1)
+    is_whole = (
+        form.kind == "softmax" and not form.moves and form.options["axis"] in (p.value.ndim - 1, -1)
+    )
     return form.z() if is_whole else None
 
 

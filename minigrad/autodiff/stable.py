@@ -119,7 +119,7 @@ def _binary_of_softmax(p: Node, y: Node) -> Any:
 def _categorical(p: Node, y: Node) -> Any:
     if (z := logits_of(p)) is not None:
         return _from_logits(entropy.categorical_from_logits, z.node, y, p)
-    return -_weighted(Tensor.of(y), p.form.log()) / len(p.value)
+    return -_weighted(Tensor.of(y), p.form.log()) / entropy.rows_of(p.value)
 
 
 # An operation; for each input, a kind of form, a number or `...` for anything; and the formula.

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from minigrad import ops
-from minigrad.engine import Operand, Tensor
+from minigrad.engine import Operand, Tensor, Value
 from minigrad.nn.module import Module, Parameter
-from minigrad.ops.declare import holding
+from minigrad.ops.declare import as_tensor, holding
+from minigrad.ops.elementwise import where
 from minigrad.ops.foreign import refuse_keywords
+from minigrad.ops.indexing import pick
 from minigrad.ops.linalg.affine import linear
+from minigrad.ops.neural.activation import gelu
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -25,6 +29,12 @@ def require_sizes(**sizes: Any) -> None:
     for name, size in sizes.items():
         if isinstance(size, bool) or not isinstance(size, int | np.integer) or size < 1:
             raise ValueError(f"{name} must be a whole number, 1 or more, not {size!r}")
+
+
+def misfit(layer: Module, wanted: str, x: Value, advice: str = "") -> ValueError:
+    """The error for an input of the wrong shape."""
+    text = f"{type(layer).__name__} takes shape {wanted}, and got {x.shape}"
+    return ValueError(f"{text}: write {advice}" if advice else text)
 
 
 class Linear(Module):
@@ -45,7 +55,39 @@ class Linear(Module):
 
     def forward(self, x: Operand) -> Tensor:
         """Map rows of n_in numbers to rows of n_out."""
-        return linear(x, self.weight, self.bias)
+        try:
+            return linear(x, self.weight, self.bias)
+        except ValueError as error:
+            advice = ". Put nn.Flatten() before it" if getattr(x, "ndim", 0) == 4 else ""
+            raise ValueError(f"Linear{self.weight.shape} {error}{advice}") from None
+
+
+class Embedding(Module):
+    """`weight[ids]`: a vector of d numbers for each of n tokens. They start standard normal."""
+
+    def __init__(self, n: int, d: int, rng: Seed = None, dtype: DTypeLike = np.float64) -> None:
+        require_sizes(n=n, d=d)
+        self.weight = Parameter(np.random.default_rng(rng).standard_normal((n, d)), dtype=dtype)
+
+    def forward(self, ids: Operand) -> Tensor:
+        """Give each id its vector, along a new last axis."""
+        places, n = np.asarray(as_tensor(ids).node.value), len(self.weight)
+        if places.dtype.kind not in "iu":
+            raise TypeError(f"Embedding takes whole numbers, not {places.dtype}: use .astype(int)")
+        if places.size and not 0 <= places.min() <= places.max() < n:
+            stray = np.extract((places < 0) | (places >= n), places)[0]
+            raise ValueError(f"Embedding has the ids 0 to {n - 1}, and got {stray}")
+        return pick(self.weight, index=(places,))
+
+
+class Flatten(Module):
+    """Merges all the axes after the first, which is the batch."""
+
+    def forward(self, x: Operand) -> Tensor:
+        """Give each sample as one row."""
+        if (x := as_tensor(x)).ndim < 2:
+            raise misfit(self, "(batch, …)", x, "x[None]")
+        return x.reshape(len(x), math.prod(x.shape[1:]))
 
 
 class Sequential(Module):
@@ -83,6 +125,26 @@ class ReLU(Module):
     def forward(self, x: Operand) -> Tensor:
         """Apply it to each element."""
         return ops.relu(x)
+
+
+class LeakyReLU(Module):
+    """x where it is positive, and `negative_slope` · x elsewhere."""
+
+    def __init__(self, negative_slope: float = 0.01) -> None:
+        self.negative_slope = float(negative_slope)
+
+    def forward(self, x: Operand) -> Tensor:
+        """Apply it to each element."""
+        x = as_tensor(x)
+        return where(x > 0, x, self.negative_slope * x)
+
+
+class GELU(Module):
+    """x · (1 + tanh(√(2/π) · (x + 0.044715 x³))) / 2."""
+
+    def forward(self, x: Operand) -> Tensor:
+        """Apply it to each element."""
+        return gelu(as_tensor(x))
 
 
 class Sigmoid(Module):
@@ -124,7 +186,7 @@ class Dropout(Module):
 
     def forward(self, x: Operand) -> Tensor:
         """Drop elements afresh; in evaluation mode, return `x`."""
-        x = x if isinstance(x, Tensor) else Tensor(x)
+        x = as_tensor(x)
         if not self.training or self.p == 0:
             return x
         kept = holding(self.rng.random(x.shape) >= self.p).named("kept")

@@ -2,78 +2,49 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
 from minigrad import ops
-from minigrad.engine import Array, Operand, Tensor, Value, no_grad
-from minigrad.nn.contents import is_unaltered
-from minigrad.nn.layers import Dropout, Linear, Seed, Softmax, require_sizes
-from minigrad.nn.module import Module, Parameter, in_mode
+from minigrad.engine import Operand, Tensor
+from minigrad.nn.layers import GELU, LeakyReLU, Linear, Seed, Sigmoid, Tanh, require_sizes
+from minigrad.nn.module import Module, Parameter
 from minigrad.ops.linalg.affine import linear
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
-ROWS_AT_ONCE = 4096  # scoring a large table in such pieces bounds its memory, and is faster
+
+Activation: TypeAlias = Callable[[Tensor], Tensor]
+
+_NAMED = {"tanh": Tanh, "sigmoid": Sigmoid, "gelu": GELU, "leaky_relu": LeakyReLU}
+# As modules these are known to be minigrad's own, so `fit` may replay them.
+_FUNCTIONS = {ops.relu: "relu", ops.tanh: "tanh", np.tanh: "tanh", ops.sigmoid: "sigmoid"}
 
 
-def is_built_in(model: Module) -> bool:
-    """Whether it is made of minigrad's own modules alone, which treat each row by itself."""
-    return all(
-        isinstance(part, Module)
-        and is_unaltered(part)
-        and (not isinstance(part, Softmax) or part.axis in (1, -1))
-        and (not isinstance(part, Dropout) or type(part.rng) is np.random.Generator)
-        for _, part in model.members()
-        if callable(part)
-    )
+def _activation(given: Any) -> Activation | None:
+    given = next((name for f, name in _FUNCTIONS.items() if f is given), given)
+    if given == "relu":
+        return None
+    found = _NAMED.get(given) if isinstance(given, str) else given
+    if not callable(found):
+        raise ValueError(
+            f"activation is a module, a function or one of {['relu', *_NAMED]}, not {given!r}"
+        )
+    return found() if isinstance(found, type) else found  # type: ignore[no-any-return]
 
 
 def _probabilities(logits: Tensor) -> Tensor:
     return ops.sigmoid.apply((logits,)) if logits.shape[-1] == 1 else ops.softmax(logits)
 
 
-class Predictor(Module):
-    """A model that turns its output into predictions."""
+class LogisticRegression(Module):
+    """σ(X @ weight + bias), of shape (m, 1); for more classes a softmax, (m, k). Starts at zero."""
 
     output = "probabilities"
-
-    def predict_output(self, X: Operand) -> Array:
-        """What the model gives for each row in evaluation mode, as an array, in bounded memory."""
-        rows: Value = X
-        pieces = [rows]
-        if getattr(X, "ndim", 0) == 2 and len(rows) > ROWS_AT_ONCE and is_built_in(self):
-            rows = rows if isinstance(rows, Tensor) else np.asarray(rows)
-            pieces = [rows[i : i + ROWS_AT_ONCE] for i in range(0, len(rows), ROWS_AT_ONCE)]
-        with no_grad(), in_mode(self, training=False):
-            return np.concatenate([np.atleast_2d(self(x).numpy()) for x in pieces])
-
-    def predict(self, X: Operand, threshold: float = 0.5) -> Array:
-        """A label for each row: 1 where ŷ ≥ `threshold`, or the likeliest of several classes.
-
-        A model with a linear output gives its values instead, as (m,) if there is one a row.
-        """
-        if not 0 <= threshold <= 1:
-            raise ValueError(f"threshold is a probability, from 0 to 1, not {threshold}")
-        out = self.predict_output(X)
-        if np.isnan(out).any():
-            row = np.argwhere(np.isnan(out))[0, 0]
-            raise ValueError(f"cannot predict row {row}: it, or a weight, holds a NaN or infinity")
-        if self.output == "linear":
-            out = out[..., 0] if out.shape[-1] == 1 else out
-        elif out.shape[-1] <= 2:
-            out = (out[..., -1] >= threshold).astype(np.int64)
-        else:
-            out = out.argmax(axis=-1)
-        return np.asarray(out)
-
-
-class LogisticRegression(Predictor):
-    """σ(X @ weight + bias), of shape (m, 1); for more classes a softmax, (m, k). Starts at zero."""
 
     def __init__(self, n_features: int, n_classes: int = 2, dtype: DTypeLike = np.float64) -> None:
         require_sizes(n_features=n_features, n_classes=n_classes)
@@ -88,11 +59,14 @@ class LogisticRegression(Predictor):
         return _probabilities(linear(x, self.weight, self.bias))
 
 
-class MLP(Predictor):
+class MLP(Module):
     """Linear layers of the given `sizes`, such as [8, 16, 1], with a ReLU between each two.
 
+    `activation` replaces the ReLU: a module such as `nn.Tanh()`, its name, or a function.
     One output goes through a sigmoid and several through a softmax, unless `output` is "linear".
     """
+
+    activation: Activation | None = None  # None is the ReLU, without the cost of a module's call
 
     def __init__(
         self,
@@ -100,6 +74,8 @@ class MLP(Predictor):
         output: Literal["probabilities", "linear"] = "probabilities",
         rng: Seed = None,
         dtype: DTypeLike = np.float64,
+        *,
+        activation: Activation | type[Module] | str = "relu",
     ) -> None:
         if not np.iterable(sizes) or len(sizes) < 2:
             raise ValueError(f"sizes lists each layer's width, such as [8, 16, 1], not {sizes!r}")
@@ -108,12 +84,16 @@ class MLP(Predictor):
         require_sizes(**{f"sizes[{i}]": size for i, size in enumerate(sizes)})
         generator = np.random.default_rng(rng)
         self.layers = [Linear(a, b, rng=generator, dtype=dtype) for a, b in pairwise(sizes)]
-        self.output = output
+        self.output, self.activation = output, _activation(activation)
 
     def forward(self, x: Operand) -> Tensor:
         """The probabilities, or the linear outputs, for each row."""
         *hidden, last = self.layers
         for layer in hidden:
-            x = ops.relu.apply((layer(x),))
+            x = (
+                ops.relu.apply((layer(x),))
+                if self.activation is None
+                else self.activation(layer(x))
+            )
         logits: Tensor = last(x)
         return logits if self.output == "linear" else _probabilities(logits)

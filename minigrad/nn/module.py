@@ -14,6 +14,7 @@ from minigrad.engine import Array, Node, Operand, Tensor
 from minigrad.engine.node import next_order
 from minigrad.nn import state as states
 from minigrad.nn.contents import contents
+from minigrad.nn.printing import tree
 from minigrad.nn.state import buffers, dotted, is_buffer, is_parameter
 from minigrad.trees import walk
 
@@ -139,9 +140,23 @@ class Module:
         """Set every parameter, and the other arrays in `state`. A misfit changes nothing."""
         states.load(self, state)
 
+    def predict_output(self, X: Operand) -> Array:
+        """What the model gives for each row in evaluation mode, as an array, in bounded memory."""
+        from minigrad.nn.prediction import outputs
+
+        return outputs(self, X)[0]
+
+    def predict(self, X: Operand, threshold: float = 0.5) -> Array:
+        """A label for each row: 1 where ŷ ≥ `threshold`, or the likeliest of several classes.
+
+        A model that ends in no sigmoid or softmax gives its values, as (m,) if there is one a row.
+        """
+        from minigrad.nn.prediction import predictions
+
+        return predictions(self, X, threshold)
+
     def __repr__(self) -> str:
-        shapes = ", ".join(f"{name}: {p.shape}" for name, p in self.named_parameters())
-        return f"{type(self).__name__}({shapes})"
+        return tree(self)
 
 
 def _modules_in(model: Module) -> list[Module]:

@@ -8,6 +8,11 @@ from minigrad.ops.normalising import log_softmax_op
 from minigrad.ops.reductions import mean
 
 
+def rows_of(p: Value) -> int:
+    """How many distributions `p` holds, each along its last axis."""
+    return p.size // p.shape[-1]  # type: ignore[no-any-return]
+
+
 def _unless_both_zero(weight: Value, p: Value) -> Value:
     """`p`, but 1 where its weight is zero as well: 0 · log 0 is 0."""
     return np.where((weight == 0) & (p == 0), 1, p)
@@ -33,10 +38,10 @@ binary = Op(
 )
 categorical = Op(
     "categorical_cross_entropy",
-    lambda p, y: divided(-_weighted_log(y, p), len(p)),
-    lambda g, out, p, y: y / _unless_both_zero(y, p) * divided(-g, len(p)),
-    lambda g, out, p, y: np.log(p) * divided(-g, len(p)),
-    text=(lambda p, y: f"-y / p / {len(p)}", lambda p, y: f"-log(p) / {len(p)}"),
+    lambda p, y: divided(-_weighted_log(y, p), rows_of(p)),
+    lambda g, out, p, y: y / _unless_both_zero(y, p) * divided(-g, rows_of(p)),
+    lambda g, out, p, y: np.log(p) * divided(-g, rows_of(p)),
+    text=(lambda p, y: f"-y / p / {rows_of(p)}", lambda p, y: f"-log(p) / {rows_of(p)}"),
 )
 
 
@@ -51,7 +56,7 @@ def _binary_from_logits(z: Value, y: Value, p: Value) -> Value:
 
 def _categorical_from_logits(z: Value, y: Value, p: Value) -> Value:
     logs = np.where(y == 0, 0, log_softmax_op.forward(z, axis=-1))
-    return divided(-np.add.reduce(y * logs, None), len(z))
+    return divided(-np.add.reduce(y * logs, None), rows_of(z))
 
 
 # These take the probabilities `p` as well, only to save their rules from computing them again.
@@ -66,7 +71,7 @@ binary_from_logits = Op(
 categorical_from_logits = Op(
     "categorical_cross_entropy_from_logits",
     _categorical_from_logits,
-    lambda g, out, z, y, p: (p * np.add.reduce(y, -1, keepdims=True) - y) * divided(g, len(z)),
-    lambda g, out, z, y, p: log_softmax_op.evaluate(z, axis=-1) * divided(-g, len(z)),
+    lambda g, out, z, y, p: (p * np.add.reduce(y, -1, keepdims=True) - y) * divided(g, rows_of(z)),
+    lambda g, out, z, y, p: log_softmax_op.evaluate(z, axis=-1) * divided(-g, rows_of(z)),
     None,
 )

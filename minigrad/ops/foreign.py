@@ -34,6 +34,9 @@ METHODS = {
 
 NN = {
     "MSELoss": "nn.mse(pred, y)",
+    "L1Loss": "nn.mae(pred, y)",
+    "HuberLoss": "nn.huber(pred, y)",
+    "MultiheadAttention": "nn.SelfAttention(d, heads)",
     "BCELoss": "nn.binary_cross_entropy(p, y)",
     "BCEWithLogitsLoss": "nn.binary_cross_entropy(z, y, from_logits=True)",
     "CrossEntropyLoss": "nn.categorical_cross_entropy(z, labels, from_logits=True)",

@@ -24,17 +24,22 @@ def may_repeat(index: tuple[Any, ...]) -> bool:
 
 
 def _add_at(total: Value, index: tuple[Any, ...], piece: Value) -> Value:
-    if may_repeat(index):
-        np.add.at(total, index, piece)  # an element picked twice gets both pieces
-    else:
+    if not may_repeat(index):
         total[index] += piece
+    elif len(index) == 1 and is_plain(piece) and total.ndim == 2 and total.flags.c_contiguous:
+        # Whole rows, as of an embedding. NumPy adds ten times as fast into a flat array.
+        places = index[0].astype(np.intp)[..., None] * total.shape[1] + np.arange(total.shape[1])
+        np.add.at(total.ravel(), places.ravel(), np.broadcast_to(piece, places.shape).ravel())
+    else:
+        np.add.at(total, index, piece)  # an element picked twice gets both pieces
     return total
 
 
 def _scatter(x: Value, index: tuple[Any, ...], shape: Any) -> Value:
     """Zeros of the given shape, with `x` added at `index`."""
-    # `zeros` touches no memory, and `zeros_like` also serves other kinds of array.
-    total = np.zeros(shape, x.dtype) if is_plain(x) else np.zeros_like(x, shape=shape)
+    # `zeros` touches no memory. `zeros_like` keeps a memory order, and serves other kinds of array.
+    is_usual = is_plain(x) and (x.flags.c_contiguous or may_repeat(index))
+    total = np.zeros(shape, x.dtype) if is_usual else np.zeros_like(x, shape=shape)
     if may_repeat(index):
         return _add_at(total, index, x)
     total[index] = x

@@ -16,7 +16,8 @@ from minigrad.data.cells import listing
 from minigrad.data.columns import Names, position_name, tidy
 from minigrad.data.encoding import Encoder
 from minigrad.engine import Array
-from minigrad.tabular.recipe import Network, build_network, class_probabilities, likeliest
+from minigrad.nn.prediction import likeliest
+from minigrad.tabular.recipe import Network, build_network, class_probabilities
 
 Table: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
 
@@ -74,7 +75,7 @@ class TableModel:
         with np.errstate(all="ignore"):  # an overflow is reported below, with its row
             for X in self.encoder.blocks(features, rows):
                 p = class_probabilities(self.network.predict_output(X))
-                labels.append(likeliest(p, cut))
+                labels.append(likeliest(p, threshold=cut).astype(np.int64))
                 chances.append(p[:, 1] if len(self.classes) == 2 else p.max(axis=1))
         probability: Array = np.concatenate(chances)
         if np.isnan(probability).any():

@@ -106,11 +106,11 @@ class Recipe:
         decay = [_DECAY[round(stage)] for stage in np.linspace(0, len(_DECAY) - 1, stages)]
         steps = epochs * math.ceil(len(X) / batch_size)  # fit itself sees only one stage's
         compile = repays_compiling(steps)
-        history = History(None if validation is None else History())
+        history = History()
         for factor, stage in zip(decay, np.array_split(range(epochs), stages), strict=True):
             optimizer.lr = rate * factor
             with np.errstate(over="ignore", invalid="ignore"):  # a run that diverges raises instead
-                part = fit(
+                fit(
                     network,
                     X,
                     y,
@@ -121,28 +121,15 @@ class Recipe:
                     validation=validation,
                     rng=generator,
                     compile=compile or None,
+                    history=history,
                 )
-            _extend(history, part)
+            if len(history.loss) <= stage[-1]:  # `fit` was interrupted in a notebook
+                raise KeyboardInterrupt
         if not math.isfinite(history.loss[-1]):
             raise FloatingPointError(f"the loss has grown to {history.loss[-1]}: lower the rate")
         return history
 
 
-def _extend(history: History, part: History) -> None:
-    history.loss += part.loss
-    history.accuracy += part.accuracy
-    history.compiled, history.source, history.fallback = part.compiled, part.source, part.fallback
-    if history.validation is not None and part.validation is not None:
-        _extend(history.validation, part.validation)
-
-
 def class_probabilities(p: Array) -> Array:
     """A network's output with a column for each class, for two classes as for more."""
     return np.hstack([1 - p, p]) if p.shape[1] == 1 else p
-
-
-def likeliest(probabilities: Array, threshold: float = 0.5) -> Array:
-    """Each row's class: the second of two from `threshold` up, or the likeliest of more."""
-    if probabilities.shape[1] == 2:
-        return (probabilities[:, 1] >= threshold).astype(np.int64)
-    return np.asarray(probabilities.argmax(axis=1))

@@ -18,7 +18,7 @@ from matplotlib.layout_engine import TightLayoutEngine
 from minigrad import nn, viz
 from minigrad.engine import Tensor
 from minigrad.engine.recording import recording
-from minigrad.tabular.scoring import cross_entropy
+from minigrad.nn.losses import default_loss
 from minigrad.tabular.summary import describe, score_table
 from minigrad.viz.picture import svg_image
 from minigrad.viz.plots.curves import COLOURS, literal
@@ -110,7 +110,8 @@ def _coefficients(run: Run) -> str:
 @recording(True)
 def _graph(run: Run) -> str:
     X, y = run.train.example
-    loss = cross_entropy(run.model.network(Tensor(X, name="X")).named("ŷ"), Tensor(y, name="y"))
+    p = run.model.network(Tensor(X, name="X")).named("ŷ")
+    loss = default_loss(p)(p, Tensor(y, name="y"))
     picture = svg_image(viz.draw(loss.named("loss")).svg().encode(), "Computation graph")
     return picture + _aside(f"The loss of the trained model on {len(X)} of the training rows.")
 

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from minigrad import metrics, nn
-from minigrad.engine import Array, Operand, Tensor, no_grad
-from minigrad.nn.models import ROWS_AT_ONCE
+from minigrad import metrics
+from minigrad.engine import Array, no_grad
+from minigrad.nn.losses import default_loss
+from minigrad.nn.prediction import ROWS_AT_ONCE, likeliest, pieces
 from minigrad.tabular.model import TableModel
-from minigrad.tabular.recipe import class_probabilities, likeliest
+from minigrad.tabular.recipe import class_probabilities
 
 
 @dataclass(frozen=True)
@@ -33,22 +34,15 @@ class Evaluation:
         return {"rows": len(self.y), **self.scores}
 
 
-def cross_entropy(output: Tensor, y: Operand) -> Tensor:
-    """The loss that suits a network's output."""
-    loss = nn.binary_cross_entropy if output.shape[1] == 1 else nn.categorical_cross_entropy
-    return loss(output, y)
-
-
 def evaluate(model: TableModel, X: Array, y: Array, shares: Array) -> Evaluation:
     """Score `model` on encoded rows. `shares` are those of the classes in the training rows."""
     p, loss = np.empty((len(y), len(shares))), 0.0
-    for start in range(0, len(y), ROWS_AT_ONCE):
-        rows = slice(start, start + ROWS_AT_ONCE)
+    for rows in pieces(len(y), ROWS_AT_ONCE):
         with no_grad():
             out = model.network(X[rows])
-            loss += cross_entropy(out, y[rows]).item() * len(out) / len(y)
+            loss += default_loss(out)(out, y[rows]).item() * len(out) / len(y)
         p[rows] = class_probabilities(out.numpy())
-    predicted = likeliest(p, model.threshold)
+    predicted = likeliest(p, threshold=model.threshold).astype(np.int64)
     average: metrics.Average = "binary" if len(shares) == 2 else "macro"
     scores = {"loss": loss, **metrics.report(y, predicted, average=average)}
     baseline = {

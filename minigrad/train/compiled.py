@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from minigrad.compile.backends import cache, source
@@ -24,6 +26,7 @@ class CompiledTraining(TracedTraining):
     def __init__(self, training: Training) -> None:
         super().__init__(training)
         calls, listings = _checked_trace(training, self.layout)
+        self.fingerprints = [*map(_fingerprint, listings.values())]
         self.source = "\n\n".join(map(_annotated, listings.values()))
         self.memories = {program: each.storage.memory() for program, each in listings.items()}
         entries = {
@@ -41,6 +44,14 @@ class CompiledTraining(TracedTraining):
             table.insert(0, (shuffle, self.shuffle.ctypes.data, training.count))
         self.table, self.calls_an_epoch = np.array(table, np.int64), len(table)
         self.driver = cache.load_shared("drive").ctypes
+
+    def _holds(self, before: list[Any]) -> bool:
+        if not super()._holds(before):
+            return False
+        if self.training.is_built_in():
+            return True
+        _, listings = _checked_trace(self.training, self.layout)  # its code may read anything
+        return [*map(_fingerprint, listings.values())] == self.fingerprints
 
     def drive(self, row: int, calls: int, log: Array) -> bool:
         """Make the calls, with no return to Python between them."""

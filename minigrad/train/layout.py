@@ -40,7 +40,9 @@ class Layout:
             n * (2 + len(b.state)) + CACHE_LINE for n, b in zip(sizes, bundles, strict=True)
         )
         self.memory, self._used = allocate(CACHE_LINE + needed), 0
-        self.totals = self._take(CACHE_LINE, np.zeros((2, 2)))  # loss and hits, of each set of rows
+        numbers = self._take(CACHE_LINE, np.zeros(5))
+        self.totals = numbers[:4].reshape(2, 2)  # loss and hits, of each set of rows
+        self.rate = numbers[4, ...]  # the learning rate, for a run in which it varies
         pairs = [
             (self._take(n, bundle.weights), self._take(n, bundle.weights))
             for n, bundle in zip(sizes, bundles, strict=True)

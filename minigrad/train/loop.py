@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -15,9 +15,12 @@ from minigrad import nn, optim
 from minigrad.engine import Operand
 from minigrad.engine.recording import recording
 from minigrad.nn.layers import require_sizes
+from minigrad.nn.losses import Loss
 from minigrad.nn.module import in_mode
+from minigrad.train.controls import Controls
 from minigrad.train.history import History
-from minigrad.train.objective import Loss, Objective
+from minigrad.train.interrupts import held_interrupts, in_notebook
+from minigrad.train.objective import Objective
 from minigrad.train.progress import ProgressBar
 from minigrad.train.rows import Rows
 from minigrad.train.training import Training
@@ -42,6 +45,12 @@ def fit(
     batch_size: int | None = 32,
     l2: float = 0.0,
     validation: tuple[Operand, Operand] | None = None,
+    patience: int | None = None,
+    schedule: Callable[[int], float] | None = None,
+    clip: float | None = None,
+    class_weight: Literal["balanced"] | Mapping[int, float] | Operand | None = None,
+    callback: Callable[[History], Any] | None = None,
+    history: History | None = None,
     rng: Seed = None,
     progress: bool | None = None,
     compile: bool | None = None,
@@ -54,15 +63,32 @@ def fit(
     batch_size: rows a step, reshuffled each epoch by `rng`. None takes all rows at once.
     l2: adds l2 / (2m) · Σw² over the parameters not named `bias`, for m training rows.
     validation: `(X, y)`, scored after each epoch and never trained on.
+    patience: stops after so many epochs with no better validation loss, and restores the best.
+    schedule: a function of the epoch, counted from 0, whose result multiplies the rate.
+    clip: the greatest length of a step's gradient, as in `optim.clip_grad_norm`.
+    class_weight: "balanced", or each class's weight in the cross-entropy, in a list or a dict.
+    callback: a function of the history, run after each epoch. If it returns True, training stops.
+    history: that of an earlier run, which is continued in place.
     progress: whether to show a bar. If None, long runs in a terminal or a notebook do.
     compile: whether to run the steps as machine code. If None, long jobs on minigrad's own
         modules do, when Numba is installed.
+
+    Ctrl-C stops it at a whole step. In a notebook it then returns the history so far.
     """
     if not isinstance(model, nn.Module):
         raise TypeError(f"fit trains an instance of nn.Module, and got {model!r:.80}")
     require_sizes(epochs=epochs, batch_size=1 if batch_size is None else batch_size)
     if not 0 <= l2 < math.inf:
         raise ValueError(f"l2 must be a finite number, 0 or more, not {l2}")
+    if clip is not None and not clip > 0:
+        raise ValueError(f"clip must be a number above 0, not {clip}")
+    if patience is not None and validation is None:
+        raise ValueError("patience watches the loss on held-out rows: pass validation=(X, y)")
+    history = History() if history is None else history
+    if not isinstance(history, History):
+        raise TypeError(f"history is what an earlier fit returned, not {history!r:.60}")
+    if history.loss and (history.validation is None) != (validation is None):
+        raise ValueError("to continue a history, pass validation= in both runs or in neither")
     parameters = model.parameters()
     optimizer = optim.Adam(parameters) if optimizer is None else optimizer
     if not isinstance(optimizer, optim.Optimizer):
@@ -74,7 +100,7 @@ def fit(
 
     dtype = np.result_type(*(p.dtype for p in parameters))
     rows = Rows.checked(X, y, dtype)
-    objective = Objective(model, loss, float(l2), rows)
+    objective = Objective(model, loss, float(l2), rows, class_weight)
     known = {p.node.tag for p in (*parameters, *optimizer.params)}
     for x in objective.used:
         if x.tracked and x.tag and x.tag.path is not None and x.tag not in known:
@@ -82,28 +108,49 @@ def fit(
                 f"forward uses a parameter of shape {x.value.shape} that model.parameters() "
                 "cannot find, so it would never be trained: keep it in an attribute of the model"
             )
-    history = History()
     scored = [(rows, history)]
     if validation is not None:
         if not isinstance(validation, tuple | list) or len(validation) != 2:
             raise TypeError("validation is a pair of held-out features and targets: (X, y)")
         held_out = Rows.checked(*validation, dtype, "validation ")
         objective.evaluate(held_out)  # a fault in these rows shows now, before any weight moves
-        history.validation = History()
+        history.validation = history.validation or History()
         scored.append((held_out, history.validation))
 
-    training = Training(
-        objective, optimizer, scored, batch_size, epochs, np.random.default_rng(rng)
-    )
+    controls = Controls(model, optimizer, history, patience, schedule, callback)
+    generator = np.random.default_rng(rng)
+    training = Training(objective, optimizer, scored, batch_size, epochs, generator, clip, controls)
     if compile and not _has_numba():
         raise ModuleNotFoundError(
             "compile=True needs a working Numba, which comes with minigrad's `fast` extra: "
             'run pip install ".[fast]" in its folder, or pip install numba scipy platformdirs'
         )
-    with in_mode(model, training=True), ProgressBar(epochs, history, progress) as bar:
-        for _ in _steps(training, history, compile):
-            bar.show(training.done / training.batches)
+    history.compiled, history.source, history.fallback = False, None, None
+    try:
+        with in_mode(model, training=True), ProgressBar(epochs, history, progress) as bar:
+            _run(training, _steps(training, history, compile), bar)
+    except KeyboardInterrupt:
+        if not in_notebook():
+            raise
+        print(f"Interrupted after {len(history.loss)} epochs.")
     return history
+
+
+def _run(training: Training, steps: Iterator[None], bar: ProgressBar) -> None:
+    """Take the steps. At each pause a whole step has been made, and it is safe to stop."""
+    with held_interrupts() as release_interrupt, training.controls as controls:
+        controls.start_epoch()
+        seen = 0
+        for _ in steps:
+            bar.show(training.done / training.batches)
+            is_between_epochs = training.done % training.batches == 0 and training.done > seen
+            seen = training.done  # a change from one way of stepping to another may pause twice
+            if is_between_epochs and (controls.end_epoch() or training.done == training.steps):
+                break
+            release_interrupt()
+            if is_between_epochs:
+                controls.start_epoch()
+        controls.restore_best()
 
 
 def _steps(training: Training, history: History, compile: bool | None) -> Iterator[None]:
@@ -138,6 +185,7 @@ def _replayed_steps(training: Training) -> Iterator[None]:
     training.step()
     with suppress(CannotCompile):
         yield from ReplayedTraining(training).run()
+    yield  # for the eager step that came last
     yield from training.run()
 
 
@@ -149,9 +197,11 @@ def _compiled_steps(training: Training, history: History) -> Iterator[None]:
     training.step()  # shows which parameters move, and what state the optimizer keeps for them
     try:
         machine = CompiledTraining(training)
-        yield from machine.run()
         history.compiled, history.source = True, machine.source
+        yield from machine.run()
     except CannotCompile as reason:
+        history.compiled, history.source = False, None
         history.fallback = str(reason).splitlines()[0]
         print(f"minigrad: training eagerly, because {history.fallback}", file=sys.stderr)
+        yield  # for the eager step that came last
         yield from training.run()

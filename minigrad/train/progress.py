@@ -7,17 +7,14 @@ import time
 from typing import Any, Self
 
 from minigrad.train.history import History
+from minigrad.train.interrupts import in_notebook
 
 _PATIENCE = 1.0  # seconds; a shorter run shows no bar, and does not pay for importing one
 _REDRAW = 0.1
 
 
-def _in_notebook() -> bool:
-    return type(sys.stdout).__module__.startswith("ipykernel")
-
-
 def _is_watched() -> bool:
-    return _in_notebook() or (sys.stderr is not None and sys.stderr.isatty())
+    return in_notebook() or (sys.stderr is not None and sys.stderr.isatty())
 
 
 class ProgressBar:
@@ -25,6 +22,7 @@ class ProgressBar:
 
     def __init__(self, epochs: int, history: History, wanted: bool | None) -> None:
         self.epochs, self.history = epochs, history
+        self.earlier = len(history.loss)  # the epochs of the run that this continues
         self.started = time.monotonic()
         wait = 0.0 if wanted else _PATIENCE if wanted is None and _is_watched() else float("inf")
         self.due = self.started + wait
@@ -42,7 +40,7 @@ class ProgressBar:
             from tqdm import tqdm
 
             layout = "{percentage:3.0f}%|{bar}| epoch {n:.0f}/{total} [{remaining} left{postfix}]"
-            screen = sys.stdout if _in_notebook() else sys.stderr  # a notebook paints stderr red
+            screen = sys.stdout if in_notebook() else sys.stderr  # a notebook paints stderr red
             self.bar = tqdm(total=self.epochs, initial=epochs_done, bar_format=layout, file=screen)
         self.bar.n = epochs_done
         self.bar.set_postfix_str(self.history.latest())
@@ -50,5 +48,5 @@ class ProgressBar:
     def __exit__(self, *exception: object) -> None:
         if self.bar is not None:
             self.due = 0
-            self.show(len(self.history.loss))
+            self.show(len(self.history.loss) - self.earlier)
             self.bar.close()

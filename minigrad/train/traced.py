@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from minigrad.compile.program import CannotCompile
-from minigrad.engine import Array
+from minigrad.engine import Array, Tensor
 from minigrad.train.layout import Layout
 from minigrad.train.training import Training
 
@@ -40,9 +41,13 @@ class TracedTraining(ABC):
         """Take the remaining steps, pausing now and then. Give up where a guard fails."""
         training = self.training
         stride = max(16, min(_PRODUCTS_AT_ONCE // training.products, self.steps_at_once))
+        yield from self._pause()
         while stride and training.done < training.steps:
-            if self._advance(min(training.done + stride, training.steps)):
-                yield
+            to_go = training.steps - training.done
+            if training.controls.are_set:  # they act between epochs
+                to_go = training.batches - training.done % training.batches
+            if self._advance(training.done + min(stride, to_go)):
+                yield from self._pause()
             else:
                 stride //= 2
         if training.done < training.steps:
@@ -52,12 +57,32 @@ class TracedTraining(ABC):
                 "tensor's value, or its gradient needs the masked backward pass"
             )
 
+    def _pause(self) -> Iterator[None]:
+        is_watched = self.training.controls.callback is not None
+        before = self._assumptions() if is_watched else []
+        yield
+        if is_watched and not self._holds(before):
+            raise CannotCompile("the callback changed the model or the optimizer")
+
+    def _assumptions(self) -> list[Any]:
+        """The objects that a trace of minigrad's own code depends on, but for the rate."""
+        model, optimizer = self.training.objective.model, self.training.optimizer
+        members = [member for _, member in model.members()]
+        nodes = [x.node for x in (*members, *optimizer.params) if isinstance(x, Tensor)]
+        settings = [x for name, x in vars(optimizer).items() if name != "lr"]
+        return [*members, *nodes, *settings, *(bundle.state for bundle in optimizer.bundles)]
+
+    def _holds(self, before: list[Any]) -> bool:
+        """Whether the trace is still right, after users' code has run."""
+        return [*map(id, before)] == [*map(id, self._assumptions())]
+
     def _advance(self, until: int) -> bool:
         """Go on to step `until` or, if a guard fails on the way, change nothing."""
         training, length = self.training, self.calls_an_epoch
         first, last = self._call_number(training.done), self._call_number(until)
         log = np.empty((last // length - first // length, 2, 2))
         order, states = training.order.copy(), [stream.state for stream in self.streams]
+        self.layout.rate[...] = getattr(training.optimizer, "lr", 0) if training.rate_varies else 0
         if not self.drive(first % length, last - first, log):
             training.order[...] = order
             for stream, state in zip(self.streams, states, strict=True):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,9 +13,9 @@ from minigrad.compile.program import CannotCompile, Place, Program
 from minigrad.compile.tracer import Traced, TracedGenerator
 from minigrad.engine import Array, Node, Tensor, Value, no_grad
 from minigrad.engine.backward import backprop, chain_rule
-from minigrad.nn.models import ROWS_AT_ONCE
 from minigrad.nn.module import in_mode
 from minigrad.ops.declare import ancestors, holding
+from minigrad.optim.clipping import clip_factor
 from minigrad.train.layout import Layout
 from minigrad.train.rows import Rows
 from minigrad.train.training import Training
@@ -43,8 +43,8 @@ def trace_epoch(training: Training, layout: Layout, for_loops: bool) -> list[Cal
         calls += [Call(gradients[min(size, count - start)], start), update]
     for slot, (rows, _) in enumerate(training.scored):
         scores: dict[int, Program] = {}
-        at_once = _piece_size(len(rows.X)) if for_loops else ROWS_AT_ONCE
-        for piece in training.objective.pieces(len(rows.X), at_once):
+        is_free = for_loops and training.objective.is_built_in  # to choose other pieces
+        for piece in training.objective.pieces(rows, _piece_size(len(rows.X)) if is_free else None):
             if (n := piece.stop - piece.start) not in scores:
                 scores[n] = _scores(Program("scores", for_loops), training, layout, rows, n, slot)
             calls.append(Call(scores[n], piece.start))
@@ -128,17 +128,42 @@ def _title(node: Node) -> str:
     return (node.tag and node.tag.name) or (node.op.name if node.op else "leaf")
 
 
+@contextmanager
+def _rate_as_input(program: Program, training: Training, layout: Layout) -> Iterator[None]:
+    """Let the kernel read the learning rate afresh, if it may change between epochs."""
+    optimizer = training.optimizer
+    if not (training.rate_varies and hasattr(optimizer, "lr")):
+        yield
+        return
+    layout.rate[...] = rate = optimizer.lr
+    traced: Any = Traced.input(program, "lr", layout.rate, Place(layout.offset(layout.rate)))
+    traced.weak, optimizer.lr = True, traced
+    try:
+        yield
+        if optimizer.lr is not traced:
+            raise CannotCompile("the optimizer sets its own rate")
+    finally:
+        optimizer.lr = rate
+
+
 def _update(program: Program, training: Training, layout: Layout) -> Program:
-    for group in layout.groups:
-        arrays = {
-            name: Traced.input(program, name, array, Place(layout.offset(array)))
-            for name, array in {"w": group.weights, "g": group.gradients, **group.state}.items()
-        }
-        counter = Traced.input(program, "step", group.step, Place(layout.offset(group.step)))
-        counter.weak = True
-        w, g, state = arrays["w"], arrays["g"], {key: arrays[key] for key in group.state}
+    def given(name: str, array: Array) -> Any:
+        return Traced.input(program, name, array, Place(layout.offset(array)))
+
+    gradients = [given("g", group.gradients) for group in layout.groups]
+    if training.clip is not None:
+        norm = np.sqrt(sum((g * g).sum().astype(float) for g in gradients))
+        bool(np.isfinite(norm))  # a guard, for squares that overflow
+        factor = clip_factor(norm, training.clip)
+        unclipped, gradients = gradients, [g * factor.astype(g.dtype) for g in gradients]
+        for g, clipped in zip(unclipped, gradients, strict=True):
+            g.write(clipped)
+    for group, g in zip(layout.groups, gradients, strict=True):
+        w, counter = given("w", group.weights), given("step", group.step)
+        counter.weak, state = True, {key: given(key, x) for key, x in group.state.items()}
         bool(np.isfinite(g).all())  # a guard: the eager step knows what to do about a NaN
-        new_w, new_state = training.optimizer.update(w, g, dict(state), step := counter + 1)
+        with _rate_as_input(program, training, layout):
+            new_w, new_state = training.optimizer.update(w, g, dict(state), step := counter + 1)
         if new_state.keys() != state.keys():
             raise CannotCompile("the optimizer's state differs from step to step")
         for key, traced in state.items():

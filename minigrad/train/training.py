@@ -9,6 +9,7 @@ import numpy as np
 from minigrad import nn, optim
 from minigrad.engine import Array
 from minigrad.nn.contents import is_unaltered
+from minigrad.train.controls import Controls
 from minigrad.train.history import History
 from minigrad.train.objective import Objective
 from minigrad.train.rows import Rows
@@ -27,9 +28,13 @@ class Training:
         batch_size: int | None,
         epochs: int,
         generator: np.random.Generator,
+        clip: float | None,
+        controls: Controls,
     ) -> None:
         self.objective, self.optimizer, self.scored = objective, optimizer, scored
         self.rows, self.generator = scored[0][0], generator
+        self.clip, self.controls = clip, controls
+        self.rate_varies = controls.schedule is not None or controls.callback is not None
         self.count = len(self.rows.X)
         self.batch_size = int(min(batch_size or self.count, self.count))
         self.batches = -(-self.count // self.batch_size)
@@ -66,6 +71,8 @@ class Training:
         batch = self.order[start : start + self.batch_size] if self.batches > 1 else slice(None)
         self.optimizer.zero_grad()
         self.objective.cost(*self.rows.take(batch)).backward()
+        if self.clip is not None:
+            optim.clip_grad_norm(self.optimizer.params, self.clip)
         self.optimizer.step()
         self.done += 1
         if self.done % self.batches == 0:

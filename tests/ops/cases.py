@@ -3,6 +3,8 @@
 A case takes Hypothesis's `draw` and a random generator, and returns a function with its arguments.
 """
 
+from functools import partial
+
 import numpy as np
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
@@ -13,10 +15,19 @@ import minigrad as mg
 from minigrad import nn
 from minigrad.ops import indexing, reductions, statistics
 from minigrad.ops.linalg import affine
+from minigrad.ops.neural import (
+    activation,
+    attention,
+    convolution,
+    normalisation,
+    pooling,
+    recurrence,
+)
 
 SHAPES = hnp.array_shapes(min_dims=0, max_dims=3, max_side=3)
 ARRAY_SHAPES = hnp.array_shapes(min_dims=1, max_dims=3, max_side=3)
 SIDE = st.integers(1, 3)
+PAIR = st.tuples(SIDE, SIDE)
 
 
 def pairs_column_with_vector(shapes):
@@ -155,6 +166,67 @@ def cross(draw, rng):
     return np.cross, [rng.normal(size=(*shape, 3)) for shape in shapes.input_shapes]
 
 
+def normal(rng, *shapes):
+    return [rng.normal(size=shape) for shape in shapes]
+
+
+def stacked_linear(draw, rng):
+    t, m, n, k = draw(st.tuples(SIDE, SIDE, SIDE, SIDE))
+    return affine.stacked_affine, normal(rng, (t, m, n), (n, k), (k,))
+
+
+def convolving(name):
+    """The convolution, or one of the two operations that give its gradients."""
+
+    def case(draw, rng):
+        (n, c_in, c_out), kernel = rng.integers(1, 3, 3), draw(PAIR)
+        grid = {"stride": draw(PAIR), "padding": tuple(rng.integers(0, 2, 2))}
+        sides = kernel + rng.integers(0, 3, 2)
+        x, w, b = normal(rng, (n, c_in, *sides), (c_out, c_in, *kernel), (c_out,))
+        g = rng.normal(size=convolution.conv2d(x, w, **grid).shape)
+        return {
+            "conv2d": (partial(convolution.conv2d, **grid), [x, w, b]),
+            "conv_transpose2d": (
+                partial(convolution.input_gradient, shape=x.shape, **grid),
+                [g, w],
+            ),
+            "conv2d_weight": (partial(convolution.weight_gradient, shape=w.shape, **grid), [g, x]),
+        }[name]
+
+    return case
+
+
+def pooled(op):
+    def case(draw, rng):
+        size = draw(PAIR)
+        x = rng.normal(size=(2, 1, *(size + rng.integers(0, 3, 2))))
+        return partial(op, size=size, stride=draw(PAIR)), [x]
+
+    return case
+
+
+def normalise(draw, rng):
+    shape, over = draw(st.tuples(SIDE, SIDE, SIDE)), draw(st.sampled_from(["batch", "features"]))
+    f = partial(normalisation.normalise, over=over, eps=0.1)
+    return f, normal(rng, shape, shape[2:], shape[2:])
+
+
+def attend(draw, rng):
+    n, time, heads, d = draw(st.tuples(SIDE, SIDE, SIDE, SIDE))
+    hidden = rng.random((n, 1, time, time)) < 0.4 if draw(st.booleans()) else None
+    f = partial(attention.attention, heads=heads, hidden=hidden)
+    return f, normal(rng, *[(n, time, heads * d)] * 3)
+
+
+def scan(draw, rng):
+    n, time, d, h = draw(st.tuples(SIDE, SIDE, SIDE, SIDE))
+    cell, gates, parts = draw(st.sampled_from([("rnn", 1, 1), ("gru", 3, 1), ("lstm", 4, 2)]))
+    weights = (d, gates * h), (h, gates * h), (gates * h,), (gates * h,)
+    return partial(recurrence.scan, cell=cell), normal(
+        rng, (n, time, d), *weights, *[(n, h)] * parts
+    )
+
+
 def assigned(a, b):
     pair = np.stack([a + 0 * b, a * b])
     pair[0] = b
@@ -234,6 +306,11 @@ CASES = {
     "left_vectors": on_matrices(lambda a: np.linalg.svd(a, False).U ** 2, OBLONG),
     "right_vectors": on_matrices(lambda a: np.linalg.svd(a, False).Vh ** 2, OBLONG),
     "complement": on_matrices(lambda a: np.linalg.svd(a).U ** 2, [(3, 2), (2, 1)]),
+    **{f.__name__: f for f in (stacked_linear, normalise, scan)},
+    **{name: convolving(name) for name in ("conv2d", "conv_transpose2d", "conv2d_weight")},
+    **{op.name: pooled(op) for op in (pooling.max_pool2d, pooling.avg_pool2d)},
+    "attention": attend,
+    "gelu": broadcasting(activation.gelu, ANY),
     "binary_cross_entropy": cross_entropy(nn.binary_cross_entropy),
     "binary_cross_entropy_from_logits": cross_entropy(nn.binary_cross_entropy, mg.sigmoid),
     "categorical_cross_entropy": cross_entropy(nn.categorical_cross_entropy),

@@ -13,12 +13,14 @@ import minigrad as mg
 from minigrad import engine
 from minigrad.engine.backward import Deferred, unbroadcast
 from minigrad.ops.declare import MatrixOp, ancestors
+from minigrad.ops.fused import Fused
 from minigrad.ops.reductions import unreduce
 from tests.helpers import ROOT, close, leaf
 from tests.ops.cases import CASES
 
 # Found by type, so that an operation cannot escape by being declared somewhere new.
-TABLE = {op.name: op for op in gc.get_objects() if type(op) in (engine.Op, MatrixOp) and op.rules}
+KINDS = engine.Op, MatrixOp, Fused
+TABLE = {op.name: op for op in gc.get_objects() if type(op) in KINDS and op.rules}
 STEP = 1e-6
 
 

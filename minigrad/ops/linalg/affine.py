@@ -33,13 +33,35 @@ affine = Op(
 )
 
 
+def _stacked_affine(x: Value, weight: Value, bias: Value) -> Value:
+    if x.shape[-1] != len(weight):
+        return matrix_product(x, weight)  # for its error
+    return _affine(_rows(x), weight, bias).reshape(*x.shape[:-1], weight.shape[1])
+
+
+def _rows(x: Value) -> Value:
+    return x.reshape(-1, x.shape[-1])
+
+
+# On a stack of rows, one large product is much quicker than NumPy's one for each matrix.
+stacked_affine = Op(
+    "stacked_linear",
+    _stacked_affine,
+    lambda g, out, x, weight, bias: (_rows(g) @ weight.T).reshape(x.shape),
+    lambda g, out, x, weight, bias: _rows(x).T @ _rows(g),
+    lambda g, out, x, weight, bias: np.ones(g.size // len(bias), g.dtype) @ _rows(g),
+    text=("g @ weight.T", "x.mT @ g", "1"),
+)
+
+
 def linear(x: Value, weight: Tensor, bias: Tensor | None) -> Tensor:
     """x @ weight + bias."""
-    if bias is None:
-        return matmul(x, weight)
-    if getattr(x, "ndim", None) == 2:
-        return affine.apply((x, weight, bias))
-    return matmul(x, weight) + bias
+    ndim = getattr(x, "ndim", 0)
+    if bias is not None and ndim >= 2:
+        return (affine if ndim == 2 else stacked_affine).apply((x, weight, bias))
+    if ndim > 2 and x.shape[-1] == len(weight):
+        return matmul(_rows(x), weight).reshape(*x.shape[:-1], weight.shape[1])
+    return matmul(x, weight) if bias is None else matmul(x, weight) + bias
 
 
 @implements(np.dot)

@@ -11,7 +11,7 @@ import numpy as np
 from minigrad.engine import basic
 from minigrad.ops import elementwise, entropy, indexing, shapes
 from minigrad.ops.linalg import products
-from minigrad.ops.linalg.affine import affine
+from minigrad.ops.linalg.affine import affine, stacked_affine
 from minigrad.viz.graph.numbers import constant
 from minigrad.viz.graph.vertices import Vertex, Wire
 
@@ -24,6 +24,7 @@ _NOTATION = {
     elementwise.power: "x0 ** x1",
     elementwise.negative: "-x0",
     affine: "x0 @ x1 + x2",
+    stacked_affine: "x0 @ x1 + x2",
 }
 _TYPOGRAPHY = {
     r" \*\* 2(?![\d.])": "²",
@@ -112,10 +113,12 @@ def summed_axes(node: Vertex, edge: Wire) -> str:
     own, wide = edge.source.value.shape, node.value.shape
     if node.op is basic.matmul:  # only the axes before the matrices broadcast
         own, wide = own[:-2], np.broadcast_shapes(*(np.shape(x)[:-2] for x in node.origin.saved))
+    elif node.op is stacked_affine and edge.position == 1:
+        own, wide = (), wide[:-2]
     elif not (
         node.op.elementwise
         or node.op is shapes.broadcast
-        or (node.op is affine and edge.position == 2)
+        or (node.op in (affine, stacked_affine) and edge.position == 2)
     ):
         return ""
     padded = (1,) * (len(wide) - len(own)) + own

@@ -1,9 +1,8 @@
-"""The examples written in plain NumPy learn what they set out to."""
+"""The examples learn what they set out to."""
 
 import runpy
 
 import numpy as np
-from scipy.signal import correlate2d
 from scipy.special import expit
 
 from tests.helpers import ROOT, close
@@ -13,16 +12,15 @@ def example(name):
     return runpy.run_path(str(ROOT / "examples" / f"{name}.py"))
 
 
-def test_the_convolutional_network_reads_unseen_digits(rng):
-    names = example("convolution")
-    image, kernel = rng.normal(size=(5, 4)), rng.normal(size=(3, 3))
-    found = names["convolve"](image[None, ..., None], kernel[..., None, None])
-    close(found.squeeze(), correlate2d(image, kernel, "same"))
-    assert names["main"](epochs=4) > 0.9
+def test_the_convolutional_network_reads_98_percent_of_unseen_digits():
+    assert example("cnn")["main"]() >= 0.98
 
 
-def test_attention_reverses_new_sequences():
-    assert example("attention")["main"]() > 0.95
+def test_the_gpt_learns_its_grammar_and_writes_new_sentences():
+    names = example("gpt")
+    sentences = names["main"](epochs=3).split("\n")[:-1]
+    known = [line for line in sentences if line in names["SENTENCES"]]
+    assert len(known) > 0.6 * len(sentences) and len(set(known)) > 3
 
 
 def test_newton_finds_the_optimum_and_its_standard_errors(capsys):

@@ -1,0 +1,100 @@
+"""From a module's output to labels, a bounded number of rows at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from minigrad.autodiff import kind_of
+from minigrad.engine import Array, Tensor, Value, no_grad
+from minigrad.nn.contents import is_unaltered
+from minigrad.nn.images import Conv2d
+from minigrad.nn.layers import Dropout, Embedding, Softmax
+from minigrad.nn.models import MLP, LogisticRegression
+from minigrad.nn.module import Module, in_mode
+from minigrad.ops.declare import as_tensor
+
+ROWS_AT_ONCE = 4096  # scoring a large table in such pieces bounds its memory, and is faster
+_PLACES_AT_ONCE = 8192  # pixels or tokens, each of which becomes a whole vector in the model
+
+
+def is_built_in(model: Module) -> bool:
+    """Whether it is made of minigrad's own modules alone.
+
+    In evaluation mode they treat each row by itself. A trace of them is right, or is refused.
+    """
+    return all(
+        isinstance(part, Module)
+        and is_unaltered(part)
+        and (not isinstance(part, Softmax) or part.axis in (1, -1))
+        and (not isinstance(part, Dropout) or type(part.rng) is np.random.Generator)
+        for _, part in model.members()
+        if callable(part)
+    )
+
+
+def rows_at_once(model: Module, X: Value) -> int:
+    """How many rows of `X` to score at a time."""
+    if X.ndim <= 2 and not any(isinstance(x, Embedding | Conv2d) for _, x in model.members()):
+        return ROWS_AT_ONCE
+    return int(np.clip(_PLACES_AT_ONCE * len(X) // max(X.size, 1), 32, ROWS_AT_ONCE))
+
+
+def pieces(count: int, size: int) -> list[slice]:
+    """`count` rows, in runs of `size`."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def splits(f: Callable[[slice], Any], join: Callable[[list[Any]], Any]) -> bool:
+    """Try whether `f` of some rows can be had from `f` of their parts. Users' code may mix rows."""
+    try:
+        whole, joined = np.asarray(f(slice(32))), join([f(slice(11)), f(slice(11, 32))])
+    except Exception:  # it needs all its rows; if the fault is real, they will show it
+        return False
+    rounding = np.finfo(np.result_type(whole, 1.0)).eps ** 0.7 * np.abs(whole).max()
+    return whole.shape == np.shape(joined) and bool(np.abs(whole - joined).max() <= rounding)
+
+
+def outputs(model: Module, X: Any) -> tuple[Array, str | None]:
+    """The output in evaluation mode, and "sigmoid" or "softmax" if that is what it is."""
+
+    def run(x: Any) -> tuple[Array, str | None]:
+        out = model(x)
+        out = as_tensor(out[0] if isinstance(out, tuple) else out)  # without a recurrent state
+        return np.atleast_1d(out.numpy()), kind_of(out)
+
+    with no_grad(), in_mode(model, training=False):
+        parts = [X]
+        if getattr(X, "ndim", 0) >= 2 and len(X) > 32 and len(X) > (size := rows_at_once(model, X)):
+            rows = X if isinstance(X, Tensor) else np.asarray(X)
+            if is_built_in(model) or splits(lambda part: run(rows[part])[0], np.concatenate):
+                parts = [rows[piece] for piece in pieces(len(rows), size)]
+        found, kinds = zip(*map(run, parts), strict=True)
+    out, kind = np.concatenate(found), kinds[0]
+    if isinstance(
+        model, LogisticRegression | MLP
+    ):  # a vector is one row, and `output` is a promise
+        return np.atleast_2d(out), kind or ("softmax" if model.output != "linear" else None)
+    return out, kind
+
+
+def likeliest(p: Value, kind: str | None = "softmax", threshold: float = 0.5) -> Value:
+    """Labels from probabilities: true from `threshold` up, or the likeliest of three or more."""
+    if kind == "sigmoid":
+        return p >= threshold
+    return p[..., -1] >= threshold if p.shape[-1] <= 2 else p.argmax(-1)
+
+
+def predictions(model: Module, X: Any, threshold: float) -> Array:
+    """What `Module.predict` gives."""
+    if not 0 <= threshold <= 1:
+        raise ValueError(f"threshold is a probability, from 0 to 1, not {threshold}")
+    out, kind = outputs(model, X)
+    if np.isnan(out).any():
+        row = np.argwhere(np.isnan(out))[0, 0]
+        raise ValueError(f"cannot predict row {row}: it, or a weight, holds a NaN or infinity")
+    if kind:
+        out = np.asarray(likeliest(out, kind, threshold), np.int64)
+    return out[..., 0] if kind != "softmax" and out.ndim > 1 and out.shape[-1] == 1 else out

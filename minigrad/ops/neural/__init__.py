@@ -1,0 +1,1 @@
+"""The operations that the layers of deep networks are made of."""

@@ -1,0 +1,20 @@
+"""GELU, in its tanh form."""
+
+import math
+
+from minigrad.engine import Value
+from minigrad.engine.basic import sigmoid
+from minigrad.ops.fused import VJP, Fused
+
+# (1 + tanh u) / 2 is σ(2u), and here 2u = Ax + Bx³.
+_A = 2 * math.sqrt(2 / math.pi)
+_B = _A * 0.044715
+
+
+def _gelu(x: Value) -> tuple[Value, VJP]:
+    gate = sigmoid.evaluate((x * _B * x + _A) * x)
+    out = x * gate
+    return out, lambda g: [((x * (3 * _B) * x + _A) * (1 - gate) * out + gate) * g]
+
+
+gelu = Fused("gelu", _gelu, 1, elementwise=True)
