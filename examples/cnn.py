@@ -13,18 +13,19 @@ from minigrad import metrics, nn, optim
 from minigrad.data import stratified_split
 
 
-def main(epochs=15, seed=0):
+def main(epochs=10, seed=0):
     digits = load_digits()
     images, labels = digits.images[:, None] / 16, digits.target  # one channel, from 0 to 1
     kept, held_out = stratified_split(labels, test_size=0.2, rng=seed)
 
     rng = np.random.default_rng(seed)
     model = nn.Sequential(
-        nn.Conv2d(1, 16, 3, padding=1, rng=rng),
-        nn.BatchNorm2d(16),
+        nn.Conv2d(1, 32, 3, padding=1, rng=rng),
+        nn.BatchNorm2d(32),
         nn.ReLU(),
         nn.MaxPool2d(2),
-        nn.Conv2d(16, 32, 3, padding=1, rng=rng),
+        nn.Conv2d(32, 32, 3, padding=1, rng=rng),
+        nn.BatchNorm2d(32),
         nn.ReLU(),
         nn.MaxPool2d(2),
         nn.Flatten(),

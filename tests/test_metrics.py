@@ -76,3 +76,16 @@ def test_the_positive_class_can_be_named():
 def test_errors(score, true, predicted, message):
     with pytest.raises(ValueError, match=message):
         score(true, predicted)
+
+
+@pytest.mark.parametrize("shape", [(9,), (9, 1), (9, 3)])
+def test_regression_scores_agree_with_scikit_learn(shape, rng):
+    from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_error
+
+    true, predicted, same = *rng.normal(size=(2, *shape)), np.ones(shape)
+    for pair in (true, predicted.squeeze()), (same, predicted), (same, same):
+        assert metrics.r2(*pair) == pytest.approx(r2_score(*pair))
+        assert metrics.rmse(*pair) == pytest.approx(root_mean_squared_error(*pair))
+        assert metrics.mae(*pair) == pytest.approx(mean_absolute_error(*pair))
+    with pytest.raises(ValueError, match=r"\(9,.*\(8,"):
+        metrics.rmse(true, predicted[1:])

@@ -89,7 +89,7 @@ def flat(out):
 
 
 def compare(torch, run, pairs, tolerance, rng):
-    """Ten steps. `run` gives both outputs; `pairs` holds our tensor, theirs and a view of theirs."""
+    """Ten steps. `run` gives both outputs. A pair is our tensor, theirs, and how to view it."""
     ours, theirs = [pair[0] for pair in pairs], dict.fromkeys(pair[1] for pair in pairs)
     optimizers = optim.SGD(ours, 0.02, momentum=0.5), torch.optim.SGD([*theirs], 0.02, momentum=0.5)
     for _ in range(10):
@@ -195,7 +195,7 @@ def test_a_sequence_in_two_parts_is_the_same_as_in_one(kind, rng):
         return layer(x[:, 2:], layer(x[:, :2])[1])[0].sum()
 
     for found, expected in zip(*(mg.value_and_grad(f)(x) for f in (parts, whole)), strict=True):
-        close(found, expected)
+        close(found, expected.numpy())
 
 
 def test_a_graph_of_fused_operations_can_be_used_twice_and_is_freed_at_once(rng):

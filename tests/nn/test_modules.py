@@ -105,3 +105,30 @@ def test_sequential():
 def test_errors(make, message):
     with pytest.raises((TypeError, ValueError), match=message):
         make()
+
+
+def test_any_module_predicts():
+    x = np.array([[[2.0, -1, 0], [-3, 1, 2]]])
+    assert nn.Softmax().predict(x).tolist() == [[0, 2]]
+    assert nn.Sigmoid().predict(x[0]).tolist() == [[1, 0, 1], [0, 1, 1]]
+    assert nn.Sigmoid().predict(x[0, :, :1]).tolist() == [1, 0]
+    close(nn.Sequential(nn.Dropout(), nn.ReLU()).predict(x), np.maximum(x, 0))
+
+
+@pytest.mark.parametrize("activation", ["tanh", nn.Tanh, nn.Tanh(), np.tanh, lambda x: x.tanh()])
+def test_an_mlp_takes_an_activation(activation):
+    model = nn.MLP([2, 3, 1], "linear", rng=0, activation=activation)
+    first, last = (layer.weight.numpy() for layer in model.layers)
+    close(model(np.eye(2)), np.tanh(first) @ last)
+
+
+def test_a_module_prints_as_a_tree():
+    model = nn.Sequential(nn.MLP([2, 3, 1]), nn.Dropout(0.1))
+    model[0].layers[1].bias.requires_grad = False
+    assert repr(model).splitlines() == [
+        "Sequential()  13 parameters, 1 frozen",
+        "├─ 0: MLP()  13 parameters, 1 frozen",
+        "│  ├─ layers.0: Linear(weight: (2, 3), bias: (3,))  9 parameters",
+        "│  └─ layers.1: Linear(weight: (3, 1), bias: (1,))  4 parameters, 1 frozen",
+        "└─ 1: Dropout(p=0.1)",
+    ]

@@ -107,3 +107,23 @@ def test_a_huge_finite_gradient_is_accepted():
 def test_errors(make, message):
     with pytest.raises((TypeError, ValueError), match=message):
         make()
+
+
+@pytest.mark.parametrize("max_norm", [0.5, 100])
+def test_clipping_equals_pytorchs(max_norm, torch, rng):
+    ours = [leaf(np.zeros(shape)) for shape in [(2, 3), (), (4,)]]
+    theirs = [torch.tensor(p.numpy(), requires_grad=True) for p in ours]
+    for p, twin in zip(ours[:2], theirs, strict=False):
+        p.grad = rng.normal(size=p.shape)
+        twin.grad = torch.tensor(p.grad)
+    norm = torch.nn.utils.clip_grad_norm_(theirs, max_norm).item()
+    close(optim.clip_grad_norm(ours, max_norm), norm)
+    for p, twin in zip(ours[:2], theirs, strict=False):
+        close(p.grad, twin.grad.numpy())
+
+
+def test_a_gradient_whose_squares_overflow_is_clipped():
+    w = leaf([0, 0], dtype=np.float32)
+    w.grad = [3e30, 4e30]
+    optim.clip_grad_norm([w], 1)
+    close(w.grad, [0.6, 0.8], 1e-6)

@@ -50,7 +50,11 @@ stacked_affine = Op(
     lambda g, out, x, weight, bias: (_rows(g) @ weight.T).reshape(x.shape),
     lambda g, out, x, weight, bias: _rows(x).T @ _rows(g),
     lambda g, out, x, weight, bias: np.ones(g.size // len(bias), g.dtype) @ _rows(g),
-    text=("g @ weight.T", "x.mT @ g", "1"),
+    text=(
+        "g @ weight.T",
+        lambda x, weight, bias: f"sum(x.mT @ g, {tuple(range(x.ndim - 2))})",
+        lambda x, weight, bias: f"sum(g, {tuple(range(x.ndim - 1))})",
+    ),
 )
 
 

@@ -113,12 +113,10 @@ def summed_axes(node: Vertex, edge: Wire) -> str:
     own, wide = edge.source.value.shape, node.value.shape
     if node.op is basic.matmul:  # only the axes before the matrices broadcast
         own, wide = own[:-2], np.broadcast_shapes(*(np.shape(x)[:-2] for x in node.origin.saved))
-    elif node.op is stacked_affine and edge.position == 1:
-        own, wide = (), wide[:-2]
     elif not (
         node.op.elementwise
         or node.op is shapes.broadcast
-        or (node.op in (affine, stacked_affine) and edge.position == 2)
+        or (node.op is affine and edge.position == 2)
     ):
         return ""
     padded = (1,) * (len(wide) - len(own)) + own
