@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from course_peers import RATE, jax_step, torch_step
 
 from minigrad import nn, optim
 
+BATCHES = 32  # too many to learn by heart, which would leave gradients of nearly zero
 # A model, its batch size and its sizes. Nothing was tuned to the last five.
 WORKLOADS = {
     "Character MLP": (character_mlp, 32, {}),
@@ -31,10 +33,11 @@ WORKLOADS = {
 }
 
 
-def minigrad_step(model, X, y, clip):
-    adam = optim.Adam(model.parameters(), RATE)
+def minigrad_step(model, batches, clip):
+    adam, supply = optim.Adam(model.parameters(), RATE), cycle(batches)
 
     def step():
+        X, y = next(supply)
         adam.zero_grad()
         loss = nn.categorical_cross_entropy(model(X), y, from_logits=True)
         loss.backward()
@@ -47,11 +50,14 @@ def minigrad_step(model, X, y, clip):
 
 
 STEPS = {"minigrad": minigrad_step, "PyTorch": torch_step, "JAX": jax_step}
+PAIR = "minigrad", "PyTorch"
 
 
 def problem(title):
     make, batch, sizes = WORKLOADS[title]
-    return *build(make, batch, **sizes), 0.25 if make is CharacterLSTM else None
+    model, X, y = build(make, batch * BATCHES, **sizes)
+    batches = list(zip(np.split(X, BATCHES), np.split(y, BATCHES), strict=True))
+    return model, batches, 0.25 if make is CharacterLSTM else None
 
 
 def repeat(step, times):
@@ -79,20 +85,20 @@ def resident(field):
     return int(re.search(rf"{field}:\s*(\d+)", status)[1]) / 1024
 
 
-def measure_memory(name, title):
-    """Print how many MB training adds to this process at its peak, once its code is loaded."""
+def run_alone(name, title):
+    """Print the ms a step in this new process, and the MB that training adds at its peak."""
     make, _, sizes = WORKLOADS[title]
-    small = {key: size for key, size in sizes.items() if key in ("kernel", "channels")}
-    small |= {"width": 4} if make is GPT else {"hidden": 4}
-    STEPS[name](*build(make, 2, **small), 1.0)()
-    before = resident("VmRSS")
-    repeat(STEPS[name](*problem(title)), 5)
-    print(resident("VmHWM") - before)
+    small, X, y = build(make, 2, **sizes | ({"width": 4} if make is GPT else {"hidden": 4}))
+    STEPS[name](small, [(X, y)], 1.0)()  # so that the library's code is loaded
+    given = problem(title)
+    before, step = resident("VmRSS"), STEPS[name](*given)
+    time = race({name: step}, repeats=25)[name]
+    print(time * 1e3, resident("VmHWM") - before)
 
 
-def peak_memory(name, title):
+def alone(name, title):
     command = [sys.executable, __file__, name, title]
-    return float(subprocess.run(command, capture_output=True, check=True).stdout)
+    return map(float, subprocess.run(command, capture_output=True, check=True).stdout.split())
 
 
 def main():
@@ -108,11 +114,12 @@ def main():
             ", ".join(f"{first[name] * 1e3:,.0f}" for name in STEPS),
         )
     if sys.platform == "linux":
-        print_header("Peak MB", "minigrad", "PyTorch", "ours ÷ PyTorch")
+        titles = (f"{name}, {unit}" for unit in ("ms", "peak MB") for name in PAIR)
+        print_header("Each in a new process", *titles, "memory: ours ÷ PyTorch")
         for title in WORKLOADS:
-            ours, theirs = (peak_memory(name, title) for name in ("minigrad", "PyTorch"))
-            print_row(title, ours, theirs, ours / theirs)
+            times, peaks = zip(*(alone(name, title) for name in PAIR), strict=True)
+            print_row(title, *times, *peaks, peaks[0] / peaks[1])
 
 
 if __name__ == "__main__":
-    measure_memory(*sys.argv[1:]) if sys.argv[1:] else main()
+    run_alone(*sys.argv[1:]) if sys.argv[1:] else main()

@@ -1,5 +1,7 @@
 """A training step in PyTorch and in JAX, for a copy of any of the course's models."""
 
+from itertools import cycle
+
 import course_models as ours
 import numpy as np
 
@@ -75,16 +77,19 @@ def torch_twin(model):
     return getattr(torch.nn, type(model).__name__)()
 
 
-def torch_step(model, X, y, clip, channels_last=False):
+def torch_step(model, batches, clip, channels_last=False):
     import torch
 
-    twin, X, y = torch_twin(model), torch.from_numpy(X), torch.from_numpy(y).flatten()
-    if channels_last:
-        twin, X = (x.to(memory_format=torch.channels_last) for x in (twin, X))
+    def laid_out(x):
+        return x.to(memory_format=torch.channels_last) if channels_last else x
+
+    twin = laid_out(torch_twin(model))
+    supply = cycle([(laid_out(torch.from_numpy(X)), torch.tensor(y.ravel())) for X, y in batches])
     parameters = list(twin.parameters())
     adam = torch.optim.Adam(parameters, RATE, fused=True)
 
     def step():
+        X, y = next(supply)
         adam.zero_grad()
         loss = torch.nn.functional.cross_entropy(twin(X).flatten(0, -2), y)
         loss.backward()
@@ -153,12 +158,13 @@ def jax_forward(model, own, x, statistics):
     return {nn.ReLU: jax.nn.relu, nn.Tanh: jnp.tanh}[type(model)](x)
 
 
-def jax_step(model, X, y, clip):
+def jax_step(model, batches, clip):
     import jax
     import jax.numpy as jnp
 
     parameters, each = model.parameters(), jax.tree.map
-    X, y = jnp.array(X.transpose(0, 2, 3, 1) if X.ndim == 4 else X), jnp.array(y)
+    batches = each(lambda x: jnp.array(np.moveaxis(x, 1, -1) if x.ndim == 4 else x), batches)
+    supply = cycle(batches)
 
     def cost(weights, X, y):
         own, statistics = dict(zip(parameters, weights, strict=True)).get, []
@@ -181,13 +187,13 @@ def jax_step(model, X, y, clip):
         return (each(moved, weights, means, squares), means, squares, running, t + 1), loss
 
     weights = [jnp.array(p.numpy()) for p in parameters]
-    running = jax.eval_shape(cost, weights, X, y)[1]
+    running = jax.eval_shape(cost, weights, *batches[0])[1]
     state = weights, *each(jnp.zeros_like, (weights, weights, running)), jnp.float32(1)
     compiled = jax.jit(update, donate_argnums=0)
 
     def step():
         nonlocal state
-        state, loss = compiled(state, X, y)
+        state, loss = compiled(state, *next(supply))
         return float(loss)
 
     return step

@@ -33,10 +33,22 @@ def unless_zero(divisor: Value) -> Value:
     return np.where(divisor == 0, np.inf, divisor)
 
 
+def _power(a: Value, b: Value) -> Value:
+    # NumPy's `pow` costs as much as thirty products.
+    if (
+        type(a) is np.ndarray
+        and type(b) in (int, float)
+        and b in (3, 4, 5, 6)
+        and a.dtype.char in "fd"
+    ):
+        return _power(a, b - 1) * a
+    return a**b
+
+
 def _base_rule(g: Value, out: Value, a: Value, b: Value) -> Value:
     # a**0 is constant, even at a = 0, where a**-1 is infinite.
     if isinstance(b, int | float):
-        return g * b * (a if b == 2 else a ** (b - 1)) if b else g * 0
+        return g * b * (a if b == 2 else _power(a, b - 1)) if b else g * 0
     b = widened(b, out)
     if not (is_plain(b) and b.all()):
         a = np.where((a == 0) & (b == 0), 1, a)
@@ -48,7 +60,7 @@ def _exponent_rule(g: Value, out: Value, a: Value, b: Value) -> Value:
 
 
 power = pointwise(
-    "power", operator.pow, _base_rule, _exponent_rule, text=("b * a ** (b - 1)", "out * log(a)")
+    "power", _power, _base_rule, _exponent_rule, text=("b * a ** (b - 1)", "out * log(a)")
 )
 square = pointwise("square", np.square, lambda g, out, x: g * 2 * x, text="2 * x")
 sqrt = pointwise("sqrt", np.sqrt, lambda g, out, x: g / (2 * out), text="1 / (2 * out)")

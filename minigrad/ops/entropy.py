@@ -3,7 +3,7 @@
 import numpy as np
 
 from minigrad.engine import Op, Value
-from minigrad.ops.declare import divided
+from minigrad.ops.declare import divided, is_plain
 from minigrad.ops.normalising import log_softmax_op
 from minigrad.ops.reductions import mean
 
@@ -55,6 +55,11 @@ def _binary_from_logits(z: Value, y: Value, p: Value) -> Value:
 
 
 def _categorical_from_logits(z: Value, y: Value, p: Value) -> Value:
+    # log p is quicker, and loses digits only where p underflows or the whole loss nears 0.
+    if is_plain(p) and p.dtype.char in "fd" and p.size and p.item(p.argmin()) > 1e-30:
+        loss = np.add.reduce(y * np.log(p), None) / -rows_of(z)
+        if loss > 0.05:
+            return loss
     logs = np.where(y == 0, 0, log_softmax_op.forward(z, axis=-1))
     return divided(-np.add.reduce(y * logs, None), rows_of(z))
 

@@ -23,13 +23,18 @@ def may_repeat(index: tuple[Any, ...]) -> bool:
     return not all(isinstance(part, _BASIC) or part.dtype == bool for part in index)
 
 
+def _picks_rows(total: Value, index: tuple[Any, ...], piece: Value) -> bool:
+    is_table = len(index) == 1 and total.ndim == 2 and total.flags.c_contiguous
+    return is_table and piece.shape == (*index[0].shape, total.shape[1])
+
+
 def _add_at(total: Value, index: tuple[Any, ...], piece: Value) -> Value:
     if not may_repeat(index):
         total[index] += piece
-    elif len(index) == 1 and is_plain(piece) and total.ndim == 2 and total.flags.c_contiguous:
+    elif is_plain(piece) and _picks_rows(total, index, piece):
         # Whole rows, as of an embedding. NumPy adds ten times as fast into a flat array.
         places = index[0].astype(np.intp)[..., None] * total.shape[1] + np.arange(total.shape[1])
-        np.add.at(total.ravel(), places.ravel(), np.broadcast_to(piece, places.shape).ravel())
+        np.add.at(total.ravel(), places.ravel(), piece.ravel())
     else:
         np.add.at(total, index, piece)  # an element picked twice gets both pieces
     return total

@@ -12,7 +12,9 @@ def _row_sum(x: Value, axis: Axis) -> Value:
 
 
 def _shifted(x: Value, axis: Axis) -> Value:
-    return x * 1.0 - np.maximum.reduce(x, axis, keepdims=True)
+    return (x if is_plain(x) and x.dtype.kind == "f" else x * 1.0) - np.maximum.reduce(
+        x, axis, keepdims=True
+    )
 
 
 def _softmax(x: Value, axis: Axis) -> Value:

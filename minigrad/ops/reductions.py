@@ -1,5 +1,7 @@
 """Operations that collapse axes. Each takes NumPy's `axis` and `keepdims`."""
 
+import functools
+import itertools
 import math
 from functools import partial
 from typing import Any, TypeAlias
@@ -80,7 +82,36 @@ mean = Op(
 )
 
 
+def _short_slices(x: Value, axis: Axis) -> list[tuple[Any, ...]]:
+    """If few elements of a large array go into each result, as in pooling: an index for each.
+
+    NumPy reduces such short runs slowly, and compares whole slices quickly.
+    """
+    if type(x) is not np.ndarray or x.size < 2048 or not 1 < count(x, axis) <= 16:
+        return []
+    axes = axes_of(x, axis)
+    return list(
+        itertools.product(
+            *(range(n) if i in axes else [slice(None)] for i, n in enumerate(x.shape))
+        )
+    )
+
+
+def _extreme(ufunc: np.ufunc, x: Value, axis: Axis, keepdims: bool) -> Value:
+    if not (slices := _short_slices(x, axis)):
+        return ufunc.reduce(x, axis, keepdims=keepdims)
+    out = functools.reduce(ufunc, (x[index] for index in slices))
+    return unreduce(out, x, axis) if keepdims else out
+
+
 def _extreme_rule(g: Value, out: Value, x: Value, axis: Axis, keepdims: bool) -> Value:
+    if is_plain(g) and (slices := _short_slices(x, axis)):
+        g, out = (a.reshape(x[slices[0]].shape) for a in (g, out))
+        tops = [x[index] == out for index in slices]
+        g, found = g / np.add.reduce(tops, dtype=np.uint8), np.empty_like(x, g.dtype)
+        for index, is_top in zip(slices, tops, strict=True):
+            found[index] = g * is_top
+        return found
     chosen = x == unreduce(out, x, axis)
     ties = np.add.reduce(chosen, axis, keepdims=True).astype(np.promote_types(g.dtype, "f"))
     return unreduce(g, x, axis) / ties * chosen
@@ -94,14 +125,14 @@ def _extreme_text(ufunc: np.ufunc, x: Value, axis: Axis, keepdims: bool) -> str:
 
 largest = Op(
     "max",
-    lambda x, axis, keepdims: np.maximum.reduce(x, axis, keepdims=keepdims),
+    partial(_extreme, np.maximum),
     _extreme_rule,
     text=partial(_extreme_text, np.maximum),
     selects=True,
 )
 smallest = Op(
     "min",
-    lambda x, axis, keepdims: np.minimum.reduce(x, axis, keepdims=keepdims),
+    partial(_extreme, np.minimum),
     _extreme_rule,
     text=partial(_extreme_text, np.minimum),
     selects=True,

@@ -8,7 +8,6 @@ import pytest
 
 import minigrad as mg
 from minigrad import nn, optim
-from minigrad.ops.neural import convolution
 from tests.helpers import close, leaf
 
 
@@ -117,7 +116,7 @@ def paired(ours, theirs, view=np.asarray):
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [("float64", 1e-10), ("float32", 5e-4)])
 @pytest.mark.parametrize("name", CASES)
-def test_a_layer_equals_pytorchs(name, dtype, tolerance, torch, monkeypatch):
+def test_a_layer_equals_pytorchs(name, dtype, tolerance, torch):
     def check(rng):
         ours, theirs, x = CASES[name](rng, dtype, torch.nn)
         theirs.to(getattr(torch, dtype))
@@ -146,8 +145,7 @@ def test_a_layer_equals_pytorchs(name, dtype, tolerance, torch, monkeypatch):
                 close(value, theirs.state_dict()[key].numpy(), tolerance)
         return None
 
-    for seed in range(12 if name == "conv" else 4):
-        monkeypatch.setattr(convolution, "_NUMBERS_AT_ONCE", 4**seed)  # from a row at a time up
+    for seed in range(25 if name == "conv" else 4):
         check(np.random.default_rng(seed))
 
 

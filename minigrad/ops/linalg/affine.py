@@ -36,7 +36,10 @@ affine = Op(
 def _stacked_affine(x: Value, weight: Value, bias: Value) -> Value:
     if x.shape[-1] != len(weight):
         return matrix_product(x, weight)  # for its error
-    return _affine(_rows(x), weight, bias).reshape(*x.shape[:-1], weight.shape[1])
+    out = _rows(x) @ weight
+    is_own = type(out) is type(bias) is np.ndarray and out.dtype == bias.dtype
+    out = np.add(out, bias, out) if is_own else out + bias
+    return out.reshape(*x.shape[:-1], weight.shape[1])
 
 
 def _rows(x: Value) -> Value:

@@ -1,6 +1,7 @@
 """Sums of products. One operation, Einstein summation, serves nearly all of them."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache, partial
 from string import ascii_lowercase, ascii_uppercase
@@ -11,7 +12,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from minigrad.engine import NUMPY, Op, Tensor, Value
 from minigrad.engine.basic import matmul
-from minigrad.ops.declare import as_tensor, implements
+from minigrad.ops.declare import as_tensor, implements, is_plain
 from minigrad.ops.selection import diagonal
 from minigrad.ops.views import viewed
 
@@ -29,7 +30,40 @@ def _contract(*operands: Value, terms: Sequence[str], result: str) -> Value:
     plan = math.prod(lengths.values()) > _WORTH_PLANNING and all(
         len(term) < len(lengths) for term in (*terms, result)
     )
+    letters = Counter("".join((*terms, result))) if plan and len(terms) == 2 else Counter()
+    if set(letters.values()) == {2} and all(
+        is_plain(x) and x.shape == tuple(map(lengths.get, term))
+        for term, x in zip(terms, operands, strict=True)
+    ):
+        return _as_product(operands, terms, result, lengths)
     return np.einsum(f"{','.join(terms)}->{result}", *operands, optimize=plan)
+
+
+def _as_product(
+    operands: Sequence[Value], terms: Sequence[str], result: str, lengths: dict[str, int]
+) -> Value:
+    """One matrix product, with each matrix's longer side innermost in memory.
+
+    NumPy's plan would copy sliding windows, and lay out their gradient, in runs of a few numbers.
+    """
+
+    def size(letters: list[str]) -> int:
+        return math.prod(lengths[letter] for letter in letters)
+
+    def matrix(x: Value, term: str, rows: list[str], columns: list[str]) -> Value:
+        moved = x.transpose([term.index(letter) for letter in rows + columns])
+        if size(rows) > size(columns) and not moved.flags.c_contiguous:
+            return matrix(x, term, columns, rows).T
+        return moved.reshape(size(rows), size(columns))
+
+    sides = [
+        ([c for c in term if c in result], term, x) for term, x in zip(terms, operands, strict=True)
+    ]
+    (rows, left, a), (columns, right, b) = sorted(sides, key=lambda side: size(side[0]))
+    inner = [letter for letter in (left if a.size > b.size else right) if letter not in result]
+    out = matrix(a, left, rows, inner) @ matrix(b, right, inner, columns)
+    order = rows + columns
+    return out.reshape([lengths[c] for c in order]).transpose([order.index(c) for c in result])[()]
 
 
 def _operand_rule(

@@ -3,7 +3,7 @@
 import math
 
 from minigrad.engine import Value
-from minigrad.engine.basic import sigmoid
+from minigrad.ops.elementwise import exp
 from minigrad.ops.fused import VJP, Fused
 
 # (1 + tanh u) / 2 is σ(2u), and here 2u = Ax + Bx³.
@@ -12,7 +12,7 @@ _B = _A * 0.044715
 
 
 def _gelu(x: Value) -> tuple[Value, VJP]:
-    gate = sigmoid.evaluate((x * _B * x + _A) * x)
+    gate = 1 / (exp.evaluate((x * -_B * x - _A) * x) + 1)
     out = x * gate
     return out, lambda g: [((x * (3 * _B) * x + _A) * (1 - gate) * out + gate) * g]
 

@@ -1,10 +1,11 @@
-"""Convolution as a matrix product: each patch of the images becomes a column (im2col).
+"""Convolution as matrix products: each patch of the images becomes a column (im2col).
 
-Shapes are (batch, channels, height, width), but in memory the batch is innermost, so that every
-copy moves long runs of numbers.
+Patches are copied out along the width alone. Those of one row of the result are then kh adjacent
+rows of that copy, so a view serves for the height. Shapes are (batch, channels, height, width), but
+in memory the batch is innermost, so that every copy moves long runs of numbers.
 """
 
-from collections.abc import Iterator
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,67 +14,68 @@ from minigrad.engine import Array, Op, Value
 
 Pair: TypeAlias = tuple[int, int]
 
-_NUMBERS_AT_ONCE = 2**16  # so many of the columns stay in the cache, and their memory is reused
+
+def _windows(x: Array, axis: int, size: int, step: int) -> Array:
+    """A view of a contiguous `x` in which `axis` is two: which window, and where in it."""
+    count, stride = (x.shape[axis] - size) // step + 1, x.strides[axis]
+    shape = (*x.shape[:axis], count, size, *x.shape[axis + 1 :])
+    strides = (*x.strides[:axis], stride * step, *x.strides[axis:])
+    return np.ndarray(shape, x.dtype, x, 0, strides)
 
 
-def _batch_last(x: Array, dtype: Any, padding: Pair = (0, 0)) -> Array:
-    """The images as (channels, height, width, batch), with zeros round them."""
+def _stacked(rows: Array, size: int, step: int) -> Array:
+    """For (height, …, width, batch), a matrix for each window of rows, with no copy."""
+    matrices = rows.reshape(len(rows), math.prod(rows.shape[1:-2]), math.prod(rows.shape[-2:]))
+    windows = _windows(matrices, 0, size, step)
+    return windows.reshape(len(windows), size * matrices.shape[1], matrices.shape[2])
+
+
+def _patches(x: Array, kernel: Pair, stride: Pair, padding: Pair, dtype: Any) -> Array:
+    """For each row of the result, a matrix of shape (kh · channels · kw, columns · batch)."""
     (n, channels, height, width), (top, left) = x.shape, padding
-    if not (top or left):
-        return np.ascontiguousarray(x.transpose(1, 2, 3, 0), dtype)
-    padded = np.zeros((channels, height + 2 * top, width + 2 * left, n), dtype)
-    padded[:, top : top + height, left : left + width] = x.transpose(1, 2, 3, 0)
-    return padded
-
-
-def _patches(images: Array, kernel: Pair, stride: Pair) -> Array:
-    """A view of shape (channels, kh, kw, rows, columns, batch)."""
-    (channels, height, width, n), (deep, down, across, along) = images.shape, images.strides
-    rows, columns = (height - kernel[0]) // stride[0] + 1, (width - kernel[1]) // stride[1] + 1
-    strides = deep, down, across, down * stride[0], across * stride[1], along
-    return np.ndarray((channels, *kernel, rows, columns, n), images.dtype, images, 0, strides)
-
-
-def _bands(patches: Array) -> Iterator[tuple[Array, slice]]:
-    """A few rows of the patches at a time, with their places among all the columns."""
-    rows, per_row = patches.shape[3], patches.shape[4] * patches.shape[5]
-    step = max(_NUMBERS_AT_ONCE * rows // patches.size, 1) if patches.size else rows
-    for row in range(0, rows, step):
-        yield patches[:, :, :, row : row + step], slice(row * per_row, (row + step) * per_row)
+    padded = np.zeros((height + 2 * top, channels, width + 2 * left, n), dtype)
+    padded[top : top + height, :, left : left + width] = x.transpose(2, 1, 3, 0)
+    strips = _windows(padded, 2, kernel[1], stride[1]).swapaxes(2, 3).copy()
+    return _stacked(strips, kernel[0], stride[0])
 
 
 def _convolve(x: Array, weight: Array, *bias: Array, stride: Pair, padding: Pair) -> Array:
-    dtype, filters = np.result_type(x, weight, *bias), weight.reshape(len(weight), -1)
-    patches = _patches(_batch_last(x, dtype, padding), weight.shape[2:], stride)
-    out = np.empty((len(filters), *patches.shape[3:]), dtype)
-    flat = out.reshape(len(filters), -1)
-    for band, places in _bands(patches):
-        np.matmul(filters, band.reshape(filters.shape[1], -1), out=flat[:, places])
+    dtype, filters = (
+        np.result_type(x, weight, *bias),
+        weight.swapaxes(1, 2).reshape(len(weight), -1),
+    )
+    patches = _patches(x, weight.shape[2:], stride, padding, dtype)
+    out = np.empty((len(filters), len(patches), patches.shape[2]), dtype)
+    np.matmul(filters, patches, out=out.swapaxes(0, 1))
     if bias:
-        flat += bias[0][:, None]
-    return out.transpose(3, 0, 1, 2)
+        out += bias[0][:, None, None]
+    columns = (x.shape[3] + 2 * padding[1] - weight.shape[3]) // stride[1] + 1
+    return out.reshape(*out.shape[:2], columns, len(x)).transpose(3, 0, 1, 2)
 
 
 def _weight_gradient(g: Array, x: Array, shape: Any, stride: Pair, padding: Pair) -> Array:
-    dtype = np.result_type(g, x)
-    flat = _batch_last(g, dtype).reshape(shape[0], -1)
-    total = np.zeros((shape[1] * shape[2] * shape[3], shape[0]), dtype)
-    for band, places in _bands(_patches(_batch_last(x, dtype, padding), shape[2:], stride)):
-        total += band.reshape(len(total), -1) @ flat[:, places].T
-    return total.T.reshape(shape)
+    (c_out, c_in, kh, kw), dtype = shape, np.result_type(g, x)
+    patches = _patches(x, (kh, kw), stride, padding, dtype)
+    rows = g.transpose(2, 1, 3, 0).reshape(len(patches), c_out, patches.shape[2])
+    total = np.add.reduce(patches @ rows.mT)
+    return total.reshape(kh, c_in, kw, c_out).transpose(3, 1, 0, 2).copy()  # type: ignore[no-any-return]
 
 
 def _input_gradient(g: Array, weight: Array, shape: Any, stride: Pair, padding: Pair) -> Array:
-    (n, channels, height, width), (top, left) = shape, padding
-    dtype, filters = np.result_type(g, weight), weight.reshape(len(weight), -1)
-    flat = _batch_last(g, dtype).reshape(len(filters), -1)
-    total = np.zeros((channels, height + 2 * top, width + 2 * left, n), dtype)
-    for band, places in _bands(_patches(total, weight.shape[2:], stride)):
-        columns = (filters.T @ flat[:, places]).reshape(band.shape)
-        for i, j in np.ndindex(weight.shape[2:]):  # patches overlap, so add one offset at a time
-            pixels = band[:, i, j]
-            pixels += columns[:, i, j]
-    return total[:, top : top + height, left : left + width].transpose(3, 0, 1, 2)
+    (n, c_in, height, width), (c_out, _, kh, kw), (top, left) = shape, weight.shape, padding
+    (rows, columns), dtype = g.shape[2:], np.result_type(g, weight)
+    # Down the height it is a convolution again, of g with the filters upside down.
+    spaced = np.zeros((height + 2 * top + kh - 1, c_out, columns, n), dtype)
+    spaced[kh - 1 :: stride[0]][:rows] = g.transpose(2, 1, 3, 0)
+    filters = weight[:, :, ::-1].transpose(1, 3, 2, 0).reshape(c_in * kw, kh * c_out)
+    strips = filters @ _stacked(spaced, kh, 1)[top : top + height]
+    strips = strips.reshape(height, c_in, kw, columns, n)
+    # Along the width the patches overlap, so add one offset at a time.
+    total = np.zeros((height, c_in, width + 2 * left, n), dtype)
+    for j in range(kw):
+        pixels = total[:, :, j :: stride[1]][:, :, :columns]
+        pixels += strips[:, :, j]
+    return total[:, :, left : left + width].transpose(3, 1, 0, 2)
 
 
 def _for_input(g: Value, weight: Value, x: Value, stride: Pair, padding: Pair, **_: Any) -> Value:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.engine import Op, Value
+from minigrad.ops.declare import is_plain
 from minigrad.ops.indexing import Pieces
 from minigrad.ops.neural.convolution import Pair
 
@@ -33,14 +34,19 @@ def _laid_out_as(out: Value, g: Value) -> Value:
     return twin
 
 
-def _max_rule(g: Value, out: Value, x: Value, size: Pair, stride: Pair) -> Pieces:
-    g, pieces, taken = _laid_out_as(out, g), [], None
+def _max_rule(g: Value, out: Value, x: Value, size: Pair, stride: Pair) -> Value:
+    g, firsts, taken = _laid_out_as(out, g), [], None
     for index in _slices(x, size, stride):
         is_top = x[index] == out
         # Of equal elements the first takes all, as in PyTorch.
-        pieces.append((index, g * (is_top if taken is None else is_top & ~taken)))
+        firsts.append((index, is_top if taken is None else is_top > taken))
         taken = is_top if taken is None else is_top | taken
-    return Pieces(x, pieces)
+    if not (is_plain(g) and is_plain(x) and size == stride):
+        return Pieces(x, [(index, g * is_first) for index, is_first in firsts])
+    total = np.zeros_like(x, g.dtype)
+    for index, is_first in firsts:  # no windows overlap, so there is nothing to add up
+        total[index] = g * is_first
+    return total
 
 
 def _mean_rule(g: Value, out: Value, x: Value, size: Pair, stride: Pair) -> Pieces:

@@ -69,28 +69,32 @@ _CELLS: dict[str, Callable[..., Step]] = {"rnn": _rnn, "gru": _gru, "lstm": _lst
 def _scan(
     x: Value, w_ih: Value, w_hh: Value, b_ih: Value, b_hh: Value, *state: Value, cell: str
 ) -> tuple[Value, VJP]:
-    x = x.swapaxes(0, 1)  # time first
-    hs, vjps = [state[0]], []
-    for t in range(len(x)):
-        state, step_vjp = _CELLS[cell](x[t] @ w_ih + b_ih, state[0] @ w_hh + b_hh, *state)
+    batch, steps, features = x.shape
+    rows = x.swapaxes(0, 1).reshape(-1, features)  # time first
+    # A column of ones brings in the bias, which saves a pass over the largest array.
+    rows = np.concatenate([rows, np.ones((len(rows), 1), w_ih.dtype)], 1)
+    drive = (rows @ np.concatenate([w_ih, b_ih[None]])).reshape(steps, batch, len(b_ih))
+    hs, vjps, b_hh = [state[0]], [], np.tile(b_hh, (batch, 1))
+    for a in drive:
+        state, step_vjp = _CELLS[cell](a, state[0] @ w_hh + b_hh, *state)
         hs.append(state[0])
         vjps.append(step_vjp)
 
     def vjp(g: Value) -> tuple[Any, ...]:
-        das, dbs = [], []
-        dh, rest = 0, [g[:, t] for t in range(len(x), g.shape[1])]
-        for t in reversed(range(len(x))):
+        das, dbs, back = [], [], w_hh.T.copy()
+        dh, rest = 0, [g[:, t] for t in range(steps, g.shape[1])]
+        for t in reversed(range(steps)):
             da, db, direct, *rest = vjps[t](dh + g[:, t], *rest)
-            dh = db @ w_hh.T if direct is None else db @ w_hh.T + direct
+            dh = db @ back if direct is None else db @ back + direct
             das.append(da)
             dbs.append(db)
         # Every step used the same weights, so one product adds up all their contributions.
         is_shared, da = da is db, np.concatenate(das[::-1])
         db = da if is_shared else np.concatenate(dbs[::-1])
-        dx = (da @ w_ih.T).reshape(x.shape).swapaxes(0, 1)
-        d_weights = x.reshape(-1, x.shape[2]).T @ da, np.concatenate(hs[:-1]).T @ db
-        ones = np.ones(len(da), da.dtype)
-        return dx, *d_weights, ones @ da, ones @ db, dh, *rest
+        del das, dbs
+        dx = (da @ w_ih.T).reshape(steps, batch, features).swapaxes(0, 1)
+        d_ih, d_hh = rows.T @ da, np.concatenate(hs[:-1]).T @ db
+        return dx, d_ih[:-1], d_hh, d_ih[-1], np.ones(len(db), db.dtype) @ db, dh, *rest
 
     return np.stack([*hs[1:], *state[1:]], 1), vjp
 
