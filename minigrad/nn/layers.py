@@ -71,10 +71,13 @@ class Embedding(Module):
 
     def forward(self, ids: Operand) -> Tensor:
         """Give each id its vector, along a new last axis."""
-        places, n = np.asarray(as_tensor(ids).node.value), len(self.weight)
+        places, n = np.array(ids), len(self.weight)
         if places.dtype.kind not in "iu":
             raise TypeError(f"Embedding takes whole numbers, not {places.dtype}: use .astype(int)")
-        if places.size and not 0 <= places.min() <= places.max() < n:
+        if (
+            places.size
+            and not 0 <= places.item(places.argmin()) <= places.item(places.argmax()) < n
+        ):
             stray = np.extract((places < 0) | (places >= n), places)[0]
             raise ValueError(f"Embedding has the ids 0 to {n - 1}, and got {stray}")
         return pick(self.weight, index=(places,))

@@ -83,7 +83,8 @@ class Module:
     def __call__(self, *args: Any, **options: Any) -> Any:
         start = next_order()
         out = self.forward(*args, **options)
-        if isinstance(out, Tensor) and (node := out.node).op and node.order > start:
+        first = out[0] if type(out) is tuple and out else out  # as in (outputs, state)
+        if isinstance(first, Tensor) and (node := first.node).op and node.order > start:
             node.origin = (self, start, node.origin)
         return out
 

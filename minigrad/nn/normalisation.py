@@ -54,7 +54,7 @@ class _BatchNorm(_Norm):
     def forward(self, x: Operand) -> Tensor:
         """Training uses the batch's statistics, and evaluation their running averages."""
         x = as_tensor(x)
-        if x.ndim not in self._shapes or x.shape[1] != self.weight.size:
+        if x.ndim not in self._shapes or x.shape[1:2] != self.weight.shape:
             raise misfit(self, " or ".join(self._shapes.values()).format(self.weight.size), x)
         if x.ndim == 2:
             return self._normalised(x)

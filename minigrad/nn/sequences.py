@@ -28,7 +28,7 @@ def _sequences(layer: Module, given: Operand, features: int) -> Tensor:
 class _Recurrent(Module):
     _cell: ClassVar[str]
     _gates: ClassVar[int]
-    _parts: ClassVar[int] = 1  # of the state
+    _state: ClassVar[tuple[str, ...]] = ("h₀",)
 
     def __init__(
         self, n_in: int, n_hidden: int, rng: Seed = None, dtype: DTypeLike = np.float64
@@ -46,19 +46,21 @@ class _Recurrent(Module):
         """The hidden state after every step, and the last state, from which a call can go on."""
         x = _sequences(self, x, len(self.weight_ih))
         weights = self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh
-        out, steps = scan(x, *weights, *self._start(state, len(x)), cell=self._cell), x.shape[1]
-        # Copies, so that a write into the outputs leaves the state as it is.
-        last = tuple(out[:, steps - 1 + part].copy() for part in range(self._parts))
-        return (out, last[0]) if self._parts == 1 else (out[:, :steps], last)
+        out = scan(x, *weights, *self._start(state, len(x)), cell=self._cell)
+        # The state is copied, so that a write into the outputs leaves it as it is.
+        if len(self._state) == 1:
+            return out, out[:, -1].copy()
+        outputs = out[:, :-1]
+        return outputs, (outputs[:, -1].copy(), out[:, -1].copy())
 
     def _start(self, state: Any, batch: int) -> list[Tensor]:
         shape = (batch, len(self.weight_hh))
         if state is None:
-            return [holding(np.zeros(shape, self.weight_hh.dtype)) for _ in range(self._parts)]
-        is_pair = self._parts == 2 and isinstance(state, tuple | list)
+            return [holding(np.zeros(shape, self.weight_hh.dtype)).named(x) for x in self._state]
+        is_pair = len(self._state) == 2 and isinstance(state, tuple | list)
         parts = [as_tensor(part) for part in (state if is_pair else [state])]
-        if (shapes := [part.shape for part in parts]) != [shape] * self._parts:
-            wanted = "a state" if self._parts == 1 else "a state (h, c), each"
+        if (shapes := [part.shape for part in parts]) != [shape] * len(self._state):
+            wanted = "a state" if len(self._state) == 1 else "a state (h, c), each"
             raise ValueError(
                 f"{type(self).__name__} takes {wanted} of shape {shape}, and got "
                 + ", ".join(map(str, shapes))
@@ -81,7 +83,7 @@ class GRU(_Recurrent):
 class LSTM(_Recurrent):
     """c ← f·c + i·g and h ← o·tanh(c), with the gates i, f, g and o. Gives `(outputs, (h, c))`."""
 
-    _cell, _gates, _parts = "lstm", 4, 2
+    _cell, _gates, _state = "lstm", 4, ("h₀", "c₀")
 
 
 class SelfAttention(Module):

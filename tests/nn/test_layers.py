@@ -219,7 +219,7 @@ def test_each_kind_of_layer_is_drawn_and_explained(rng):
     text = str(mg.explain(loss))
     for name in ("conv2d", "normalise", "max_pool2d", "avg_pool2d", "attention", "gelu", "scan"):
         assert name in text
-    assert "Conv2d" in mg.draw(loss).source
+    assert "3.weight_hh" in text and "GRU" in mg.draw(loss).source
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.engine import Value
+from minigrad.engine.basic import matrix_product
 from minigrad.ops.fused import VJP, Fused
 
 _full = lru_cache(32)(np.full)
@@ -17,14 +18,11 @@ def _normalise(
     table, dtype = x.reshape(-1, x.shape[-1]), np.result_type(x.dtype, weight.dtype)
     rows, features = table.shape
 
-    # As products, these sums are several times quicker than NumPy's own along a short axis.
-    def total(a: Value, each: float = 1.0) -> Value:
-        return _full((1, rows), each, dtype) @ a
-
+    # As products, sums are several times quicker than NumPy's own along a short axis.
     def mean(a: Value) -> Value:
         if over == "batch":
-            return total(a, 1 / rows)
-        return a @ _full((features, 1), 1 / features, dtype)
+            return matrix_product(_full((1, rows), 1 / rows, dtype), a)
+        return matrix_product(a, _full((features, 1), 1 / features, dtype))
 
     centre = mean(table)
     gaps = table - centre
@@ -33,11 +31,16 @@ def _normalise(
     z = gaps * scale
 
     def vjp(g: Value) -> tuple[Any, ...]:
-        g = g.reshape(z.shape)
-        dz = g * weight
-        # The mean and the variance depend on x too, which takes away dz's parts along 1 and z.
-        dx = (dz - mean(dz) - z * mean(dz * z)) * scale
-        return dx.reshape(x.shape), total(g * z)[0], total(g)[0]
+        g, ones = g.reshape(z.shape), _full((1, rows), 1, dtype)
+        gz = g * z
+        d_weight, d_bias = matrix_product(ones, gz), matrix_product(ones, g)
+        # With dz = g · weight, dx = (dz − mean(dz) − z · mean(dz · z)) · scale.
+        if over == "batch":
+            dx = (g - (z * (d_weight / rows) + d_bias / rows)) * (weight * scale)
+        else:
+            column = weight[:, None] / features
+            dx = (g * weight - (z * (gz @ column) + g @ column)) * scale
+        return dx.reshape(x.shape), d_weight[0], d_bias[0]
 
     return (z * weight + bias).reshape(x.shape), vjp, centre, variance
 

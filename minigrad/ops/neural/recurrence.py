@@ -51,16 +51,17 @@ def _lstm(a: Value, b: Value, h: Value, c: Value) -> Step:
     i, f, o, new = *map(sigmoid.evaluate, (i, f, o)), np.tanh(new)
     next_c = f * c + i * new
     squashed = np.tanh(next_c)
+    next_h = o * squashed
 
     def vjp(dh: Value, dc: Value) -> tuple[Value, ...]:
-        dh = dh * o
-        dc = dc + dh * (1 - squashed * squashed)
+        let_out = dh * next_h
+        dc = dc + dh * o - let_out * squashed
         let_in, kept = dc * i, dc * f
         d_gates = let_in * new * (1 - i), kept * c * (1 - f), let_in * (1 - new * new)
-        dz = np.concatenate([*d_gates, dh * squashed * (1 - o)], 1)
+        dz = np.concatenate([*d_gates, let_out * (1 - o)], 1)
         return dz, dz, None, kept
 
-    return (o * squashed, next_c), vjp
+    return (next_h, next_c), vjp
 
 
 _CELLS: dict[str, Callable[..., Step]] = {"rnn": _rnn, "gru": _gru, "lstm": _lstm}
@@ -73,10 +74,13 @@ def _scan(
     rows = x.swapaxes(0, 1).reshape(-1, features)  # time first
     # A column of ones brings in the bias, which saves a pass over the largest array.
     rows = np.concatenate([rows, np.ones((len(rows), 1), w_ih.dtype)], 1)
-    drive = (rows @ np.concatenate([w_ih, b_ih[None]])).reshape(steps, batch, len(b_ih))
-    hs, vjps, b_hh = [state[0]], [], np.tile(b_hh, (batch, 1))
+    is_summed = cell != "gru"  # the others use only a + b, so a can bring both biases
+    bias = b_ih + b_hh if is_summed else b_ih
+    drive = (rows @ np.concatenate([w_ih, bias[None]])).reshape(steps, batch, len(bias))
+    hs, vjps = [state[0]], []
     for a in drive:
-        state, step_vjp = _CELLS[cell](a, state[0] @ w_hh + b_hh, *state)
+        b = state[0] @ w_hh
+        state, step_vjp = _CELLS[cell](a, b if is_summed else b + b_hh, *state)
         hs.append(state[0])
         vjps.append(step_vjp)
 
@@ -89,12 +93,12 @@ def _scan(
             das.append(da)
             dbs.append(db)
         # Every step used the same weights, so one product adds up all their contributions.
-        is_shared, da = da is db, np.concatenate(das[::-1])
-        db = da if is_shared else np.concatenate(dbs[::-1])
+        da = np.concatenate(das[::-1])
+        db = da if is_summed else np.concatenate(dbs[::-1])
         del das, dbs
         dx = (da @ w_ih.T).reshape(steps, batch, features).swapaxes(0, 1)
         d_ih, d_hh = rows.T @ da, np.concatenate(hs[:-1]).T @ db
-        return dx, d_ih[:-1], d_hh, d_ih[-1], np.ones(len(db), db.dtype) @ db, dh, *rest
+        return dx, d_ih[:-1], d_hh, d_ih[-1], d_ih[-1] if is_summed else db.sum(0), dh, *rest
 
     return np.stack([*hs[1:], *state[1:]], 1), vjp
 
