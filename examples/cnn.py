@@ -13,7 +13,7 @@ from minigrad import metrics, nn, optim
 from minigrad.data import stratified_split
 
 
-def main(epochs=10, seed=0):
+def main(epochs=15, seed=0):
     digits = load_digits()
     images, labels = digits.images[:, None] / 16, digits.target  # one channel, from 0 to 1
     kept, held_out = stratified_split(labels, test_size=0.2, rng=seed)

@@ -66,11 +66,11 @@ def sample(model, ids, length, rng, temperature=0.7):
     return ids[-length:]
 
 
-def main(text=None, epochs=12):
+def main(text=None, epochs=6):
     rng = np.random.default_rng(0)
     text = text or "\n".join(rng.choice(SENTENCES, 1000))
     alphabet, ids = np.unique(list(text), return_inverse=True)
-    windows = rng.permutation(sliding_window_view(ids, CONTEXT + 1))[:1500]
+    windows = rng.permutation(sliding_window_view(ids, CONTEXT + 1))[:4000]
     (X, held_X), (y, held_y) = (
         np.split(part, [len(windows) * 9 // 10]) for part in (windows[:, :-1], windows[:, 1:])
     )

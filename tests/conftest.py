@@ -49,7 +49,9 @@ def diabetes(diabetes_file):
 
 @pytest.fixture(scope="session")
 def torch():
-    return pytest.importorskip("torch", reason="PyTorch, the oracle, is not installed")
+    torch = pytest.importorskip("torch", reason="PyTorch, the oracle, is not installed")
+    torch.set_num_threads(1)
+    return torch
 
 
 @pytest.fixture

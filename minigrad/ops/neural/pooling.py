@@ -42,7 +42,7 @@ def _max_rule(g: Value, out: Value, x: Value, size: Pair, stride: Pair) -> Value
         firsts.append((index, is_top if taken is None else is_top > taken))
         taken = is_top if taken is None else is_top | taken
     if not (is_plain(g) and is_plain(x) and size == stride):
-        return Pieces(x, [(index, g * is_first) for index, is_first in firsts])
+        return Pieces(x, [(index, g * is_first) for index, is_first in firsts]).total()
     total = np.zeros_like(x, g.dtype)
     for index, is_first in firsts:  # no windows overlap, so there is nothing to add up
         total[index] = g * is_first
