@@ -15,7 +15,7 @@ from minigrad.engine import Operand, Tensor, Value
 from minigrad.engine.node import leaf
 from minigrad.ops import entropy
 from minigrad.ops.declare import as_tensor, holding
-from minigrad.ops.reductions import count
+from minigrad.ops.reductions import count, mean
 
 Loss: TypeAlias = Callable[..., Tensor]
 Reduction: TypeAlias = Literal["mean", "sum", "none"]
@@ -173,7 +173,7 @@ def _reduced(losses: Tensor, weights: Tensor | None, reduction: Reduction) -> Te
     """The result, from losses that hold their weights already. A mean of nothing is 0."""
     if reduction == "mean":
         if weights is None:
-            return losses.mean()
+            return mean.apply((losses,), {"axis": None, "keepdims": False})
         total = weights.sum()
         return losses.sum() / (total + (total == 0))  # type: ignore[no-any-return]
     if reduction not in ("sum", "none"):

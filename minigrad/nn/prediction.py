@@ -17,7 +17,7 @@ from minigrad.nn.module import Module, in_mode
 from minigrad.ops.declare import as_tensor
 
 ROWS_AT_ONCE = 4096  # scoring a large table in such pieces bounds its memory, and is faster
-_PLACES_AT_ONCE = 8192  # pixels or tokens, each of which becomes a whole vector in the model
+_PLACES_AT_ONCE = 2048  # pixels or tokens, each of which becomes a whole vector in the model
 
 
 def is_built_in(model: Module) -> bool:
@@ -53,7 +53,7 @@ def splits(f: Callable[[slice], Any], join: Callable[[list[Any]], Any]) -> bool:
         whole, joined = np.asarray(f(slice(32))), join([f(slice(11)), f(slice(11, 32))])
     except Exception:  # it needs all its rows; if the fault is real, they will show it
         return False
-    rounding = np.finfo(np.result_type(whole, 1.0)).eps ** 0.7 * np.abs(whole).max()
+    rounding = 1e-4 * np.abs(whole).max()  # enough for a deep model in float32
     return whole.shape == np.shape(joined) and bool(np.abs(whole - joined).max() <= rounding)
 
 

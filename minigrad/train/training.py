@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from minigrad import nn, optim
-from minigrad.engine import Array
+from minigrad.engine import Array, Tensor
 from minigrad.nn.contents import is_unaltered
 from minigrad.train.controls import Controls
 from minigrad.train.history import History
@@ -41,6 +41,7 @@ class Training:
         self.steps, self.done = int(epochs) * self.batches, 0
         weights = sum(p.size for p in objective.model.parameters())
         self.products = self.batch_size * weights  # a measure of one step's arithmetic
+        self.latest_cost: Tensor | None = None
         self.order: Array = np.arange(0)  # this epoch's shuffle; a single batch needs none
 
     def is_built_in(self) -> bool:
@@ -70,7 +71,11 @@ class Training:
             self.order = self.generator.permutation(self.count)
         batch = self.order[start : start + self.batch_size] if self.batches > 1 else slice(None)
         self.optimizer.zero_grad()
-        self.objective.cost(*self.rows.take(batch)).backward()
+        cost = self.objective.cost(*self.rows.take(batch))
+        # If a batch's whole graph were freed at once, the system would take its memory back, and
+        # the next step would wait for every page again.
+        self.latest_cost = cost if self.batches > 1 else None
+        cost.backward()
         if self.clip is not None:
             optim.clip_grad_norm(self.optimizer.params, self.clip)
         self.optimizer.step()

@@ -8,6 +8,7 @@ import pytest
 
 import minigrad as mg
 from minigrad import nn, optim
+from minigrad.ops.neural.attention import attention
 from tests.helpers import close, leaf
 
 
@@ -249,3 +250,9 @@ def test_each_kind_of_layer_is_drawn_and_explained(rng):
 def test_errors(layer, shape, message):
     with pytest.raises((TypeError, ValueError), match=message):
         layer(np.ones(shape))
+
+
+def test_attention_is_right_for_scores_that_would_overflow(torch, rng):
+    q, k, v = rng.normal(0, 100, (3, 2, 4, 3))
+    expected = torch.nn.functional.scaled_dot_product_attention(*map(torch.tensor, (q, k, v)))
+    close(attention(q, k, v, heads=1, hidden=None), expected.numpy())

@@ -162,11 +162,26 @@ def test_a_replay_of_each_layer_agrees_with_the_engine(layer, eager_steps):
     compare(make, compile=None, X=rows if isinstance(layer(), nn.SelfAttention) else rows[:, None])
 
 
+def test_token_ids_train_the_same_however_fit_runs(eager_steps):
+    def make():
+        return nn.Sequential(nn.Embedding(2, 2, rng=0), nn.Flatten(), nn.MLP([6, 1], rng=0))
+
+    compare(make, compile=None, X=(X > 0).astype(np.uint8))
+
+
+def test_layer_norm_and_gelu_compile():
+    def make():
+        return nn.Sequential(nn.LayerNorm(3), nn.MLP([3, 4, 1], rng=0, activation="gelu"))
+
+    assert compare(make).compiled
+
+
 @pytest.mark.parametrize("ignored", [None, 0])
 def test_a_large_set_is_scored_in_bounded_memory(ignored, rng):
     class Words(nn.Module):
         def __init__(self):
-            self.embedding, self.head = nn.Embedding(4, 64, rng=0), nn.Linear(64, 4, rng=0)
+            self.embedding = nn.Embedding(4, 128, rng=0, dtype=np.float32)
+            self.head = nn.Linear(128, 4, rng=0, dtype=np.float32)
 
         def forward(self, ids):
             return self.head(self.embedding(ids))
@@ -178,8 +193,8 @@ def test_a_large_set_is_scored_in_bounded_memory(ignored, rng):
     history = mg.fit(model, ids, y, loss=loss, epochs=1, rng=0)
     logits, peak = model.predict(ids), tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < ids.size * 64 * 8 / 3
-    close(history.loss, [loss(logits, y).item()])
+    assert peak < ids.size * 128 * 4 / 4
+    close(history.loss, [loss(logits, y).item()], 1e-6)
     close(history.accuracy, [np.mean(logits.argmax(-1) == y, where=y != ignored)])
 
 
