@@ -66,7 +66,7 @@ def sample(model, ids, length, rng, temperature=0.7):
     return ids[-length:]
 
 
-def main(text=None, epochs=6):
+def main(text=None, epochs=3):
     rng = np.random.default_rng(0)
     text = text or "\n".join(rng.choice(SENTENCES, 1000))
     alphabet, ids = np.unique(list(text), return_inverse=True)

@@ -18,7 +18,7 @@ def test_the_convolutional_network_reads_98_percent_of_unseen_digits():
 
 def test_the_gpt_learns_its_grammar_and_writes_new_sentences():
     names = example("gpt")
-    sentences = names["main"](epochs=3).split("\n")[:-1]
+    sentences = names["main"]().split("\n")[:-1]
     known = [line for line in sentences if line in names["SENTENCES"]]
     assert len(known) > 0.6 * len(sentences) and len(set(known)) > 3
 
