@@ -23,18 +23,28 @@ def may_repeat(index: tuple[Any, ...]) -> bool:
     return not all(isinstance(part, _BASIC) or part.dtype == bool for part in index)
 
 
+def _picks_rows(total: Value, index: tuple[Any, ...], piece: Value) -> bool:
+    is_table = len(index) == 1 and total.ndim == 2 and total.flags.c_contiguous
+    return is_table and piece.shape == (*index[0].shape, total.shape[1])
+
+
 def _add_at(total: Value, index: tuple[Any, ...], piece: Value) -> Value:
-    if may_repeat(index):
-        np.add.at(total, index, piece)  # an element picked twice gets both pieces
-    else:
+    if not may_repeat(index):
         total[index] += piece
+    elif is_plain(piece) and _picks_rows(total, index, piece):
+        # Whole rows, as of an embedding. NumPy adds ten times as fast into a flat array.
+        places = index[0].astype(np.intp)[..., None] * total.shape[1] + np.arange(total.shape[1])
+        np.add.at(total.ravel(), places.ravel(), piece.ravel())
+    else:
+        np.add.at(total, index, piece)  # an element picked twice gets both pieces
     return total
 
 
 def _scatter(x: Value, index: tuple[Any, ...], shape: Any) -> Value:
     """Zeros of the given shape, with `x` added at `index`."""
-    # `zeros` touches no memory, and `zeros_like` also serves other kinds of array.
-    total = np.zeros(shape, x.dtype) if is_plain(x) else np.zeros_like(x, shape=shape)
+    # `zeros` touches no memory. `zeros_like` keeps a memory order, and serves other kinds of array.
+    is_usual = is_plain(x) and (x.flags.c_contiguous or may_repeat(index))
+    total = np.zeros(shape, x.dtype) if is_usual else np.zeros_like(x, shape=shape)
     if may_repeat(index):
         return _add_at(total, index, x)
     total[index] = x

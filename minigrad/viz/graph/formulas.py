@@ -11,7 +11,7 @@ import numpy as np
 from minigrad.engine import basic
 from minigrad.ops import elementwise, entropy, indexing, shapes
 from minigrad.ops.linalg import products
-from minigrad.ops.linalg.affine import affine
+from minigrad.ops.linalg.affine import affine, stacked_affine
 from minigrad.viz.graph.numbers import constant
 from minigrad.viz.graph.vertices import Vertex, Wire
 
@@ -24,6 +24,7 @@ _NOTATION = {
     elementwise.power: "x0 ** x1",
     elementwise.negative: "-x0",
     affine: "x0 @ x1 + x2",
+    stacked_affine: "x0 @ x1 + x2",
 }
 _TYPOGRAPHY = {
     r" \*\* 2(?![\d.])": "²",

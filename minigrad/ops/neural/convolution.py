@@ -1,0 +1,109 @@
+"""Convolution as matrix products: each patch of the images becomes a column (im2col).
+
+Patches are copied out along the width alone. Those of one row of the result are then kh adjacent
+rows of that copy, so a view serves for the height. Shapes are (batch, channels, height, width), but
+in memory the batch is innermost, so that every copy moves long runs of numbers.
+"""
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from minigrad.engine import Array, Op, Value
+
+Pair: TypeAlias = tuple[int, int]
+
+
+def _windows(x: Array, axis: int, size: int, step: int) -> Array:
+    """A view of a contiguous `x` in which `axis` is two: which window, and where in it."""
+    count, stride = (x.shape[axis] - size) // step + 1, x.strides[axis]
+    shape = (*x.shape[:axis], count, size, *x.shape[axis + 1 :])
+    strides = (*x.strides[:axis], stride * step, *x.strides[axis:])
+    return np.ndarray(shape, x.dtype, x, 0, strides)
+
+
+def _stacked(rows: Array, size: int, step: int) -> Array:
+    """For (height, …, width, batch), a matrix for each window of rows, with no copy."""
+    matrices = rows.reshape(len(rows), math.prod(rows.shape[1:-2]), math.prod(rows.shape[-2:]))
+    windows = _windows(matrices, 0, size, step)
+    return windows.reshape(len(windows), size * matrices.shape[1], matrices.shape[2])
+
+
+def _patches(x: Array, kernel: Pair, stride: Pair, padding: Pair, dtype: Any) -> Array:
+    """For each row of the result, a matrix of shape (kh · channels · kw, columns · batch)."""
+    (n, channels, height, width), (top, left) = x.shape, padding
+    padded = np.zeros((height + 2 * top, channels, width + 2 * left, n), dtype)
+    padded[top : top + height, :, left : left + width] = x.transpose(2, 1, 3, 0)
+    strips = _windows(padded, 2, kernel[1], stride[1]).swapaxes(2, 3).copy()
+    return _stacked(strips, kernel[0], stride[0])
+
+
+def _convolve(x: Array, weight: Array, *bias: Array, stride: Pair, padding: Pair) -> Array:
+    dtype, filters = (
+        np.result_type(x, weight, *bias),
+        weight.swapaxes(1, 2).reshape(len(weight), -1),
+    )
+    patches = _patches(x, weight.shape[2:], stride, padding, dtype)
+    out = np.empty((len(filters), len(patches), patches.shape[2]), dtype)
+    np.matmul(filters, patches, out=out.swapaxes(0, 1))
+    if bias:
+        out += bias[0][:, None, None]
+    columns = (x.shape[3] + 2 * padding[1] - weight.shape[3]) // stride[1] + 1
+    return out.reshape(*out.shape[:2], columns, len(x)).transpose(3, 0, 1, 2)
+
+
+def _weight_gradient(g: Array, x: Array, shape: Any, stride: Pair, padding: Pair) -> Array:
+    (c_out, c_in, kh, kw), dtype = shape, np.result_type(g, x)
+    patches = _patches(x, (kh, kw), stride, padding, dtype)
+    rows = g.transpose(2, 1, 3, 0).reshape(len(patches), c_out, patches.shape[2])
+    total = np.add.reduce(patches @ rows.mT)
+    return total.reshape(kh, c_in, kw, c_out).transpose(3, 1, 0, 2).copy()  # type: ignore[no-any-return]
+
+
+def _input_gradient(g: Array, weight: Array, shape: Any, stride: Pair, padding: Pair) -> Array:
+    (n, c_in, height, width), (c_out, _, kh, kw), (top, left) = shape, weight.shape, padding
+    (rows, columns), dtype = g.shape[2:], np.result_type(g, weight)
+    # Down the height it is a convolution again, of g with the filters upside down.
+    spaced = np.zeros((height + 2 * top + kh - 1, c_out, columns, n), dtype)
+    spaced[kh - 1 :: stride[0]][:rows] = g.transpose(2, 1, 3, 0)
+    filters = weight[:, :, ::-1].transpose(1, 3, 2, 0).reshape(c_in * kw, kh * c_out)
+    strips = filters @ _stacked(spaced, kh, 1)[top : top + height]
+    strips = strips.reshape(height, c_in, kw, columns, n)
+    # Along the width the patches overlap, so add one offset at a time.
+    total = np.zeros((height, c_in, width + 2 * left, n), dtype)
+    for j in range(kw):
+        pixels = total[:, :, j :: stride[1]][:, :, :columns]
+        pixels += strips[:, :, j]
+    return total[:, :, left : left + width].transpose(3, 1, 0, 2)
+
+
+def _for_input(g: Value, weight: Value, x: Value, stride: Pair, padding: Pair, **_: Any) -> Value:
+    return input_gradient.evaluate(g, weight, shape=x.shape, stride=stride, padding=padding)
+
+
+def _for_weight(g: Value, x: Value, weight: Value, stride: Pair, padding: Pair, **_: Any) -> Value:
+    return weight_gradient.evaluate(g, x, shape=weight.shape, stride=stride, padding=padding)
+
+
+# Σ g · conv2d(x, weight) is linear in each of the three, so these are each other's rules.
+conv2d = Op(
+    "conv2d",
+    _convolve,
+    lambda g, out, x, weight, *bias, **grid: _for_input(g, weight, x, **grid),
+    lambda g, out, x, weight, *bias, **grid: _for_weight(g, x, weight, **grid),
+    lambda g, out, x, weight, bias, **grid: np.add.reduce(g, (0, 2, 3)),
+    text=(None, None, "sum(g, (0, 2, 3))"),
+)
+input_gradient: Op = Op(
+    "conv_transpose2d",
+    _input_gradient,
+    lambda g, out, y, weight, shape, **grid: conv2d.evaluate(g, weight, **grid),
+    lambda g, out, y, weight, **grid: _for_weight(y, g, weight, **grid),
+)
+weight_gradient: Op = Op(
+    "conv2d_weight",
+    _weight_gradient,
+    lambda g, out, y, x, shape, **grid: conv2d.evaluate(x, g, **grid),
+    lambda g, out, y, x, **grid: _for_input(y, g, x, **grid),
+)
