@@ -16,6 +16,7 @@ for name in (
     "functions",
     "pictures",
     "gradcheck",
+    "faulty_lines",
     "tables",
     "exercises",
 ):

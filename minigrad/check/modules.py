@@ -5,12 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from minigrad import nn
 from minigrad.autodiff import kind_of
 from minigrad.check.arguments import Function, private
 from minigrad.check.copies import Copier
 from minigrad.check.problem import Problem
 from minigrad.engine import Tensor, no_grad
+from minigrad.nn.losses import default_loss
+from minigrad.trees import leaves
 
 
 def module_problem(model: nn.Module, args: Sequence[Any], loss: Function | None) -> Problem:
@@ -24,13 +28,15 @@ def module_problem(model: nn.Module, args: Sequence[Any], loss: Function | None)
 
     def run(module: nn.Module, criterion: Function, X: Any, y: Any) -> Any:
         out = module(X)
-        return out if y is None else criterion(out, y)
+        if y is None:  # a recurrent layer gives its state too
+            return np.concatenate(leaves(out), None) if isinstance(out, tuple) else out
+        return criterion(out, y)
 
     def cost(values: dict[str, Tensor], X: Any, y: Any = None) -> Any:
         if any(value.requires_grad for value in values.values()):
             # A graph keeps its leaves, so each gets a model that is built round them.
-            leaves = {id(p): values[name] for name, p in model.named_parameters()}
-            return run(*Copier(leaves)((model, loss or _default_loss)), X, y)
+            fresh = {id(p): values[name] for name, p in model.named_parameters()}
+            return run(*Copier(fresh)((model, loss or _default_loss)), X, y)
         for name, value in values.items():
             own[name].rebind(value.node.value)
         with no_grad():
@@ -41,13 +47,13 @@ def module_problem(model: nn.Module, args: Sequence[Any], loss: Function | None)
 
 
 def _default_loss(out: Tensor, y: Any) -> Tensor:
-    if kind_of(out) == "sigmoid":
-        return nn.binary_cross_entropy(out, y)
-    if kind_of(out) == "softmax":
-        return nn.categorical_cross_entropy(out, y)
-    if out.size != Tensor(y).size:
+    if kind_of(out) is not None:
+        return default_loss(out)(out, y)
+    if out.size == (labels := Tensor(y)).size:
+        return nn.mse(out, y)
+    if labels.shape != out.shape[:-1] or labels.dtype.kind == "f":
         raise ValueError(
             f"the model gives shape {out.shape} and ends in no sigmoid or softmax, so no loss "
             "suits this y: pass loss=, or leave y out to check through the output alone"
         )
-    return nn.mse(out, y)
+    return nn.categorical_cross_entropy(out, y, from_logits=True)

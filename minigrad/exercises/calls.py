@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.engine.node import next_order
-from minigrad.exercises.checks import Arguments, Values
+from minigrad.exercises.checks import Arguments, Gradient, Locating, Values
 from minigrad.exercises.results import UNWRITTEN, Rejected
 from minigrad.exercises.source import LIBRARIES
 from minigrad.trees import walk
@@ -44,6 +44,9 @@ def call(check: Values, names: Mapping[str, Any], arguments: Arguments, file: st
     """What the function that `check` is about returns, looked up in the student's `names`."""
     if not callable(names.get(check.name)):
         raise Rejected("missing function", f"Nothing callable is named {check.name}.")
+    if isinstance(check, Gradient) and arguments and isinstance(arguments[0], Locating):
+        with faults_explained(file):
+            return check.faulty_line(names[check.name], arguments[0], file)
     given = deepcopy(arguments)
     tensors_before = next_order()
     with faults_explained(file), np.errstate(all="ignore"):

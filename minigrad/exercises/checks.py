@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import deepcopy
-from functools import cached_property
+from functools import cached_property, partial
 from types import FrameType
 from typing import Any, TypeAlias
 
@@ -23,6 +23,11 @@ Arguments: TypeAlias = tuple[Any, ...]
 Case: TypeAlias = Arguments | Callable[[np.random.Generator], Arguments]
 
 _DRAWS = 3
+_TO_FIND_A_LINE = 0.6  # seconds
+
+
+class Locating(tuple[Any, ...]):
+    """A case, as the one argument of a call that asks for the faulty line and not for a result."""
 
 
 class Values:
@@ -147,13 +152,34 @@ class Gradient(Values):
         self.labels = [f"the gradient for {name}" for name in self.wrt]
         self.positions = tuple(map(self.parameters.index, self.wrt))
 
-    def gradcheck(self, answer: Function, case: Arguments) -> Any:
-        """The report of `mg.gradcheck` on `answer`."""
+    def gradcheck(self, answer: Function, case: Arguments, seconds: float = 0) -> Any:
+        """The report of `mg.gradcheck` on `answer`, with so many `seconds` to find a faulty line."""
+        from minigrad.check.problem import Problem
+        from minigrad.check.verdict import check
 
-        def gradients(*arguments: Any) -> tuple[Any, ...]:
-            return tuple(part.got for part in self.parts(answer(*arguments), self.expected[0]))
+        gradients = partial(Gradient._gradients, self, answer)
+        return check(Problem(self.of, case, self.positions, gradients), 3, seconds)
 
-        return mg.gradcheck(self.of, *case, grad=gradients, argnums=self.positions)
+    def _gradients(self, answer: Function, *arguments: Any) -> tuple[Any, ...]:
+        return tuple(part.got for part in self.parts(answer(*arguments), self.expected[0]))
+
+    def faulty_line(self, subject: Function, case: Arguments, file: str | None) -> str:
+        """The line of `file` that an edit can mend, or "". It runs beside the student's code."""
+        answer = partial(Values.call, self, subject)
+        for mistake in self.gradcheck(answer, case, _TO_FIND_A_LINE).mistakes:
+            if mistake.fix and mistake.file == file:
+                return f"line {mistake.line}: {mistake.code}"
+        return ""
+
+    def judge_case(self, paired: list[Part], answer: Function, case: Arguments) -> None:
+        """Add the student's faulty line to a rejection, and withhold its fix."""
+        try:
+            super().judge_case(paired, answer, case)
+        except Rejected as rejection:
+            line = ""
+            with suppress(Rejected):
+                line = "" if rejection.problem.kind == "order" else answer(Locating(case))
+            raise rejection.adding(f"look at {line}" if line else "") from None
 
     def explain(self, part: Part, answer: Function, case: Arguments) -> tuple[str, str]:
         """The diagnosis of `gradcheck`, where it has one."""

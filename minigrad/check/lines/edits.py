@@ -462,12 +462,18 @@ class Editor:
                 for wrapper in (*wrappers, *(f"{f}({{}})" for f in self.functions)):
                     inside = self.text(part) if "({})" in wrapper else self._operand(part)
                     yield self._put(part, wrapper.format(inside), 1.7)
-        if not np.ndim(self.values.get(whole := self.statement.value)) and isinstance(
-            self.statement.target, ast.Subscript
-        ):
-            yield from (
-                self._put(whole, sign + name, 1.7) for name in self.arrays for sign in ("", "-")
-            )
+        whole, target = self.statement.value, self.statement.target
+        if not np.ndim(self.values.get(whole)) and isinstance(target, ast.Subscript):
+            for form in (
+                "{}",
+                "-{}",
+                "-{}.sum(axis=0)",
+                "-{}.sum(axis=1)",
+            ):  # one number for each row
+                yield from (self._put(whole, form.format(name), 1.7) for name in self.arrays)
+        for index in self.parts:
+            if isinstance(index, ast.Tuple) and isinstance(self.parents.get(index), ast.Subscript):
+                yield from self._strided(index)
         uses: dict[str, list[Any]] = {}
         for part in ast.walk(whole) if whole in self.values else ():
             if isinstance(part, ast.Name) and np.ndim(self.values.get(part)):
@@ -475,6 +481,19 @@ class Editor:
         for name, spots in uses.items():
             yield from (
                 self._at_each(spots, x, 1.3) for x in (f"{name}[1:]", *self.arrays) if spots[1:]
+            )
+
+    def _strided(self, index: ast.Tuple) -> Iterator[Edit]:
+        """A stride for each position of an index that is a sum, as in [i + a, j + b]."""
+        starts = [getattr(getattr(x, "lower", x), "left", None) for x in index.elts[::-1]]
+        spots = [x for x in starts if isinstance(x, ast.Name)]
+        for name in self.numbers if spots else ():
+            edits = (
+                Edit(x.lineno, x.col_offset, x.end_col_offset or 0, f"{x.id} * {name}")
+                for x in spots
+            )
+            yield self._put(
+                index, self.text(index, *edits), 1.3, "shape", f"It lacks the stride `{name}`."
             )
 
     def _at_each(self, spots: list[Any], new: str, cost: float) -> Edit:

@@ -161,7 +161,11 @@ class Search:
         mark = tuple((np.shape(x), np.asarray(x).tobytes()) for x in results)
         is_old = mark in suspect.tried or all(map(is_same, results, suspect.results))
         # A few runs of a loop cannot tell all whole numbers apart.
-        if is_old and not (type(results[0]) is int and len(results) > 1 and not is_large):
+        if is_old and not (
+            isinstance(results[0], int | np.integer | np.bool_)
+            and len(results) > 1
+            and not is_large
+        ):
             return None
         suspect.tried.add(mark)
         # In a loop, later runs inherit the fault, so judge by the first that the edit changes.
@@ -237,7 +241,7 @@ def _of_the_loss(editor: Editor) -> Iterator[tuple[Edit]]:
                 or len(edit.text) < edit.stop - edit.start - 3
             )
             is_cut |= edit.kind == "rule" and len(edit.text) == 1
-            yield (edit._replace(cost=edit.cost + 0.15 + is_cut),)
+            yield (edit._replace(cost=edit.cost + (0.15 if edit.kind == "sign" else 0.7) + is_cut),)
 
 
 def _pairs(editor: Editor) -> Iterator[tuple[Edit, ...]]:
