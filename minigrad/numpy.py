@@ -26,7 +26,7 @@ def _lifted(array: Any) -> Any:
     return Tensor(array) if is_real else array
 
 
-def _fresh(make: Callable[..., Any]) -> Callable[..., Any]:
+def _fresh(make: Any) -> Callable[..., Any]:
     return wraps(make)(lambda *args, **options: _lifted(make(*args, **options)))
 
 
@@ -62,7 +62,7 @@ def array(object: Any, dtype: Any = None, *, copy: Any = True, ndmin: int = 0, *
 
 def asarray(a: Any, dtype: Any = None, order: Any = None, **more: Any) -> Any:
     """As `array`, but a tensor of that dtype is given back as it is."""
-    return array(a, dtype, **{"copy": None, **more})
+    return array(a, dtype, copy=more.pop("copy", None), **more)
 
 
 def copy(a: Any, order: str = "K", subok: bool = False) -> Any:

@@ -125,10 +125,9 @@ class Copier:
         """A subclass would not do: `super()` in a copied method must lead to copied methods."""
         if type(kind).__name__ not in ("type", "ABCMeta") or issubclass(kind, tuple | Exception):
             return kind
+        maker: Any = type(kind)
         bases = tuple(self(base) if is_users(base.__module__) else base for base in kind.__bases__)
-        twin: type = self._keep(
-            kind, type(kind)(kind.__name__, bases, {"__module__": kind.__module__})
-        )
+        twin: type = self._keep(kind, maker(kind.__name__, bases, {"__module__": kind.__module__}))
         for name, member in vars(kind).items():
             is_method = isinstance(member, FunctionType | staticmethod | classmethod | property)
             if is_method or not (name.startswith(("__", "_abc")) or hasattr(member, "__get__")):

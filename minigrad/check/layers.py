@@ -31,14 +31,14 @@ def layer_problem(layer: Any, args: Sequence[Any]) -> Problem:
     twin = deepcopy(layer)
     with same_noise():
         out = twin.forward(*private(args))
-    plan = {"titles": titles, "weights": [], "dout": None, "stored": []}
+    plan: dict[str, Any] = {"titles": titles, "weights": [], "dout": None, "stored": []}
     plan["dout"] = _upstream(twin, out, titles)
     before, after = _run(layer, plan, *args)
-    given = {(title,): x for title, x in zip(titles, args, strict=True) if _is_real(x)}
+    given = {title: x for title, x in zip(titles, args, strict=True) if _is_real(x)}
     weights = {path: x for path, x in _arrays(layer).items() if not _is_gradient(path)}
 
     def matters(path: Path) -> bool:
-        """Whether the output depends on it, as it does not on a gradient or a velocity."""
+        """Whether the output depends on it, as it does not on a cache, a gradient or a velocity."""
         moved = weights[path] + np.random.default_rng(0).normal(size=np.shape(weights[path]))
         return bool(
             _loss(layer, plan | {"weights": [path]}, *private(args), moved)
@@ -51,24 +51,25 @@ def layer_problem(layer: Any, args: Sequence[Any]) -> Problem:
     for path, x in weights.items():
         if not any(x is weights[other] for other in sources):
             aliases = [alias for alias in weights if weights[alias] is x]
-            if (source := _named(aliases, x, after)) is not None:
+            source = _named(aliases, x, after)  # None, if it was applied
+            if (source or not np.array_equal(before.get(path, 0), after.get(path, 0))) and matters(
+                path
+            ):
                 sources[path] = source
-            elif not np.array_equal(before.get(path), after.get(path)) and matters(path):
-                sources[path] = None  # it was applied
-    for path, x in given.items():
-        if (source := _named([path], x, returned)) is not None:
-            sources[titles.index(path[0])] = source
-    spare = [titles.index(title) for (title,) in given] + list(weights)
+    for title, x in given.items():
+        if (source := _named([(title,)], x, returned)) is not None:
+            sources[titles.index(title)] = source
+    spare: list[Any] = [*map(titles.index, given), *weights]
     for path, g in returned.items():
         if path not in sources.values() and all(type(key) is int for key in path[1:]):
             free = [x for x in spare if x not in sources]
             fits = [
                 x for x in free if np.shape(weights[x] if x in weights else args[x]) == np.shape(g)
             ]
-            sources |= {x: path for x in (fits or [x for x in free if x not in weights])[:1]}
+            sources |= dict.fromkeys((fits or [x for x in free if x not in weights])[:1], path)
     if not sources:
         raise ValueError(
-            f"{type(layer).__name__}.backward gives no gradient: return it, or store that of W as dW"
+            f"{type(layer).__name__}.backward gives no gradient: return it, or store W's as dW"
         )
 
     paths = plan["weights"] = [x for x in sources if x in weights]
@@ -84,7 +85,7 @@ def layer_problem(layer: Any, args: Sequence[Any]) -> Problem:
         titles + [".".join(str(key) for key in path if key not in _CONTAINERS) for path in paths],
     )
     if None in sources.values():
-        plan["rate"] = _rate(layer, problem, [source is None for _, source in plan["sources"]])  # type: ignore[attr-defined]
+        plan["rate"] = _rate(layer, problem, [source is None for _, source in plan["sources"]])
         problem.notes.append(f"The weights were read as moving at the rate {plan['rate']:.6g}.")
     return problem
 
@@ -124,12 +125,19 @@ def _named(aliases: list[Path], weight: Any, found: Mapping[Path, Any]) -> Path 
                 if stem in (name, name[1:] if len(name) > 1 and name[-1].isdecimal() else name):
                     exact = any(str(path[-1]).endswith(str(alias[-1])) for alias in aliases)
                     best.setdefault(0 if exact else 1, path)
-                elif stem and name and stem[:-1] == name[:-1] and np.shape(g) == np.shape(weight):
-                    if (
-                        name[-1].startswith(stem[-1]) and np.ndim(g) and stem[-1].isalpha()
-                    ):  # dW of weights
-                        best.setdefault(2, path)
+                elif _is_initial(stem, name) and np.shape(g) == np.shape(weight) != ():
+                    best.setdefault(2, path)
     return best[min(best)] if best else None
+
+
+def _is_initial(stem: list[str], name: list[str]) -> bool:
+    """Whether one is short for the other, as W is for weights."""
+    return (
+        bool(stem and name)
+        and stem[:-1] == name[:-1]
+        and stem[-1].isalpha()
+        and name[-1].startswith(stem[-1])
+    )
 
 
 def _required(layer: Any) -> list[str]:
@@ -182,7 +190,7 @@ def _run(layer: Any, plan: dict[str, Any], *values: Any) -> tuple[dict[Path, Any
         layer, out = _forward(layer, plan, values)
         before = {path: np.copy(x) for path, x in _arrays(layer).items()}
         douts = list(private(plan["dout"] or ()))
-        supplies = {
+        supplies: dict[str, Any] = {
             "argument": lambda name: values[plan["titles"].index(name)],
             "rate": lambda name: _GIVEN_RATE,
             "cache": lambda name: out[-1],

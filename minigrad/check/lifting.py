@@ -62,8 +62,8 @@ _STAND_INS: dict[int, Any] = {
         *((f, partial(_on_lists, f)) for f in (np.sum, np.mean, np.max, np.min, np.exp, np.log)),
         *(
             (getattr(math, name), getattr(np, name))
-            for name in "exp log log1p sqrt tanh sin cos".split()
-        ),  # noqa: SIM905
+            for name in ("exp", "log", "log1p", "sqrt", "tanh", "sin", "cos")
+        ),
     ]
 }
 

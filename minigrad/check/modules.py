@@ -14,14 +14,14 @@ from minigrad.check.copies import Copier
 from minigrad.check.problem import Problem
 from minigrad.engine import Tensor, no_grad
 from minigrad.nn.losses import default_loss
-from minigrad.trees import leaves
+from minigrad.trees import leaves, walk
 
 
 def module_problem(model: nn.Module, args: Sequence[Any], loss: Function | None) -> Problem:
     """The loss of a copy of `model` on `args`, which are `(X, y)`, or `(X,)` for no loss."""
     if len(args) not in ((2,) if loss else (1, 2)):
         raise TypeError("write gradcheck(model, X, y), or gradcheck(model, X) for its output alone")
-    twin, criterion = Copier()((model, loss or _default_loss))  # a closure may lead to the model
+    twin, criterion = _copies(model, loss, {})
     own = dict(twin.named_parameters())
     if not own:
         raise ValueError(f"this {type(model).__name__} has no parameters to check")
@@ -36,7 +36,7 @@ def module_problem(model: nn.Module, args: Sequence[Any], loss: Function | None)
         if any(value.requires_grad for value in values.values()):
             # A graph keeps its leaves, so each gets a model that is built round them.
             fresh = {id(p): values[name] for name, p in model.named_parameters()}
-            return run(*Copier(fresh)((model, loss or _default_loss)), X, y)
+            return run(*_copies(model, loss, fresh), X, y)
         for name, value in values.items():
             own[name].rebind(value.node.value)
         with no_grad():
@@ -44,6 +44,23 @@ def module_problem(model: nn.Module, args: Sequence[Any], loss: Function | None)
 
     data = [x if isinstance(x, Tensor | tuple | dict) else private(Tensor(x)) for x in args]
     return Problem(cost, [own, *data], [0], None)
+
+
+def _copies(model: nn.Module, loss: Function | None, memo: dict[int, Any]) -> tuple[Any, Any]:
+    """The model and its loss, in which any closure over the one leads to its copy."""
+    copier = Copier(memo)
+    return copier(model), _Relinker(copier.memo)(loss or _default_loss)
+
+
+class _Relinker(Copier):
+    """Shares the lists and dicts that lead to no model, such as a log."""
+
+    def _copied(self, thing: Any) -> Any:
+        inside = (x for _, x in walk(thing, once=True))
+        is_data = isinstance(thing, list | dict) and not any(
+            callable(x) or id(x) in self.memo for x in inside
+        )
+        return thing if is_data else super()._copied(thing)
 
 
 def _default_loss(out: Tensor, y: Any) -> Tensor:

@@ -12,8 +12,8 @@ def nearby_points(problem: Problem, count: int) -> list[Point]:
     """Up to `count` points round the given one. They depend on `f` alone, and never on `grad`.
 
     No element changes sign, which keeps it inside the domain of log or sqrt, and an array of
-    probabilities stays below 1. The points come in threes: one at random, one very close on the opposite side, and one further from zero, where
-    a small weight has an effect.
+    probabilities stays below 1. The points come in threes: one at random, one very close on the
+    opposite side, and one further from zero, where a small weight has an effect.
     """
     rng = np.random.default_rng(1)
     moves: list[Point] = []

@@ -6,7 +6,6 @@ import html
 import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from os.path import isfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
@@ -121,6 +120,8 @@ class Report:
         for mistake in self.mistakes:
             if any(mistake.explanation == fault.says for fault in self._faults):
                 continue  # it is said beside its line
+            if mistake.fix and mistake.argument in explained:
+                continue  # a fix settles a tie
             lead = "Also possible " if mistake.argument in explained else ""
             lines.append(_wrapped(f"{lead}[{mistake.kind}] {mistake.explanation}"))
             explained.add(mistake.argument)
@@ -162,7 +163,8 @@ class Report:
 
 def _quoted(fault: Fault, is_second: bool) -> list[str]:
     """A faulty line as a teaching assistant would point to it."""
-    place = f"line {fault.line} of {Path(fault.file).name if isfile(fault.file) else 'its cell'}"
+    path = Path(fault.file)
+    place = f"line {fault.line} of {path.name if path.is_file() else 'its cell'}"
     if is_second:
         side = "loss" if fault.is_in_loss else "gradient"
         lead = (

@@ -88,7 +88,7 @@ def check(problem: Problem, nearby: int, seconds: float) -> Report:
     if (report is None or report.verdict == "fail") and problem.grad and seconds:
         left = start + seconds - time.perf_counter()
         faults = locate(survey, lambda edited: bool(check(edited, nearby, 0)), left)
-    survey.effort = 0.05 if faults and faults[0].fix else 1
+    survey.effort = 0.3 if faults and faults[0].fix else 1
     return _with_faults(_judge(survey) if report is None else report, faults)
 
 
@@ -146,7 +146,10 @@ def _unsteady(problem: Problem, calls: list[Point]) -> Report:
     for name, (first, second, third) in zip(problem.names, zip(*calls, strict=True), strict=True):
         is_alike = first.shape == second.shape == third.shape and (second != first).any()
         if is_alike and np.allclose(third - second, second - first, 1e-6, 1e-12 * abs(third).max()):
-            text = f"Your gradient for {name} grows with each call: it is added to a stored array, which is never set back to zero."
+            text = (
+                f"Your gradient for {name} grows with each call: it is added to a stored array, "
+                "which is never set back to zero."
+            )
             mistake = Mistake("extra", name, text, f"the gradient for {name}")
             return Report("fail", f"The gradient for {name} grows with each call.", [], [mistake])
     return Report("inconclusive", _RANDOM.format("grad"))
@@ -159,8 +162,7 @@ def _with_faults(report: Report, faults: list[Fault]) -> Report:
     fault, mistakes = faults[0], report.mistakes
     if fault.fix:
         mended = replace(mistakes[0], kind=fault.kind, explanation=fault.says)  # type: ignore[arg-type]
-        best = {x.argument: x for x in mistakes[::-1] if x.kind != "unknown"}
-        mistakes = [x for x in mistakes if best.get(x.argument) is x] or [mended]
+        mistakes = [x for x in mistakes if x.kind != "unknown"] or [mended]
     line = {"file": fault.file, "line": fault.line, "code": fault.code, "fix": fault.fix}
     return replace(report, mistakes=[replace(x, **line) for x in mistakes], _faults=faults)  # type: ignore[arg-type]
 

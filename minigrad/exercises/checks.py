@@ -153,7 +153,7 @@ class Gradient(Values):
         self.positions = tuple(map(self.parameters.index, self.wrt))
 
     def gradcheck(self, answer: Function, case: Arguments, seconds: float = 0) -> Any:
-        """The report of `mg.gradcheck` on `answer`, with so many `seconds` to find a faulty line."""
+        """The report of `mg.gradcheck` on `answer`, with `seconds` to find a faulty line."""
         from minigrad.check.problem import Problem
         from minigrad.check.verdict import check
 

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+import minigrad as mg
+
 
 def sigmoid(z):
     return 1 / (1 + np.exp(-z))
@@ -16,7 +18,7 @@ def opaque(f):
     """`f`, unable to run on tensors."""
 
     def on_arrays(*args):
-        return f(*map(np.asarray, args))
+        return f(*(np.asarray(x.tolist() if isinstance(x, mg.Tensor) else x) for x in args))
 
     on_arrays.__wrapped__ = f
     return on_arrays

@@ -152,7 +152,7 @@ def test_fresh_dropout_is_called_random(check, rng, size):
 
 def test_a_gradient_that_keeps_state_is_inconclusive():
     total = np.zeros(2)
-    report = mg.gradcheck(squares, [1, 2], grad=lambda x: np.add(total, 2 * x, out=total))
+    report = mg.gradcheck(squares, [1, 2], grad=lambda x: np.add(total / 2, 2 * x, out=total))
     assert (report.verdict, report.reason[:14]) == ("inconclusive", "grad is random")
 
 
@@ -301,9 +301,9 @@ def test_a_right_gradient_with_few_digits_left_does_not_fail(check, z):
     assert report.verdict != "fail", report
 
 
-def test_a_model_that_gives_logits_asks_for_its_loss():
+def test_a_model_that_no_loss_suits_asks_for_one():
     with pytest.raises(ValueError, match="pass loss="):
-        mg.gradcheck(nn.Linear(3, 4, rng=0), np.eye(3), [0, 1, 3])
+        mg.gradcheck(nn.Linear(3, 4, rng=0), np.eye(3), [0.5, 1, 3])
 
 
 def test_a_pass_says_where_it_looked_and_a_fail_claims_no_agreement():

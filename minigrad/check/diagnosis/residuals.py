@@ -44,7 +44,8 @@ def one_triangle(evidence: Evidence) -> Iterator[Mistake]:
         if is_half and np.allclose((true + true.T) / 2, claimed, 1e-5, 1e-9 * abs(true).max()):
             text = (
                 f"f reads only one triangle of {name}, as cholesky and eigh do. Your gradient is "
-                f"right for a symmetric change: write ({name} + {name}.T) / 2 in f, and pass nearby=0."
+                f"right for a symmetric change: write ({name} + {name}.T) / 2 in f, and pass "
+                "nearby=0."
             )
             yield evidence.mistake("shape", text)
 

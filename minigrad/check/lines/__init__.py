@@ -1,7 +1,7 @@
 """From a wrong gradient to the line of the user's source that makes it so.
 
 `source` finds the statements, and `watching` sees them run. `suspects` compares them with the tape,
-`edits` proposes changes, `trials` runs those, and `search` decides what to try next.
+`scope`, `edits` and `additions` propose changes, `trials` runs those, and `search` picks the next.
 """
 
 from minigrad.check.lines.search import Fault, locate

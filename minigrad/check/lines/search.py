@@ -98,9 +98,9 @@ class Search:
 
     def faults(self) -> list[Fault]:
         """Search the gradient's lines, and then the loss's."""
-        if not self.wrong:
-            return []
         own = [x for x in self.suspects if not x.moves_loss]
+        if not self.wrong or all(x.is_forward and not x.moved for x in self.suspects):
+            return []
         of_loss = [x for x in self.suspects if x.moves_loss and not x.moved]
         shared = [x for x in self.suspects if x.moves_loss and x.moved]
         found = self._best(own, {_simple: 0, _additions: 1.5}, 0.8)
@@ -178,12 +178,11 @@ class Search:
             return 0
         if edits[1:]:
             return None
-        return (
-            _ON_TAPE + 0.4 * is_large + 0.6 * (np.shape(results[0]) != np.shape(suspect.results[0]))
-        )
+        is_reshaped: bool = np.shape(results[0]) != np.shape(suspect.results[0])
+        return _ON_TAPE + 0.4 * bool(is_large) + 0.6 * is_reshaped
 
     def _first_unknown(self, own: list[Suspect]) -> Lead | None:
-        """With no fix: the first line that reaches all the wrong gradients and is not on the tape."""
+        """With no fix: the first line that reaches each wrong gradient and is not on the tape."""
         cleared: set[str] = set()
         unknown = []
         for x in own[::-1]:

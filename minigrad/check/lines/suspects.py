@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.check.lines.edits import Editor, is_number
+from minigrad.check.lines.edits import Editor
+from minigrad.check.lines.scope import is_number
 from minigrad.check.lines.source import Edit, Statement
 from minigrad.check.lines.watching import FAILURES, Watcher
 
@@ -104,7 +105,7 @@ class Known:
         self.factors = set(factors)
 
     def has(self, results: list[Any]) -> bool:
-        """Whether each of `results` that is not all zeros is one of them, times one of `factors`."""
+        """Whether each of `results`, unless all zeros, is one of them times one of `factors`."""
         telling = [np.ravel(x) for x in results if np.any(x)]
         return bool(telling) and all(map(self._has, telling))
 

@@ -39,7 +39,7 @@ class _Barred:
     def _stop(self, *args: Any, **options: Any) -> NoReturn:
         raise Stopped
 
-    __getattr__ = __call__ = __getitem__ = __setitem__ = __iter__ = __setattr__ = _stop  # type: ignore[assignment]
+    __getattr__ = __call__ = __getitem__ = __setitem__ = __iter__ = __setattr__ = _stop
 
 
 class Sealer(Copier):
@@ -124,8 +124,20 @@ class Watcher:
                 scenes = self.scenes.setdefault(place, [])
                 if count <= len(scenes):  # this is the loss's run, after the gradient's
                     return self
-                scenes[_SCENES - 1 :] = [(frame.f_globals, _Freezer()(dict(frame.f_locals)))]
+                variables = _Freezer()(dict(frame.f_locals))
+                scenes[_SCENES - 1 :] = [(frame.f_globals, _Locals(variables, frame.f_globals))]
         return self
+
+
+class _Locals(dict[str, Any]):
+    """`eval` would not ask a copy's globals for a name that they have yet to copy."""
+
+    def __init__(self, variables: dict[str, Any], outer: dict[str, Any]) -> None:
+        super().__init__(variables)
+        self.outer = outer
+
+    def __missing__(self, name: str) -> Any:
+        return self.outer[name]
 
 
 class _Freezer(Copier):
