@@ -160,7 +160,8 @@ class Problem:
         try:
             out = differentiating(nodes, lambda: f(*args))
         except Exception as error:
-            if not self.is_lifted or (out := _loss_so_far(error, self.value(point))) is None:
+            out = _loss_so_far(error, self.value(point), given) if self.is_lifted else None
+            if out is None:
                 raise
         root = out if isinstance(out, Tensor) else Tensor(out)
         seed = np.full(root.shape, self.weights, np.float64)[()]
@@ -196,8 +197,9 @@ class Problem:
         return isinstance(answer, tuple) and len(answer) == 1 and not is_of_one
 
 
-def _loss_so_far(error: Exception, loss: float) -> Tensor | None:
+def _loss_so_far(error: Exception, loss: float, inputs: list[Tensor]) -> Tensor | None:
     """A function that also computes its gradient may fail on tensors after it has the loss."""
     variables = (x for frame, _ in walk_tb(error.__traceback__) for x in frame.f_locals.values())
     scalars = (x for x in variables if isinstance(x, Tensor) and x.requires_grad and x.size == 1)
-    return next((x for x in scalars if np.isclose(x.node.value, loss, 1e-12, 0)), None)
+    results = (x for x in scalars if x.node.order > inputs[-1].node.order)
+    return next((x for x in results if np.isclose(x.node.value, loss, 1e-12, 0)), None)

@@ -99,7 +99,7 @@ class Search:
     def faults(self) -> list[Fault]:
         """Search the gradient's lines, and then the loss's."""
         own = [x for x in self.suspects if not x.moves_loss]
-        if not self.wrong or all(x.is_forward and not x.moved for x in self.suspects):
+        if not (own and self.wrong) or all(x.is_forward and not x.moved for x in self.suspects):
             return []
         of_loss = [x for x in self.suspects if x.moves_loss and not x.moved]
         shared = [x for x in self.suspects if x.moves_loss and x.moved]
