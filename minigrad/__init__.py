@@ -4,7 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from minigrad import metrics, nn, optim
-from minigrad.autodiff import grad, hessian, hvp, jacobian, jvp, value_and_grad, vjp
+from minigrad.autodiff import (
+    elementwise_grad,
+    grad,
+    hessian,
+    hvp,
+    jacobian,
+    jvp,
+    value_and_grad,
+    vjp,
+)
 from minigrad.engine import Tensor, no_grad
 from minigrad.ops import (
     add,
@@ -24,6 +33,8 @@ from minigrad.train import History, fit
 
 if TYPE_CHECKING:
     from minigrad.check import gradcheck
+    from minigrad.compile.jit import jit
+    from minigrad.compile.vmap import vmap
     from minigrad.saving import load, load_checkpoint, save, save_checkpoint
     from minigrad.viz import draw, explain
 
@@ -34,10 +45,12 @@ _LAZY = {
     "draw": "viz",
     "explain": "viz",
     "gradcheck": "check",
+    "jit": "compile.jit",
     "load": "saving",
     "load_checkpoint": "saving",
     "save": "saving",
     "save_checkpoint": "saving",
+    "vmap": "compile.vmap",
 }
 
 
@@ -59,6 +72,7 @@ __all__ = [
     "Tensor",
     "add",
     "draw",
+    "elementwise_grad",
     "exp",
     "explain",
     "fit",
@@ -67,6 +81,7 @@ __all__ = [
     "hessian",
     "hvp",
     "jacobian",
+    "jit",
     "jvp",
     "load",
     "load_checkpoint",
@@ -87,4 +102,5 @@ __all__ = [
     "tanh",
     "value_and_grad",
     "vjp",
+    "vmap",
 ]

@@ -12,7 +12,7 @@ import numpy
 
 from minigrad.engine import Tensor
 from minigrad.ops.declare import as_tensor, tensors_in, values_of
-from minigrad.trees import map_leaves
+from minigrad.ops.joining import arranged
 
 
 def __getattr__(name: str) -> Any:
@@ -31,23 +31,10 @@ def _fresh(make: Any) -> Callable[..., Any]:
 
 
 def _arranged(arrange: Callable[[Any], Any], pieces: Any) -> Any:
-    """What `arrange` makes of nested `pieces`. NumPy arranges their places, and we the numbers."""
     result = arrange(values_of(pieces))
     if not any(x.requires_grad for x in tensors_in(pieces)):
         return _lifted(result)
-    parts, count = [], 0
-
-    def places(piece: Any) -> Any:
-        nonlocal count
-        if isinstance(piece, str):  # a directive of r_
-            return piece
-        parts.append(part := as_tensor(numpy.r_[piece] if isinstance(piece, slice) else piece))
-        count += part.size
-        return numpy.arange(count - part.size, count).reshape(part.shape)
-
-    index = numpy.asarray(arrange(map_leaves(places, pieces)))
-    joined: Any = numpy.concatenate(parts, None)
-    return joined[index].astype(result.dtype, copy=False)
+    return arranged(arrange, pieces).astype(result.dtype, copy=False)
 
 
 def array(object: Any, dtype: Any = None, *, copy: Any = True, ndmin: int = 0, **more: Any) -> Any:

@@ -5,7 +5,16 @@ Importing it fills the engine's hooks.
 
 from minigrad.autodiff import constants, copying, passes, stable
 from minigrad.autodiff.forms import kind_of, logits_of
-from minigrad.autodiff.transforms import grad, hessian, hvp, jacobian, jvp, value_and_grad, vjp
+from minigrad.autodiff.transforms import (
+    elementwise_grad,
+    grad,
+    hessian,
+    hvp,
+    jacobian,
+    jvp,
+    value_and_grad,
+    vjp,
+)
 from minigrad.engine import Tensor
 from minigrad.engine.op import Hooks
 
@@ -13,6 +22,6 @@ Hooks.constant, Hooks.rewrite, Hooks.sources = constants.constant, stable.rewrit
 Tensor._gradients = passes.gradients  # type: ignore[assignment]
 
 __all__ = [
-    "copying", "grad", "hessian", "hvp", "jacobian", "jvp", "kind_of", "logits_of",
+    "copying", "elementwise_grad", "grad", "hessian", "hvp", "jacobian", "jvp", "kind_of", "logits_of",
     "value_and_grad", "vjp",
 ]  # fmt: skip

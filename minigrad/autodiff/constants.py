@@ -7,7 +7,7 @@ import numpy as np
 
 from minigrad.autodiff.forms import NO_FORM
 from minigrad.engine import Array, Node, Value
-from minigrad.engine.arrays import copy_in
+from minigrad.engine.arrays import StandIn, copy_in
 from minigrad.engine.node import leaf
 from minigrad.ops.declare import as_tensor, same_bits
 from minigrad.ops.labelled import labels_of
@@ -21,6 +21,8 @@ def constant(given: Any) -> Node:
     """A node that owns a copy of `given`, and remembers it for pictures."""
     if type(given) is np.ndarray:
         node = leaf(copy_in(given) if given.nbytes <= _WORTH_SHARING else _shared_copy(given))
+    elif isinstance(given, StandIn):
+        return leaf(given if given.weak else copy_in(given))
     elif hasattr(given, "toarray"):
         raise TypeError("a tensor cannot meet a sparse matrix: make that dense with .toarray()")
     elif (node := as_tensor(given).node).tracked:  # a list of tensors

@@ -11,7 +11,7 @@ import numpy as np
 from minigrad.autodiff.masked import MaskedVJP
 from minigrad.autodiff.tape import Tape
 from minigrad.engine import Node, Tensor, Value
-from minigrad.engine.arrays import QUIET
+from minigrad.engine.arrays import QUIET, StandIn
 from minigrad.engine.backward import backprop, chain_rule
 from minigrad.ops.declare import extends_tensor
 
@@ -26,12 +26,14 @@ def gradients(root: Node, seed: Value, floor: int = 0) -> dict[Node, Value]:
 
 
 def _gradients(root: Node, seed: Value, floor: int) -> dict[Node, Value]:
-    found = backprop(root, seed, chain_rule, floor)
+    found = backprop(root, seed, getattr(root.value, "chain_rule", chain_rule), floor)
     has_nan = False
     for node, g in found.items():
         if node.tag and node.tag.watchers and not floor:
             return Tape(root, seed).gradients
-        if g.size and isnan(g.item(g.argmax())):  # the quickest way to find one
+        if isinstance(g, StandIn):
+            has_nan = g.has_nan() or has_nan  # type: ignore[attr-defined]
+        elif g.size and isnan(g.item(g.argmax())):  # the quickest way to find one
             has_nan = True
     return backprop(root, seed, MaskedVJP(root, seed), floor) if has_nan else found
 

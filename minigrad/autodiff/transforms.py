@@ -5,7 +5,7 @@ derivative comes back nested in the same way.
 """
 
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from itertools import accumulate
 from typing import Any, TypeAlias
 
@@ -20,10 +20,11 @@ from minigrad.engine.recording import RECORDING
 from minigrad.ops.conversion import DIFFERENTIATING, differentiating
 from minigrad.ops.declare import ancestors, as_tensor
 from minigrad.ops.labelled import labels_of
-from minigrad.trees import Tree, is_branch, leaves, rebuild
+from minigrad.trees import Tree, is_branch, leaves, map_leaves, rebuild
 
 Function: TypeAlias = Callable[..., Any]
 Argnums: TypeAlias = int | tuple[int, ...]
+_ELEMENTS_AT_ONCE = 2**16  # in one array of a batched backward pass, so that it stays in the cache
 
 
 class Run:
@@ -69,7 +70,10 @@ class Run:
         """The gradient of sum(seed * out) in each target."""
         run = recorded_gradients if self.nested or isinstance(seed, Tensor) else gradients
         found = run(self.out, seed, self.floor) if self.out.tracked else {}
-        return [_own(found[x] if x in found else np.zeros_like(x.value)) for x in self.targets]
+        return [
+            _own(found[x] if x in found else np.zeros(x.value.shape, x.value.dtype))
+            for x in self.targets
+        ]
 
     def vjp_of_tree(self, weights: Tree) -> Tree:
         """The same, for `weights` nested as the result is, and nested as the arguments are."""
@@ -110,12 +114,12 @@ def _target(x: Value) -> Node:
 
 def ones(like: Value) -> Value:
     """The gradient of a result in itself."""
-    return np.ones_like(like) if like.ndim else like.dtype.type(1)
+    return np.ones(like.shape, like.dtype) if like.ndim else like.dtype.type(1)
 
 
 def _own(x: Value) -> Value:
     """A result that shares nothing with another, so that the caller may write to it."""
-    return x.copy("K") if isinstance(x, Tensor) else np.array(x)[()]
+    return x.copy("K") if isinstance(x, Tensor) else np.copy(x)[()]
 
 
 def positions_of(argnums: Argnums, count: int) -> list[int]:
@@ -137,28 +141,72 @@ def _transform(f: Function, argnums: Argnums) -> Callable[[Function], Function]:
     return wraps(f)
 
 
-def value_and_grad(f: Function, argnums: Argnums = 0) -> Callable[..., tuple[Any, Tree]]:
-    """A function that gives `(f(*args), grad(f, argnums)(*args))` from one call of `f`."""
+def value_and_grad(
+    f: Function, argnums: Argnums = 0, has_aux: bool = False
+) -> Callable[..., tuple[Any, Tree]]:
+    """A function that gives `(f(*args), grad(f, argnums)(*args))` from one call of `f`.
+
+    With `has_aux`, `f` returns `(number, anything)`, and only the number is differentiated.
+    """
 
     @_transform(f, argnums)
     def value_and_gradient(*args: Any, **options: Any) -> tuple[Any, Any]:
-        run = Run(f, argnums, args, options)
+        aux: list[Any] = []
+        run = Run(partial(_without_aux, f, aux) if has_aux else f, argnums, args, options)
         if is_branch(run.result):
-            raise TypeError(f"f must return a number for grad, not a {type(run.result).__name__}")
+            raise TypeError(
+                f"f must return a number for grad, not a {type(run.result).__name__}: "
+                "for (number, other results), pass has_aux=True"
+            )
         if run.out.value.size != 1:
             raise ValueError(
                 f"grad needs a scalar, and f returned shape {run.out.value.shape}: "
                 "take its .sum() or .mean(), or use mg.jacobian"
             )
-        return run.value(), run.shaped_as_argnums(run.vjp(ones(run.out.value)))
+        value = (run.value(), map_leaves(_released, aux[0])) if has_aux else run.value()
+        return value, run.shaped_as_argnums(run.vjp(ones(run.out.value)))
 
     return value_and_gradient
 
 
-def grad(f: Function, argnums: Argnums = 0) -> Function:
-    """The gradient of the scalar function `f` in its argument `argnums`, or in a tuple of them."""
-    both = value_and_grad(f, argnums)
-    return wraps(f)(lambda *args, **options: both(*args, **options)[1])
+def _without_aux(f: Function, aux: list[Any], /, *args: Any, **options: Any) -> Any:
+    result = f(*args, **options)
+    if not isinstance(result, tuple | list) or len(result) != 2:
+        raise TypeError(f"with has_aux, f returns (number, other results), not {result!r:.60}")
+    aux.append(result[1])
+    return result[0]
+
+
+def _released(x: Any) -> Any:
+    """A by-product: a tensor becomes an array, unless something outside may differentiate it."""
+    is_plain = isinstance(x, Tensor) and not (RECORDING.get() and _is_wanted_outside(x.node))
+    return _own(x.node.value) if is_plain else x
+
+
+def grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
+    """The gradient of the scalar function `f` in its argument `argnums`, or in a tuple of them.
+
+    With `has_aux`, `f` returns `(number, anything)`, and this gives `(gradient, anything)`.
+    """
+    both = value_and_grad(f, argnums, has_aux)
+
+    @wraps(f)
+    def gradient(*args: Any, **options: Any) -> Any:
+        value, found = both(*args, **options)
+        return (found, value[1]) if has_aux else found
+
+    return gradient
+
+
+def elementwise_grad(f: Function, argnums: Argnums = 0) -> Function:
+    """The slope at each element, for an `f` that acts on each element alone."""
+
+    @_transform(f, argnums)
+    def slopes(*args: Any, **options: Any) -> Tree:
+        run = Run(f, argnums, args, options)
+        return run.shaped_as_argnums(run.vjp(ones(run.out.value)))
+
+    return slopes
 
 
 def jacobian(f: Function, argnums: Argnums = 0) -> Function:
@@ -167,27 +215,34 @@ def jacobian(f: Function, argnums: Argnums = 0) -> Function:
     @_transform(f, argnums)
     def derivatives(*args: Any, **options: Any) -> Tree:
         run = Run(f, argnums, args, options)
-        rows = []
-        for index in np.ndindex(run.out.value.shape):
-            seed = np.zeros(run.out.value.shape, run.out.value.dtype)
-            seed[index] = 1
-            rows.append(run.vjp(seed))
+        rows = _jacobian_rows(run)
 
         def blocks(out: Value, end: int) -> Tree:
-            own = rows[end - out.size : end]
-            return run.shaped_as_argnums(
-                [
-                    np.stack([row[i] for row in own]).reshape(out.shape + x.shape)
-                    if own
-                    else np.zeros(out.shape + x.shape, x.dtype)
-                    for i, x in enumerate(x.value for x in run.targets)
-                ]
-            )
+            parts = (x if len(x) == out.size else x[end - out.size : end] for x in rows)
+            return run.shaped_as_argnums([x.reshape(out.shape + x.shape[1:]) for x in parts])
 
         outputs = [out.value for out in run.outputs]
         return rebuild(run.result, map(blocks, outputs, accumulate(out.size for out in outputs)))
 
     return derivatives
+
+
+def _jacobian_rows(run: Run) -> list[Value]:
+    """For each target, its gradient from each element of the result. Many are found at once."""
+    from minigrad.autodiff.mapping import over_rows
+
+    out = run.out.value
+    if out.size <= 1:
+        found = run.vjp(ones(out))
+        return [x[None][: out.size] for x in found]
+    largest = max(node.value.size for node in ancestors(run.out, run.floor) + run.targets)
+    step = max(_ELEMENTS_AT_ONCE // largest, 1)
+    pieces = [
+        over_rows(run.vjp, np.eye(n, out.size, start, out.dtype).reshape(n, *out.shape))
+        for start in range(0, out.size, step)
+        for n in [min(step, out.size - start)]
+    ]
+    return [np.concatenate(x) if pieces[1:] else x[0] for x in zip(*pieces, strict=True)]
 
 
 def hessian(f: Function, argnums: Argnums = 0) -> Function:

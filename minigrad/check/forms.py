@@ -10,7 +10,7 @@ import numpy as np
 
 from minigrad.autodiff.transforms import positions_of
 from minigrad.check.arguments import Function, bare_name, parameter_names, private
-from minigrad.check.copies import same_noise
+from minigrad.check.running import same_noise
 from minigrad.check.problem import Problem
 from minigrad.ops.declare import as_tensor
 from minigrad.trees import is_branch, leaves

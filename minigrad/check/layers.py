@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.check.arguments import bare_name, parameter_names, private
-from minigrad.check.copies import same_noise
+from minigrad.check.running import same_noise
 from minigrad.check.forms import upstream, weighted
 from minigrad.check.problem import Problem
 from minigrad.nn.contents import contents

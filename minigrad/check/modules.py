@@ -10,7 +10,7 @@ import numpy as np
 from minigrad import nn
 from minigrad.autodiff import kind_of
 from minigrad.check.arguments import Function, private
-from minigrad.check.copies import Copier
+from minigrad.copies import Copier
 from minigrad.check.problem import Problem
 from minigrad.engine import Tensor, no_grad
 from minigrad.nn.losses import default_loss

@@ -9,7 +9,7 @@ import numpy as np
 
 from minigrad.check import comparison
 from minigrad.check.comparison import Comparison
-from minigrad.check.copies import traced
+from minigrad.check.running import traced
 from minigrad.check.probes import Probes
 from minigrad.check.problem import Point, Problem
 from minigrad.check.report import Curve

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from minigrad.engine import Array
+from minigrad.standins.refusals import refuse
 
 Shape = tuple[int, ...]
 
@@ -18,27 +19,24 @@ Kind = Literal[
     "blank",  # an array that "put" nodes will fill
     "map",  # the elementwise function `op` of the arguments
     "reduce",  # `op` over the argument; `detail` is the result's strides, 0 on reduced axes
-    "put",  # `base`, with the argument written at `detail`, which is (strides, offset)
-    "matmul",
-    "take",  # the argument's rows in this batch; `detail` is the input that lists them
+    "put",  # `base`, with the argument written at `detail`, which is (strides, offset).
+    # With an `op`, no earlier put with one wrote there: "join" is for good, "apart" may not be.
+    "matmul",  # of two matrices, or two stacks of them
+    "take",  # the rows of a matrix at some places
+    "scatter",  # zeros, with the rows of a matrix added at some places
     "random",  # `detail` is the bit generator to draw from
     "guard",  # the trace holds only while the argument is `detail`
 ]
-
-
-class CannotCompile(Exception):
-    """The step must run eagerly. The message says why."""
+_SHARED = ("map", "reduce", "matmul", "take", "scatter", "guard", "constant")
+_KEEP_NAN = {"add", "multiply", "cast", "copy", "sqrt", "join", "matmul"}
+MOST_NODES = 100_000
 
 
 class Place(NamedTuple):
-    """Where an input is: `offset` bytes into the memory that kernels share, or in `array`.
+    """Where an input is. If it has `rows`, it is so many of the array's, from the row `start`."""
 
-    The kernel reads an `array` that `slides` from its row `start` on.
-    """
-
-    offset: int = 0
-    array: Array | None = None
-    slides: bool = False
+    array: Array
+    rows: int | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -80,15 +78,42 @@ class View(NamedTuple):
         strides = (0,) * (len(shape) - len(self.shape)) + self.strides
         return View(self.node, shape, strides, self.offset)
 
+    def transposed(self, axes: list[int]) -> View:
+        """The same elements, with the axes in another order."""
+        shape, strides = (tuple([each[i] for i in axes]) for each in (self.shape, self.strides))
+        return View(self.node, shape, strides, self.offset)
+
+    def memory_order(self) -> list[int]:
+        """Its axes, from the longest stride to the shortest."""
+        return sorted(range(len(self.shape)), key=lambda i: -abs(self.strides[i]) or -math.inf)
+
     def is_whole(self) -> bool:
         """Whether this runs through all the node's elements, once each and in order."""
         is_full = self.offset == 0 and math.prod(self.shape) == self.node.size
         return is_full and self.strides == strides_of(self.shape)
 
+    def is_dense(self) -> bool:
+        """Whether it has all the node's elements once each, in any order of axes."""
+        return self.transposed(self.memory_order()).is_whole()
+
+    def span(self) -> tuple[Node, int, int]:
+        """Its node, where it starts, and how far it reaches, however it is broadcast."""
+        reach = sum((n - 1) * stride for n, stride in zip(self.shape, self.strides, strict=True))
+        return self.node, self.offset, reach
+
+    def of(self, array: Array) -> Array:
+        """This view of an array that holds the node's numbers."""
+        strides = [stride * array.itemsize for stride in self.strides]
+        return np.ndarray(self.shape, array.dtype, array, self.offset * array.itemsize, strides)
+
 
 def strides_of(shape: Shape) -> Shape:
     """The strides of a C-ordered array."""
-    return tuple(math.prod(shape[i + 1 :]) if n > 1 else 0 for i, n in enumerate(shape))
+    strides, step = [], 1
+    for n in reversed(shape):
+        strides.append(step if n > 1 else 0)
+        step *= n
+    return tuple(strides[::-1])
 
 
 class Program:
@@ -101,26 +126,24 @@ class Program:
         self.name, self.for_loops = name, for_loops
         self.nodes: list[Node] = []
         self.results: list[Node] = []  # all else that they do not need is dead
-        self.refusal: str | None = None
+        self.nan_guards: dict[Node, Node] = {}  # each, with the node that it watches
+        self.titles: dict[tuple[Node, int, int], str] = {}  # of parts, by their `View.span`
         self._known: dict[Any, Node] = {}
-
-    def refuse(self, reason: str) -> CannotCompile:
-        """An error to raise. It is noted too, in case the traced code catches it."""
-        self.refusal = self.refusal or reason
-        return CannotCompile(reason)
 
     def add(self, node: Node) -> Node:
         """Append `node`, or give the earlier one that does the same."""
         if not (node.dtype.isnative and (node.dtype.char in "fd" or node.dtype.kind in "iub")):
-            raise self.refuse(f"the compiler lacks {node.dtype}")
-        if node.size == 0:
-            raise self.refuse("the compiler lacks empty arrays")
-        if node.kind in ("map", "reduce", "matmul", "guard", "constant"):
+            raise refuse(f"the compiler lacks {node.dtype}")
+        if 0 in node.shape:
+            raise refuse("the compiler lacks empty arrays")
+        if node.kind in _SHARED:
             detail = node.detail.tobytes() if node.kind == "constant" else node.detail
             key = (node.kind, node.op, node.args, node.shape, node.dtype, detail)
             if (known := self._known.setdefault(key, node)) is not node:
                 return known
         self.nodes.append(node)
+        if len(self.nodes) > MOST_NODES:
+            raise refuse(f"it has more than {MOST_NODES:,} operations")
         if node.kind in ("guard", "random"):  # an unused draw still moves the stream
             self.results.append(node)
         return node
@@ -129,43 +152,35 @@ class Program:
         """Numbers that the traced code brought in from outside."""
         array = np.array(value, dtype, order="C")
         shape = array.shape
-        if array.size and (array.size == 1 or (array == array.flat[0]).all()):
+        if array.size == 1 or (
+            array.size and array.tobytes() == array.flat[0].tobytes() * array.size
+        ):
             array = np.array(array.flat[0])
         node = self.add(Node("constant", "", (), array.shape, array.dtype, array))
         return node.whole().broadcast(shape)
 
-    def put(self, base: Node, target: View, value: View) -> Node:
-        """`base` with `value` written over the elements that `target` picks."""
-        args, detail = (value.broadcast(target.shape),), (target.strides, target.offset)
-        return self.add(Node("put", "", args, base.shape, base.dtype, detail, base))
+    def put(self, target: View, value: View, op: str = "") -> Node:
+        """The node of `target`, with `value` written over the elements that it picks."""
+        order, base = target.memory_order(), target.node
+        args = (value.broadcast(target.shape).transposed(order),)
+        detail = target.transposed(order).strides, target.offset
+        return self.add(Node("put", op, args, base.shape, base.dtype, detail, base))
 
-    def finished(self) -> tuple[list[Node], dict[Node, Node]]:
-        """The nodes to run, and for those that can be computed straight into an input, which one.
-
-        That saves copying a whole result over an input that nothing reads.
-        """
-        if self.refusal is not None:
-            raise CannotCompile(self.refusal)
-        nodes = self._live()
-        read = {view.node for node in nodes for view in node.args}
-        remaining: list[Node] = []
-        homes: dict[Node, Node] = {}
-        for node in nodes:
-            if node.base is not None and node.base.kind == "input" and node.base not in read:
-                [view] = node.args
-                is_free = view.node.kind in ("map", "reduce", "matmul") and view.node not in homes
-                if is_free and view.is_whole() and view.node.size == node.size:
-                    homes[view.node] = node.base
-                    continue
-            remaining.append(node)
-        return remaining, homes
-
-    def _live(self) -> list[Node]:
-        needed = set(self.results)
+    def live(self) -> list[Node]:
+        """The nodes that the results need."""
+        watched = self._watched_for_nan()
+        needed = {node for node in self.results if self.nan_guards.get(node) not in watched}
         for node in reversed(self.nodes):
             if node in needed:
-                needed.update(view.node for view in node.args)
-                needed.update(
-                    other for other in (node.base, node.detail) if isinstance(other, Node)
-                )
+                needed.update([view.node for view in node.args], [node.base] if node.base else [])
         return [node for node in self.nodes if node in needed]
+
+    def _watched_for_nan(self) -> set[Node]:
+        """The nodes in which a NaN would fail another guard, such as an optimizer's."""
+        found = {x for x in self.results if x.kind == "guard" and x.detail} - self.nan_guards.keys()
+        for node in reversed(self.nodes):
+            keeps_nan = node.dtype.kind == "f" and (node.op or node.kind) in _KEEP_NAN
+            if node in found and (keeps_nan or node.kind == "guard" or node.op == "less"):
+                found.update(view.node for view in node.args if view.is_dense())
+                found.update([node.base] if node.base else [])
+        return found

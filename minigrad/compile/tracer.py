@@ -5,39 +5,71 @@ It carries a real example, so NumPy itself works out each shape, dtype and strid
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, NoReturn
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, NoReturn
 
 import numpy as np
-from numpy.lib.mixins import NDArrayOperatorsMixin
+from numpy.lib.array_utils import normalize_axis_index
+from numpy.lib.stride_tricks import sliding_window_view
 
+from minigrad import engine
+from minigrad.compile.backends.templates import FORMULAS, supports
+from minigrad.compile.products import product
 from minigrad.compile.program import Kind, Node, Place, Program, View, strides_of
-from minigrad.engine import Array, Tensor, Value
-
-# A NumPy function or ufunc method, and how it is traced. `lowering.py` fills this in.
-TRACED: dict[Any, Callable[..., Any]] = {}
-
-
-def _method(function: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda self, *args, **options: function(self, *args, **options)
+from minigrad.engine import Array, Value
+from minigrad.engine.backward import chain_rule
+from minigrad.ops.declare import along
+from minigrad.standins.base import Stand, example_of
+from minigrad.standins.refusals import refuse
 
 
-class Traced(NDArrayOperatorsMixin):
-    """An array inside a trace. A `weak` one stands for a Python number, which promotes nothing."""
+class Contents:
+    """The numbers that an array shares with its views: a node, and an example of its result."""
 
-    def __init__(self, program: Program, view: View, example: Array, weak: bool = False) -> None:
-        self.program, self.view, self.example, self.weak = program, view, example, weak
-        self.shape, self.dtype = example.shape, example.dtype
-        self.ndim, self.size = example.ndim, example.size
+    is_private = False  # no other array has this node, so a write need not copy it first
+    on_write: Callable[[], None] | None = None
+    # While nothing has read a filled array: the filling, and where it still shows.
+    filling: tuple[Node, Array] | None = None
+
+    def __init__(self, node: Node, example: Array) -> None:
+        self.node, self.example = node, example
+
+
+class Traced(Stand):
+    """An array inside a trace."""
+
+    level, is_writable = 0, True
+
+    def __init__(self, program: Program, contents: Contents, view: View) -> None:
+        self.program, self.contents, self.layout = program, contents, view[1:]
+        self.shape, self.dtype = view.shape, view.node.dtype
+        self.ndim, self.size = len(view.shape), math.prod(view.shape)
+
+    @property
+    def view(self) -> View:
+        """Its present numbers, as an argument of a node."""
+        self.contents.filling = None
+        return View(self.contents.node, *self.layout)
+
+    @property
+    def example(self) -> Array:  # type: ignore[override]
+        """The numbers that it has on the traced call."""
+        return View(self.contents.node, *self.layout).of(self.contents.example)
 
     @staticmethod
     def made(
-        program: Program, kind: Kind, op: str, args: tuple[View, ...], example: Any, detail: Any
+        program: Program,
+        kind: Kind,
+        op: str,
+        args: Sequence[View],
+        example: Any,
+        detail: Any = None,
     ) -> Traced:
         """The result of a new node."""
         array = np.asarray(example, order="C")
-        node = program.add(Node(kind, op, args, array.shape, array.dtype, detail))
-        return Traced(program, node.whole(), array)
+        node = program.add(Node(kind, op, tuple(args), array.shape, array.dtype, detail))
+        return Traced(program, Contents(node, array), node.whole())
 
     @staticmethod
     def input(program: Program, name: str, example: Any, place: Place) -> Traced:
@@ -46,111 +78,227 @@ class Traced(NDArrayOperatorsMixin):
 
     def named(self, name: str) -> Traced:
         """Suggest a name for the generated source, unless there is one."""
-        if self.view.node.name is None and self.view.node.kind != "constant":
-            self.view.node.name = name
+        if self.size < (node := self.contents.node).size:
+            self.program.titles.setdefault(View(node, *self.layout).span(), name)
+        elif node.name is None and node.kind != "constant":
+            node.name = name
         return self
 
-    def write(self, value: Value) -> None:
-        """Make it a result of the program that this input is overwritten with `value`."""
-        view = view_of(self.program, value, self.dtype)
-        self.program.results.append(self.program.put(self.view.node, self.view, view))
+    def traced(self, x: Value, dtype: Any) -> Traced:
+        """`x`, which may be a constant, as an array of this trace."""
+        if isinstance(x, Traced):
+            return x.astype(dtype, copy=False)
+        view = self.program.constant(x, dtype)
+        return Traced(self.program, Contents(view.node, view.node.detail), view)
 
-    def viewed(self, look: Callable[[Array], Array]) -> Traced:
+    # Views
+
+    def _viewed(self, look: Callable[[Array], Array], is_writable: bool = True) -> Traced:
         """Apply a function that gives a view, such as a transpose, by reading its strides."""
-        seen = look(self.example)
+        seen, width = look(self.example), self.dtype.itemsize
         if seen.size == 0:
-            raise self.program.refuse("the compiler lacks empty arrays")
-        if not np.may_share_memory(seen, self.example):  # a reshape that has to copy
-            return self.packed().viewed(look)
-        width = self.dtype.itemsize
-        moved = (seen.ctypes.data - self.example.ctypes.data) // width
-        strides = tuple(s // width * (n > 1) for s, n in zip(seen.strides, seen.shape, strict=True))
-        view = View(self.view.node, seen.shape, strides, self.view.offset + moved)
-        return Traced(self.program, view, seen)
+            raise refuse("the compiler lacks empty arrays")
+        if not np.may_share_memory(seen, self.contents.example):  # a reshape that has to copy
+            return self.copy()._viewed(look)
+        offset = (seen.ctypes.data - self.contents.example.ctypes.data) // width
+        strides = tuple([s // width * (n > 1) for s, n in zip(seen.strides, seen.shape)])  # noqa: B905
+        view = View(self.contents.node, seen.shape, strides, offset)
+        out = Traced(self.program, self.contents, view)
+        out.is_writable = is_writable and self.is_writable
+        return out
+
+    def sliced(self, index: tuple[Any, ...]) -> Traced:
+        """The view at a basic index."""
+        return self._viewed(lambda x: x[index if ... in index else (*index, ...)])
 
     def packed(self) -> Traced:
-        """The same array, lying in C order."""
-        if self.view.strides == strides_of(self.shape):
-            return self
-        return Traced.made(self.program, "map", "copy", (self.view,), self.example.copy(), None)
+        """The same numbers, lying in C order."""
+        return self if self.layout[1] == strides_of(self.shape) else self.copy()
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        if any(isinstance(x, Tensor) for x in inputs):
-            return NotImplemented
-        function = ufunc if method == "__call__" else getattr(ufunc, method)
-        return self.__array_function__(function, (), inputs, options)
+    def _laid_out(self, kind: Kind, op: str, args: Sequence[View], example: Value) -> Traced:
+        """An elementwise node, with its axes lying in memory as those of NumPy's result do."""
+        if example.flags.c_contiguous:
+            return Traced.made(self.program, kind, op, args, example)
+        order = sorted(range(example.ndim), key=lambda i: -example.strides[i])
+        args = [view.transposed(order) for view in args]
+        made = Traced.made(self.program, kind, op, args, example.transpose(order))
+        return made.transpose(np.argsort(order).tolist())  # type: ignore[no-any-return]
 
-    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
-        if options.get("out") is not None:
-            raise self.program.refuse("the compiler lacks writing into an array")
-        if function not in TRACED:
-            owner = getattr(function, "__self__", None)
-            prefix = f"{owner.__name__}." if isinstance(owner, np.ufunc) else ""
-            raise self.program.refuse(f"the compiler lacks np.{prefix}{function.__name__}")
-        return TRACED[function](self.program, *args, **options)
+    # Computing
 
-    def __bool__(self) -> bool:
-        """Follow the example, and have the kernel check that every later batch agrees."""
-        truth = bool(self.example)
-        Traced.made(self.program, "guard", "", (self.astype(bool).view,), truth, truth)
-        return truth
-
-    def _read(self, *args: Any, **options: Any) -> NoReturn:
-        raise self.program.refuse("the step reads a tensor's value into Python or NumPy")
-
-    __array__ = __float__ = __int__ = __index__ = __format__ = __repr__ = item = tolist = _read
-
-    def __getattr__(self, name: str) -> NoReturn:
-        if name.startswith("_") or not hasattr(np.ndarray, name):
-            raise AttributeError(name)
-        raise self.program.refuse(f"the compiler lacks ndarray.{name}")
-
-    def __len__(self) -> int:
-        return len(self.example)
-
-    def __getitem__(self, index: Any) -> Traced:
-        parts = index if isinstance(index, tuple) else (index,)
-        basic = (int, np.integer, slice, type(None), type(...))
-        if not all(isinstance(part, basic) and not isinstance(part, bool) for part in parts):
-            raise self.program.refuse("the compiler lacks indexing by an array")
-        return self.viewed(lambda x: x[parts if ... in parts else (*parts, ...)])
-
-    def reshape(self, *shape: Any) -> Traced:
-        """As for an array."""
-        return self.viewed(lambda x: x.reshape(*shape))
-
-    def transpose(self, *axes: Any) -> Traced:
-        """As for an array."""
-        return self.viewed(lambda x: x.transpose(*axes))
+    def map(self, function: Any, *inputs: Value) -> Traced:
+        """An elementwise function."""
+        name, examples = function.__name__, [example_of(x) for x in inputs]
+        if name not in FORMULAS:
+            return self.unspelt(function, inputs, {})  # type: ignore[no-any-return]
+        result = np.asarray(function(*examples))
+        dtype = np.result_type(*examples) if result.dtype == bool else result.dtype
+        dtype = np.dtype(bool) if name.startswith("logical") else dtype
+        if not supports(name, dtype):
+            raise refuse(f"the compiler lacks np.{name} of {dtype}")
+        dtypes = (bool, dtype, dtype) if name == "where" else [dtype] * len(inputs)
+        args = [self.traced(*pair).view for pair in zip(inputs, dtypes, strict=True)]
+        return self._laid_out("map", name, [view.broadcast(result.shape) for view in args], result)
 
     def astype(self, dtype: Any, copy: bool = True) -> Traced:
         """As for an array."""
         if self.dtype == dtype:
-            return self
-        example = self.example.astype(dtype)
-        return Traced.made(self.program, "map", "cast", (self.view,), example, None)
+            return self.copy("K") if copy else self
+        return self._laid_out("map", "cast", [self.view], self.example.astype(dtype))
 
-    def copy(self) -> Traced:
-        """As for an array. Nothing writes to a traced one, so it is its own copy."""
-        return self
+    def copy(self, order: Any = "C") -> Traced:
+        """As for an array. Until one of the two is written, they share a node."""
+        view = self.view
+        if self.contents.is_private or not (view.is_dense() if order == "K" else view.is_whole()):
+            return self._laid_out("map", "copy", [view], self.example.copy(order))
+        return Traced(self.program, Contents(view.node, self.contents.example), view)
 
-    T = property(transpose)
-    mT = property(lambda self: self.swapaxes(-1, -2))
-    ravel, squeeze, swapaxes = _method(np.ravel), _method(np.squeeze), _method(np.swapaxes)
-    sum, mean, max, min = _method(np.sum), _method(np.mean), _method(np.max), _method(np.min)
-    all, any, argmax, dot = _method(np.all), _method(np.any), _method(np.argmax), _method(np.dot)
+    def frozen(self) -> Traced:
+        """A copy that nobody will write, and so may be any view."""
+        if self.contents.is_private:
+            return self.copy("K")
+        return Traced(self.program, Contents(self.view.node, self.contents.example), self.view)
 
+    def reduce(self, ufunc: np.ufunc, axes: tuple[int, ...]) -> Traced:
+        """A reduction that keeps its axes."""
+        kept = np.asarray(ufunc.reduce(self.example, axes, keepdims=True))
+        if not supports(ufunc.__name__, kept.dtype):
+            raise refuse(f"the compiler lacks np.{ufunc.__name__} of {kept.dtype}")
+        x = self.astype(kept.dtype, copy=kept.shape == self.shape)
+        if kept.shape == x.shape:
+            return x
+        order = x.view.memory_order()
+        args, kept = [x.view.transposed(order)], kept.transpose(order)
+        out = Traced.made(
+            self.program, "reduce", ufunc.__name__, args, kept, strides_of(kept.shape)
+        )
+        return out.transpose(np.argsort(order).tolist())  # type: ignore[no-any-return]
 
-def example_of(x: Value) -> Value:
-    """What `x` would be outside the trace."""
-    if not isinstance(x, Traced):
-        return x
-    return x.example.item() if x.weak else x.example
+    def _by_rows(self, kind: Kind, matrix: Value, places: Value, example: Array) -> Traced:
+        args = [self.traced(matrix, matrix.dtype), self.traced(places, np.intp)]
+        return Traced.made(self.program, kind, "", [x.packed().view for x in args], example)
 
+    def take_rows(self, table: Value, places: Value) -> Traced:
+        """`table[places]`."""
+        example = example_of(table).take(example_of(places), 0, mode="clip")
+        return self._by_rows("take", table, places, example)
 
-def view_of(program: Program, x: Value, dtype: Any) -> View:
-    """`x`, traced or not, as an argument of the given dtype."""
-    return x.astype(dtype).view if isinstance(x, Traced) else program.constant(x, dtype)
+    def add_rows(self, rows: Value, places: Value, count: int) -> Traced:
+        """Zeros, with each of `rows` added at its place."""
+        total = np.zeros((count, rows.shape[1]), rows.dtype)
+        np.add.at(total, example_of(places), example_of(rows))
+        return self._by_rows("scatter", rows, places, total)
+
+    def otherwise(self, function: Any, args: Any, options: dict[str, Any]) -> NoReturn:
+        """Refuse."""
+        owner = getattr(function, "__self__", None)
+        is_linalg = "linalg" in str(getattr(function, "__module__", ""))
+        prefix = f"{owner.__name__}." if isinstance(owner, np.ufunc) else "linalg." * is_linalg
+        raise refuse(f"the compiler lacks np.{prefix}{function.__name__}")
+
+    # Writing
+
+    def overwrite(self, value: Value, op: str = "") -> None:
+        """`self[...] = value`. The array and all its views then stand for a new node."""
+        if not self.is_writable:
+            raise ValueError("assignment destination is read-only")
+        contents, value = self.contents, self.traced(value, self.dtype)
+        target = View(contents.node, *self.layout)
+        if value.contents is contents and value.layout == self.layout:
+            return  # as after `x[i] += v`
+        value = value.frozen() if value.contents is contents else value
+        if not contents.is_private and target.is_dense() and value.layout == self.layout:
+            value = value.frozen()
+            if value.view.node.size == target.node.size and value.layout == self.layout:
+                contents.node, contents.example = value.view.node, value.contents.example
+                return self._wrote()
+        if not contents.is_private:
+            blank = Traced.made(self.program, "blank", "", (), contents.example.copy())
+            is_kept = not target.is_dense()
+            contents.node = (
+                self.program.put(blank.view, contents.node.whole()) if is_kept else blank.view.node
+            )
+            contents.example, contents.is_private = blank.contents.example, True
+        self.example[...] = value.example
+        if contents.filling is not None and target.of(contents.filling[1]).all():
+            op = "apart"
+        contents.node = self.program.put(View(contents.node, *self.layout), value.view, op)
+        if target.node.kind == "blank" and target.is_dense() and not op:
+            contents.filling = contents.node, np.ones(target.node.shape, bool)
+        elif contents.filling is not None:
+            filling, shows = contents.filling
+            target.of(shows)[...] = False
+            if not shows.any():
+                filling.kind, filling.args, filling.base = "blank", (), None
+        return self._wrote()
+
+    def _wrote(self) -> None:
+        if self.contents.on_write is not None:
+            self.contents.on_write()
+
+    def lent(self, receive: Callable[[Value], None]) -> Traced:
+        """A copy that is handed to `receive` after each write, as a leaf's `.data` is."""
+        loan = self.copy("K")
+        loan.contents.on_write = lambda: receive(loan.frozen())
+        return loan
+
+    def _empty(self, x: Traced, *args: Any, **options: Any) -> Traced:
+        empty = self._laid_out("blank", "", (), np.zeros_like(x.example, *args, **options))
+        empty.contents.is_private = True
+        return empty
+
+    def _concatenate(self, arrays: Sequence[Value], axis: int | None = 0) -> Traced:
+        arrays = [np.reshape(x, -1) for x in arrays] if axis is None else arrays
+        example = np.concatenate([example_of(x) for x in arrays], axis := axis or 0)
+        joined, start = self._empty(self, example.dtype, "C", shape=example.shape), 0
+        axis = normalize_axis_index(axis, example.ndim)
+        for x in arrays:
+            if length := np.shape(x)[axis]:
+                part = joined.sliced(along(axis, slice(start, start := start + length)))
+                part.overwrite(x, "join")
+        joined.contents.is_private = False  # so that it can be shared, as most results are
+        return joined
+
+    # Guards
+
+    def _guard(self) -> tuple[bool, Node]:
+        truth, view = bool(self.example), self.astype(bool, copy=False).view
+        return truth, Traced.made(self.program, "guard", "", (view,), truth, truth).view.node
+
+    def __bool__(self) -> bool:
+        """Follow the example, and have the kernel check that every later call agrees."""
+        return self._guard()[0]
+
+    def has_nan(self) -> bool:
+        """Whether it has one, under a guard that a later one may make needless."""
+        is_clean, guard = (self == self).all()._guard()
+        if is_clean:
+            self.program.nan_guards[guard] = self.view.node
+        return not is_clean
+
+    @staticmethod
+    def chain_rule(node: engine.Node, g: Value) -> list[tuple[engine.Node, Value]]:
+        """The engine's, which here also names things for the generated source."""
+        title = (node.tag and node.tag.name) or node.op.name
+        inputs = [(x.value, x.tag.name) for x in node.inputs if x.tag and x.tag.name]
+        for value, name in (*inputs, (node.value, title), (g, f"d_{title}")):
+            if isinstance(value, Traced):
+                value.named(name)
+        return chain_rule(node, g)
+
+    PRIMITIVES: ClassVar = {
+        np.matmul: product,
+        np.concatenate: _concatenate,
+        np.empty_like: _empty,
+        np.reshape: lambda self, x, shape: x._viewed(lambda a: a.reshape(shape)),
+        np.transpose: lambda self, x, axes=None: x._viewed(lambda a: a.transpose(axes)),
+        np.broadcast_to: lambda self, x, shape: x._viewed(
+            lambda a: np.broadcast_to(a, shape), False
+        ),
+        sliding_window_view: lambda self, x, *args, **options: x._viewed(
+            lambda a: sliding_window_view(a, *args, **options), False
+        ),
+    }
 
 
 class TracedGenerator:

@@ -13,10 +13,20 @@ with np.errstate(all="ignore"):
     QUIET = copy_context()  # `QUIET.copy().run(f)` is np.errstate at a fraction of its cost
 
 
+class StandIn:
+    """An array's stand-in, on which `jit` and `vmap` run ordinary code."""
+
+    level: int  # of two, the one with the higher level handles their meeting
+    weak = False  # whether it stands for a Python number, which promotes nothing
+    example: Array
+
+
 def copy_in(data: object, dtype: Any = None) -> Value:
     """A private copy of `data` as real numbers, so that later writes to it change no graph."""
     if type(data) is np.ndarray and dtype is None and data.ndim and data.dtype.kind == "f":
         return data.copy()
+    if isinstance(data, StandIn):
+        return data.astype(dtype or data.dtype, copy=False).frozen()  # type: ignore[attr-defined]
     if isinstance(data, np.ndarray) and hasattr(data, "mask"):
         raise TypeError("a masked array would lose its mask: pass a.filled(0), and use np.where")
     if isinstance(data, np.matrix):

@@ -107,7 +107,7 @@ class Tensor(Added):
 
     @grad.setter
     def grad(self, grad: Operand | None) -> None:
-        self.node.tagged().grad = None if grad is None else np.asarray(self.like(grad, ".grad"))
+        self.node.tagged().grad = None if grad is None else self.like(grad, ".grad")[...]
 
     def backward(self, grad: Operand | None = None) -> None:
         """Add this tensor's gradient to the `.grad` of every leaf that it depends on.
@@ -134,7 +134,7 @@ class Tensor(Added):
             if (tag := node.tag) and tag.keeps_grad:
                 g = g if tag.grad is None else tag.grad + g
                 is_own = type(g) is np.ndarray and g.base is None and id(g) not in taken
-                tag.grad = g if is_own else np.array(g)
+                tag.grad = g if is_own else np.copy(g)
                 taken.add(id(g))
 
     def like(self, data: Operand, what: str) -> Value:

@@ -18,6 +18,10 @@ from minigrad.trees import Path, children
 _NUMBERS_AND_TEXT = {int, float, bool, str, type(None)}
 
 
+class Transparent:
+    """An object of minigrad's that a trace looks into, as it does into modules."""
+
+
 def contents(thing: Any) -> Iterable[tuple[Any, Any]] | None:
     """The items of a container, or the attributes of a module, a namespace or a user's object."""
     kind: type = type(thing)

@@ -37,6 +37,16 @@ def misfit(layer: Module, wanted: str, x: Value, advice: str = "") -> ValueError
     return ValueError(f"{text}: write {advice}" if advice else text)
 
 
+def first_outside(values: Value, low: float, high: float) -> Value:
+    """The first of `values` that does not lie from `low` to `high`, or None."""
+    if type(values) is np.ndarray and values.size:
+        # argmin takes a fifth of min's time on a batch, and finds NaN
+        if values.item(values.argmin()) >= low and values.item(values.argmax()) <= high:
+            return None
+    is_inside = (values >= low) & (values <= high)
+    return None if np.all(is_inside) else np.extract(~is_inside, values)[0]
+
+
 class Linear(Module):
     """`x @ weight + bias`. `weight` is (n_in, n_out) and He-normal; `bias` starts at zero."""
 
@@ -71,14 +81,10 @@ class Embedding(Module):
 
     def forward(self, ids: Operand) -> Tensor:
         """Give each id its vector, along a new last axis."""
-        places, n = np.array(ids), len(self.weight)
+        places, n = as_tensor(ids).node.value, len(self.weight)
         if places.dtype.kind not in "iu":
             raise TypeError(f"Embedding takes whole numbers, not {places.dtype}: use .astype(int)")
-        if (
-            places.size
-            and not 0 <= places.item(places.argmin()) <= places.item(places.argmax()) < n
-        ):
-            stray = np.extract((places < 0) | (places >= n), places)[0]
+        if (stray := first_outside(places, 0, n - 1)) is not None:
             raise ValueError(f"Embedding has the ids 0 to {n - 1}, and got {stray}")
         return pick(self.weight, index=(places,))
 

@@ -13,6 +13,7 @@ from minigrad import ops
 from minigrad.autodiff import kind_of, logits_of
 from minigrad.engine import Operand, Tensor, Value
 from minigrad.engine.node import leaf
+from minigrad.nn.layers import first_outside
 from minigrad.ops import entropy
 from minigrad.ops.declare import as_tensor, holding
 from minigrad.ops.reductions import count, mean
@@ -243,12 +244,7 @@ def _one_hot(labels: Tensor, p: Tensor, ignored: int | None) -> Tensor:
 
 
 def _require_unit_range(values: Value, what: str, advice: str) -> None:
-    if type(values) is np.ndarray:  # argmin takes a fifth of min's time on a batch, and finds NaN
-        fits = values.item(values.argmin()) >= 0 and values.item(values.argmax()) <= 1
-    else:
-        fits = np.all((values >= 0) & (values <= 1))
-    if not fits:
-        stray = np.extract(~((values >= 0) & (values <= 1)), values)[0]
+    if (stray := first_outside(values, 0, 1)) is not None:
         raise ValueError(f"{what} must lie from 0 to 1, and found {stray}. {advice}".strip())
 
 

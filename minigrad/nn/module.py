@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
 # The modes that `fit` and `predict` have set for a while, by module. Other threads do not see them.
-_MODES: ContextVar[dict[int, bool]] = ContextVar("modes", default={})  # noqa: B039 - never changed
+MODES: ContextVar[dict[int, bool]] = ContextVar("modes", default={})  # noqa: B039 - never changed
 
 
 class Parameter(Tensor):
@@ -67,11 +67,11 @@ class Module:
     @property
     def training(self) -> bool:
         """Whether it is in training mode, rather than evaluation mode."""
-        return _MODES.get().get(id(self), vars(self).get("training", True))
+        return MODES.get().get(id(self), vars(self).get("training", True))
 
     @training.setter
     def training(self, mode: bool) -> None:
-        if id(self) in (modes := _MODES.get()):
+        if id(self) in (modes := MODES.get()):
             modes[id(self)] = mode
         else:
             vars(self)["training"] = mode
@@ -183,10 +183,10 @@ def in_mode(model: Module, training: bool) -> Iterator[None]:
     modules = _modules_in(model)  # held, so that their ids last
     has_own_switch = getattr(model.train, "__func__", None) is not Module.train
     modes = {id(module): module.training if has_own_switch else training for module in modules}
-    token = _MODES.set(_MODES.get() | modes)
+    token = MODES.set(MODES.get() | modes)
     try:
         if has_own_switch:
             model.train(training)
         yield
     finally:
-        _MODES.reset(token)
+        MODES.reset(token)

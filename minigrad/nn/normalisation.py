@@ -79,8 +79,7 @@ class _BatchNorm(_Norm):
 
     def _averaged(self, running: Operand, latest: Value) -> Tensor:
         old = as_tensor(running).node.value
-        # A trace could not repeat this update, and `asarray` stops one before anything changes.
-        return holding(old + self.momentum * (np.asarray(latest, old.dtype)[0] - old))
+        return holding(old + self.momentum * (latest[0].astype(old.dtype, copy=False) - old))
 
 
 class BatchNorm1d(_BatchNorm):

@@ -111,10 +111,10 @@ class SelfAttention(Module):
         x = _sequences(self, x, len(self.query.weight))
         hidden = ~np.tri(x.shape[1], dtype=bool) if self.causal else None
         if mask is not None:
-            real = np.asarray(mask)
+            real = as_tensor(mask).node.value
             if real.shape != x.shape[:2]:
                 raise misfit(self, f"{x.shape[:2]} for its mask", real)
-            if real.dtype != bool and not np.isin(real, (0, 1)).all():
+            if real.dtype != bool and not ((real == 0) | (real == 1)).all():
                 raise ValueError("a mask is true at real steps: write mask=tokens != padding")
             padding = (real == 0)[:, None, None, :]
             hidden = padding if hidden is None else hidden | padding

@@ -129,7 +129,7 @@ class Conversions(Tensor):
 
     def numpy(self) -> Array:
         """A copy of the numbers."""
-        return np.array(numbers_of(self, ".numpy()"))
+        return np.copy(numbers_of(self, ".numpy()"))
 
     def tolist(self) -> Any:
         """The numbers as nested lists."""

@@ -1,12 +1,13 @@
 """Shorthand for declaring the built-in operations."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from operator import index
 from typing import Any, TypeVar
 
 import numpy as np
 
 from minigrad.engine import NUMPY, Node, Op, Tensor, Value
+from minigrad.engine.arrays import StandIn
 from minigrad.engine.node import leaf
 from minigrad.engine.op import Rule
 from minigrad.trees import map_leaves, walk
@@ -81,6 +82,8 @@ def read_only(value: Value) -> Value:
     if isinstance(value, np.ndarray):
         value = value.view()
         value.flags.writeable = False
+    elif isinstance(value, StandIn) and not value.weak:
+        return np.broadcast_to(value, value.example.shape)  # type: ignore[call-overload]
     return value
 
 
@@ -116,6 +119,21 @@ def along(axis: int, part: Any) -> tuple[Any, ...]:
 def is_plain(x: Value) -> bool:
     """Whether a rule is running on NumPy's own arrays, where it may take a quicker way."""
     return isinstance(x, (np.ndarray, np.generic))
+
+
+def outermost(values: Iterable[Value]) -> Any:
+    """The stand-in that handles a meeting of `values`, or None if there is none among them."""
+    found = None
+    for x in values:
+        if isinstance(x, StandIn) and (found is None or x.level > found.level):
+            found = x
+    return found
+
+
+def zeros_for(values: Iterable[Value], shape: Any, dtype: Any) -> Value:
+    """Zeros that `values` can be written into."""
+    like = outermost(values)
+    return np.zeros(shape, dtype) if like is None else np.zeros_like(like, dtype, "C", shape=shape)
 
 
 def widened(x: Value, like: Value) -> Value:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import math
 import operator
-from functools import reduce
 from types import EllipsisType
 from typing import Any
 
 import numpy as np
 
 from minigrad.engine import Op, Tensor, Value
+from minigrad.engine.arrays import StandIn
 from minigrad.engine.backward import Deferred
-from minigrad.ops.declare import is_plain
+from minigrad.ops.declare import is_plain, outermost, zeros_for
 
 _BASIC = (int, slice, EllipsisType, type(None), np.integer)
 _FIXED = {int, type(None)}
@@ -24,7 +24,7 @@ def may_repeat(index: tuple[Any, ...]) -> bool:
 
 
 def _picks_rows(total: Value, index: tuple[Any, ...], piece: Value) -> bool:
-    is_table = len(index) == 1 and total.ndim == 2 and total.flags.c_contiguous
+    is_table = len(index) == 1 and total.ndim == 2 and is_plain(total) and total.flags.c_contiguous
     return is_table and piece.shape == (*index[0].shape, total.shape[1])
 
 
@@ -40,11 +40,12 @@ def _add_at(total: Value, index: tuple[Any, ...], piece: Value) -> Value:
     return total
 
 
-def _scatter(x: Value, index: tuple[Any, ...], shape: Any) -> Value:
-    """Zeros of the given shape, with `x` added at `index`."""
-    # `zeros` touches no memory. `zeros_like` keeps a memory order, and serves other kinds of array.
-    is_usual = is_plain(x) and (x.flags.c_contiguous or may_repeat(index))
-    total = np.zeros(shape, x.dtype) if is_usual else np.zeros_like(x, shape=shape)
+def _scatter(x: Value, index: tuple[Any, ...], shape: Any, others: Any = ()) -> Value:
+    """Zeros of the given shape, with `x` added at `index`. `others` may be added later."""
+    if is_plain(x) and not (x.flags.c_contiguous or may_repeat(index) or others):
+        total = np.zeros_like(x, shape=shape)  # it keeps a memory order
+    else:
+        total = zeros_for((x, *index, *others), shape, x.dtype)
     if may_repeat(index):
         return _add_at(total, index, x)
     total[index] = x
@@ -75,14 +76,16 @@ class Pieces(Deferred):
 
     def total(self) -> Value:
         """The pieces in their places, with zeros between."""
-        if all(is_plain(piece) for _, piece in self.pieces):
+        if not any(isinstance(piece, Tensor) for _, piece in self.pieces):
             (index, piece), *others = self.pieces
-            total = _scatter(piece.astype(self.dtype, copy=False), index, self.shape)
+            like = outermost(x for index, piece in others for x in (piece, *index))
+            piece = piece.astype(self.dtype, copy=False)
+            total = _scatter(piece, index, self.shape, () if like is None else (like,))
             for index, piece in others:
                 _add_at(total, index, piece)
-        elif len(self.pieces) == 1 or not any(isinstance(p, Tensor) for _, p in self.pieces):
-            placed = (scatter.evaluate(p, index=i, shape=self.shape) for i, p in self.pieces)
-            total = reduce(operator.add, placed)
+        elif len(self.pieces) == 1:
+            [(index, piece)] = self.pieces
+            total = scatter.evaluate(piece, index=index, shape=self.shape)
         else:
             places = np.arange(math.prod(self.shape)).reshape(self.shape)
             flat = np.concatenate([places[index].ravel() for index, _ in self.pieces])
@@ -91,15 +94,19 @@ class Pieces(Deferred):
         return total if self.dense is None else total + self.dense
 
 
-pick = Op(
-    "index",
-    lambda x, index: x[index],
-    lambda g, out, x, index: Pieces(x, [(index, g)]),
-    selects=True,
-)
+def _pick(x: Value, index: tuple[Any, ...]) -> Value:
+    for part in index:
+        if isinstance(part, StandIn):  # an array would not hand its indexing over
+            return part.picked(x, index)  # type: ignore[attr-defined]
+    return x[index]
+
+
+pick = Op("index", _pick, lambda g, out, x, index: Pieces(x, [(index, g)]), selects=True)
 
 
 def _assign(x: Value, value: Value, index: tuple[Any, ...]) -> Value:
+    if is_plain(x) and outermost((value, *index)) is not None:
+        x = x + zeros_for((value, *index), x.shape, x.dtype)
     out = np.copy(x)
     out[index] = value
     return out if out.ndim else out[()]
@@ -124,6 +131,8 @@ def _own(part: Any) -> Any:
         return part
     if isinstance(part, Tensor):
         return part.node.value
+    if isinstance(part, StandIn):
+        return part.frozen()  # type: ignore[attr-defined]
     array = np.array(part)
     return array if array.size or array.dtype == bool else array.astype(np.intp)
 

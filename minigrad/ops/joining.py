@@ -1,6 +1,6 @@
 """Joining tensors, splitting them, and padding them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -12,6 +12,7 @@ from minigrad.ops.declare import along, as_tensor, implements, integers
 from minigrad.ops.indexing import pick, scatter
 from minigrad.ops.shapes import GROUP, join, reshape
 from minigrad.ops.views import viewed
+from minigrad.trees import map_leaves
 
 
 @implements(np.concatenate)
@@ -68,6 +69,25 @@ def _column_stack(tup: Sequence[Value]) -> Tensor:
 
 implements(np.dstack)(lambda tup: _concatenate([np.atleast_3d(piece) for piece in tup], 2))
 implements(np.append)(lambda arr, values, axis=None: _concatenate([arr, values], axis))
+
+
+def arranged(arrange: Callable[[Any], Any], pieces: Any) -> Any:
+    """What `arrange` makes of nested `pieces`. NumPy arranges their places, and we the numbers."""
+    parts, count = [], 0
+
+    def places(piece: Any) -> Any:
+        nonlocal count
+        if isinstance(piece, str):  # a directive of r_
+            return piece
+        parts.append(part := as_tensor(np.r_[piece] if isinstance(piece, slice) else piece))
+        count += part.size
+        return np.arange(count - part.size, count).reshape(part.shape)
+
+    index = np.asarray(arrange(map_leaves(places, pieces)))
+    return _concatenate(parts, None)[index]
+
+
+implements(np.block)(lambda arrays: arranged(np.block, arrays))
 
 
 @implements(np.array_split)

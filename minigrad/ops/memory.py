@@ -56,7 +56,7 @@ class Memory:
     @cached_property
     def places(self) -> Array:
         """Each element's place, laid out as the numbers are, so that both have the same views."""
-        places: Array = np.empty_like(self.node.value, np.intp)
+        places: Array = np.empty_like(getattr(self.node.value, "example", self.node.value), np.intp)
         places[...] = np.arange(places.size).reshape(places.shape)
         return places
 

@@ -8,7 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from minigrad.engine import Op, Tensor, Value
 from minigrad.ops.declare import along, as_tensor, implements, integers, values_of
-from minigrad.ops.indexing import Pieces, pick, scatter
+from minigrad.ops.joining import arranged
+from minigrad.ops.indexing import Pieces, owned_index, pick, scatter
 from minigrad.ops.views import viewed
 
 # By index
@@ -33,7 +34,7 @@ def _take(a: Tensor, indices: Any, axis: int | None = None, *, mode: Any = "rais
 @implements(np.take_along_axis)
 def take_along_axis(arr: Value, indices: Any, axis: int | None = -1) -> Tensor:
     """For each line of `arr` along `axis`, the elements that the same line of `indices` names."""
-    arr, places = as_tensor(arr), np.array(indices)
+    arr, [places] = as_tensor(arr), owned_index((as_tensor(indices),))
     if axis is None:
         arr, axis = arr.ravel(), 0
     if places.ndim != arr.ndim or places.dtype.kind not in "iu":
@@ -50,6 +51,15 @@ def _delete(arr: Value, obj: Any, axis: int | None = None) -> Tensor:
     arr = as_tensor(arr)
     places = np.arange(arr.size if axis is None else arr.shape[axis])
     return _take(arr, np.delete(places, values_of(obj)), axis)
+
+
+@implements(np.insert)
+def _insert(arr: Value, obj: Any, values: Value, axis: int | None = None) -> Any:
+    arr, values = as_tensor(arr), as_tensor(values)
+    if values.requires_grad and arr.dtype.kind != "f":
+        raise TypeError(f"inserting a tracked tensor into {arr.dtype} would cut the graph")
+    pieces = [arr, values.astype(arr.dtype)]
+    return arranged(lambda pair: np.insert(pair[0], values_of(obj), pair[1], axis), pieces)
 
 
 # By rank

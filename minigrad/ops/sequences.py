@@ -7,6 +7,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from minigrad.engine import Op, Tensor, Value
 from minigrad.ops.declare import along, as_tensor, implements
+from minigrad.ops.elementwise import unless_zero
 from minigrad.ops.reductions import axes_of, safe_to_divide
 
 
@@ -216,3 +217,21 @@ def _convolve(a: Value, v: Value, mode: str = "full") -> Tensor:
     short, long = sorted((len(a), len(v)))
     margin = (short - 1) // 2
     return convolution(a, v, mode="full")[margin : margin + long]
+
+
+@implements(np.correlate)
+def _correlate(a: Value, v: Value, mode: str = "valid") -> Any:
+    a, v = as_tensor(a), as_tensor(v)
+    return _convolve(a, v[::-1], mode) if len(a) >= len(v) else _correlate(v, a, mode)[::-1]
+
+
+@implements(np.interp)
+def _interp(x: Value, xp: Value, fp: Value, left: Value = None, right: Value = None) -> Any:
+    x, xp, fp = (as_tensor(each).astype(np.float64) for each in (x, xp, fp))
+    if xp.ndim != 1 or xp.shape != fp.shape or not xp.size:
+        raise ValueError(f"xp and fp are vectors of one length, not {xp.shape} and {fp.shape}")
+    low = np.clip(np.searchsorted(xp, x, "right") - 1, 0, len(xp) - 1)
+    high = np.minimum(low + 1, len(xp) - 1)
+    between = (x - xp[low]) / unless_zero(xp[high] - xp[low]) * (fp[high] - fp[low]) + fp[low]
+    above = np.where(x > xp[-1], fp[-1] if right is None else right, between)
+    return np.where(x < xp[0], fp[0] if left is None else left, above)

@@ -83,6 +83,20 @@ for _name in ("sum", "prod", "mean", "var", "std"):
     _passing_over_nan(getattr(np, f"nan{_name}"), getattr(np, _name))
 
 
+def _extreme_of_numbers(function: Any, plain: Any, worst: float) -> None:
+    @implements(function)
+    def reduce(a: Tensor, axis: Axis = None, *, keepdims: bool = False) -> Any:
+        if a.dtype.kind != "f":
+            return plain(a, axis, keepdims=keepdims)
+        is_missing = np.isnan(a)
+        best = plain(np.where(is_missing, worst, a), axis, keepdims=keepdims)
+        return np.where(is_missing.all(axis, keepdims=keepdims), np.nan, best)
+
+
+_extreme_of_numbers(np.nanmax, np.max, -np.inf)
+_extreme_of_numbers(np.nanmin, np.min, np.inf)
+
+
 @implements(np.average)
 def _average(
     a: Value,
@@ -176,3 +190,12 @@ def _cov(
     gaps = centre(variables, axis=1)
     free = max(gaps.shape[1] - (int(not bias) if ddof is None else ddof), 0)
     return (gaps @ gaps.T / free).squeeze()
+
+
+@implements(np.corrcoef)
+def _corrcoef(x: Value, y: Value = None, rowvar: bool = True) -> Any:
+    covariances = _cov(x, y, rowvar)
+    if not covariances.ndim:
+        return covariances / covariances
+    spreads = np.sqrt(np.diagonal(covariances))
+    return np.clip(covariances / spreads[:, None] / spreads[None], -1, 1)

@@ -89,6 +89,11 @@ def view_of(tensor: Tensor) -> View:
     return view
 
 
+def shares_memory(a: Tensor, b: Tensor) -> bool:
+    """Whether a write into one may show in the other."""
+    return a is b or bool(a._view and b._view and a._view.memory is b._view.memory)
+
+
 def viewed(op: Op, x: Value, **options: Any) -> Tensor:
     """`op` of `x`, which shares the numbers of `x` wherever NumPy's result would."""
     if not isinstance(x, Tensor):

@@ -48,6 +48,8 @@ class Writing(Tensor):
         base = self._node if view is None else view.memory.node
         if self._node.op or base.op or base.form is not None:
             return read_only(np.asarray(value))  # type: ignore[no-any-return]
+        if hasattr(value, "lent") and not (view and view.steps):  # a trace's stand-in
+            return value.lent(self.rebind)  # type: ignore[no-any-return]
         view = view or view_of(self)
         return view.of(view.memory.lend())
 

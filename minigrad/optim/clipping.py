@@ -6,11 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from minigrad.engine import Tensor, Value
-
-
-def clip_factor(norm: Value, max_norm: float) -> Value:
-    """What gradients of length `norm` are multiplied by. The 1e-6 is PyTorch's."""
-    return np.minimum(max_norm / (norm + 1e-6), 1.0)
+from minigrad.ops.declare import is_plain
 
 
 def clip_grad_norm(params: Iterable[Tensor] | Tensor, max_norm: float) -> float:
@@ -22,14 +18,15 @@ def clip_grad_norm(params: Iterable[Tensor] | Tensor, max_norm: float) -> float:
         raise ValueError(f"max_norm must be a number above 0, not {max_norm}")
     given = [params] if isinstance(params, Tensor) else dict.fromkeys(params)
     tags = [p.node.tagged() for p in given if p.requires_grad and p.grad is not None]
-    norm = math.hypot(*(_length(tag.grad.ravel("K")) for tag in tags))
-    if math.isfinite(norm) and (factor := float(clip_factor(norm, max_norm))) < 1:
+    gradients = [tag.grad.ravel("K" if is_plain(tag.grad) else "C") for tag in tags]
+    with np.errstate(over="ignore"):
+        norm: Value = sum(g.dot(g).item() for g in gradients) ** 0.5
+    if not norm < math.inf:  # the squares of an exploding gradient may overflow though it does not
+        norm = math.hypot(*(np.hypot.reduce(g, dtype=float) for g in gradients))
+        if not norm < math.inf:
+            return norm  # type: ignore[no-any-return]
+    factor = np.minimum(max_norm / (norm + 1e-6), 1.0).item()  # the 1e-6 is PyTorch's
+    if type(factor) is not float or factor < 1:  # a trace must not branch on it
         for tag in tags:
-            tag.grad = np.asarray(tag.grad * factor)
-    return norm
-
-
-@np.errstate(over="ignore")
-def _length(g: Value) -> float:
-    squares = g.dot(g)  # of an exploding gradient, they may overflow though it does not
-    return math.sqrt(squares) if squares < math.inf else float(np.hypot.reduce(g, dtype=float))
+            tag.grad = (tag.grad * factor)[...]
+    return norm  # type: ignore[no-any-return]

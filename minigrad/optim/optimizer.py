@@ -31,23 +31,26 @@ class Bundle:
         self.parts: list[Value] = [None] * len(params)
         self.state = {key: _flat([state[key] for state in states]) for key in states[0]}
 
-    def gradient(self) -> Value:
-        """The flat gradient, or None if one is missing. It brings `weights` up to date too."""
-        gradients = []
+    def current(self) -> Value:
+        """The flat weights, made afresh if someone has set a parameter since the last step."""
         for p, part in zip(self.params, self.parts):  # noqa: B905 - `strict` is slow
+            if p.node.value is not part:
+                return _flat([p.node.value for p in self.params])
+        return self.weights
+
+    def gradient(self) -> Value:
+        """The flat gradient, or None if one is missing."""
+        gradients = []
+        for p in self.params:
             node: Any = p.node
             if not node.tracked or node.tag.grad is None:
                 return None
             gradients.append(node.tag.grad)
-            if node.value is not part:  # someone has set it since the last step
-                self.weights = None
-        if self.weights is None:
-            self.weights = _flat([p.node.value for p in self.params])
         return _flat(gradients)
 
     def advance(self, optimizer: Optimizer, g: Value) -> None:
         """Take one step along the flat gradient `g`."""
-        w = self.weights
+        w = self.current()
         new, self.state = optimizer.update(w, g, self.state, self.step + 1)
         self.step += 1
         self.bind(new if new.dtype is w.dtype else new.astype(w.dtype))
@@ -122,7 +125,7 @@ class Optimizer:
         for bundle in self.bundles:
             if (g := bundle.gradient()) is None:
                 break
-            if not math.isfinite(QUIET.copy().run(g.dot, g)):  # a large gradient trips it too
+            if not QUIET.copy().run(g.dot, g) < math.inf:  # a large gradient trips it too
                 self._require_finite_gradients()
             gradients.append((bundle, g))
         else:

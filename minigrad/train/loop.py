@@ -5,8 +5,6 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -30,7 +28,8 @@ if TYPE_CHECKING:
 
 STEPS_THAT_REPAY_COMPILING = 40_000
 STEPS_THAT_REPAY_REPLAYING = 300
-PRODUCTS_THAT_HIDE_PYTHON = 2_000_000  # in a step; past this, a replay would only cost memory
+_WORK_THAT_HIDES_PYTHON = 5  # in a step; past this, a replay would only cost memory
+_SMALL_GRAPH = 12  # nodes
 
 
 @recording(True)
@@ -70,8 +69,8 @@ def fit(
     callback: a function of the history, run after each epoch. If it returns True, training stops.
     history: that of an earlier run, which is continued in place.
     progress: whether to show a bar. If None, long runs in a terminal or a notebook do.
-    compile: whether to run the steps as machine code. If None, long jobs on minigrad's own
-        modules do, when Numba is installed.
+    compile: whether to run the steps as machine code. If None, jobs with enough work to repay
+        it do, when Numba is installed.
 
     Ctrl-C stops it at a whole step. In a notebook it then returns the history so far.
     """
@@ -154,54 +153,35 @@ def _run(training: Training, steps: Iterator[None], bar: ProgressBar) -> None:
 
 
 def _steps(training: Training, history: History, compile: bool | None) -> Iterator[None]:
-    """The steps, by the quickest way that is sure to give the eager result."""
-    if compile is None and training.is_built_in():
-        if repays_compiling(training.steps):
-            return _compiled_steps(training, history)
-        is_small = training.products < PRODUCTS_THAT_HIDE_PYTHON
-        if training.steps >= STEPS_THAT_REPAY_REPLAYING and is_small:
-            return _replayed_steps(training)
-    return _compiled_steps(training, history) if compile else training.run()
+    """The steps: from traces as far as they are sure to be right, and eagerly from there on."""
+    training.step()  # shows which parameters move, what state the optimizer keeps, and the work
+    # Machine code takes longer to make for a larger graph, and saves more where arrays are large.
+    worth = training.steps * training.work / max(training.operations / _SMALL_GRAPH, 1)
+    for_loops = bool(compile) or (compile is None and repays_compiling(max(training.steps, worth)))
+    is_small = training.work < _WORK_THAT_HIDES_PYTHON
+    if for_loops or (compile is None and is_small and training.steps >= STEPS_THAT_REPAY_REPLAYING):
+        from minigrad.standins.refusals import CannotTrace
+        from minigrad.train.traced import TracedTraining
 
-
-def repays_compiling(steps: int) -> bool:
-    """Whether a job of so many steps is worth compiling, and can be."""
-    return steps >= STEPS_THAT_REPAY_COMPILING and _has_numba()
-
-
-def _has_numba() -> bool:
-    try:
-        for package in ("numba", "scipy", "platformdirs"):
-            import_module(package)
-    except Exception:  # one that does not fit this NumPy or system is as good as none
-        return False
-    return True
-
-
-def _replayed_steps(training: Training) -> Iterator[None]:
-    from minigrad.compile.program import CannotCompile
-    from minigrad.train.replayed import ReplayedTraining
-
-    training.step()
-    with suppress(CannotCompile):
-        yield from ReplayedTraining(training).run()
+        try:
+            traced = TracedTraining(training, for_loops)
+            history.compiled, history.source = for_loops, traced.source or None
+            yield from traced.run()
+        except CannotTrace as reason:
+            history.compiled, history.source = False, None
+            history.fallback = str(reason) if for_loops else None
+            if compile:
+                print(f"minigrad: training eagerly, because {reason}", file=sys.stderr)
     yield  # for the eager step that came last
     yield from training.run()
 
 
-def _compiled_steps(training: Training, history: History) -> Iterator[None]:
-    """Train by machine code as far as it is sure to be right, and by Python from there on."""
-    from minigrad.compile.program import CannotCompile
-    from minigrad.train.compiled import CompiledTraining
+def repays_compiling(steps: float) -> bool:
+    """Whether a job of so many small steps is worth compiling, and can be."""
+    return steps >= STEPS_THAT_REPAY_COMPILING and _has_numba()
 
-    training.step()  # shows which parameters move, and what state the optimizer keeps for them
-    try:
-        machine = CompiledTraining(training)
-        history.compiled, history.source = True, machine.source
-        yield from machine.run()
-    except CannotCompile as reason:
-        history.compiled, history.source = False, None
-        history.fallback = str(reason).splitlines()[0]
-        print(f"minigrad: training eagerly, because {history.fallback}", file=sys.stderr)
-        yield  # for the eager step that came last
-        yield from training.run()
+
+def _has_numba() -> bool:
+    from minigrad.compile.trace import has_numba
+
+    return has_numba()

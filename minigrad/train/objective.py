@@ -12,6 +12,7 @@ from minigrad import nn
 from minigrad.autodiff import kind_of, logits_of
 from minigrad.engine import Array, Tensor, Value, no_grad
 from minigrad.engine.basic import sigmoid
+from minigrad.nn.contents import Transparent
 from minigrad.nn.losses import Loss, default_loss
 from minigrad.nn.module import in_mode
 from minigrad.nn.prediction import is_built_in, likeliest, pieces, rows_at_once, splits
@@ -30,7 +31,7 @@ _KIND_OF_LOSS = {
 }
 
 
-class Objective:
+class Objective(Transparent):
     """A model with its loss and penalty. Making one tries them on a few of the rows."""
 
     def __init__(
@@ -164,21 +165,31 @@ class Objective:
         if count <= size or self.is_built_in:
             return pieces(count, size)
         with no_grad(), in_mode(self.model, training=False):
-            is_safe = splits(lambda part: self._totals(rows, part)[1], sum)
+            is_safe = splits(lambda part: self._totals(rows, part)[0], sum)
         return pieces(count, size if is_safe else count)
 
-    def _totals(self, rows: Rows, piece: slice) -> list[float]:
-        """How many rows' worth of labels count in `piece`, and its scores summed over them."""
-        X, y = rows.take(piece)
-        share = 1 if self.ignored is None else np.mean(rows.y[piece] != self.ignored)
-        return [share * total for total in (len(X), *self.scores(X, y))]
+    def _totals(self, rows: Rows, piece: slice) -> list[Value]:
+        """The scores on `piece`, summed over as many rows as its labels count for."""
+        scores = self.scores(*rows.take(piece))
+        if self.ignored is None:
+            return scores
+        return [np.mean(rows.y[piece] != self.ignored) * score for score in scores]
+
+    def counted(self, rows: Rows) -> float:
+        """How many rows' worth of labels count, or 1 if none does."""
+        share = 1 if self.ignored is None else np.mean(rows.y != self.ignored)
+        return float(share * len(rows.X)) or 1
+
+    def evaluate_piece(self, X: Value, y: Value) -> list[Value]:
+        """The summed scores on one piece, in evaluation mode."""
+        with no_grad(), in_mode(self.model, training=False):
+            return self._totals(Rows(X, y), slice(None))
 
     def evaluate(self, rows: Rows) -> list[float]:
         """The scores on all of `rows`, in evaluation mode."""
         with no_grad(), in_mode(self.model, training=False):
             parts = [self._totals(rows, piece) for piece in self.pieces(rows)]
-        count, *totals = map(sum, zip(*parts, strict=True))
-        return [total / (count or 1) for total in totals]
+        return [sum(column) / self.counted(rows) for column in zip(*parts, strict=True)]
 
 
 def _unwrapped(loss: Loss) -> tuple[Any, dict[str, Any]]:

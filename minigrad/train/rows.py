@@ -30,8 +30,8 @@ class Rows(NamedTuple):
         if isinstance(chosen, slice):
             X, y = self.X[chosen], self.y[chosen]
         else:
-            X, y = self.X.take(chosen, 0), self.y.take(chosen, 0)
-        return holding(X), holding(y)
+            X, y = self.X.take(chosen, 0, mode="clip"), self.y.take(chosen, 0, mode="clip")
+        return holding(X).named("X"), holding(y).named("y")
 
 
 def _finite(given: Any, name: str, dtype: np.dtype[Any]) -> Array:

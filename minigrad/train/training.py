@@ -6,15 +6,33 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from minigrad import nn, optim
-from minigrad.engine import Array, Tensor
-from minigrad.nn.contents import is_unaltered
+from minigrad import optim
+from minigrad.engine import Array, Tensor, Value
+from minigrad.ops.declare import ancestors
 from minigrad.train.controls import Controls
 from minigrad.train.history import History
 from minigrad.train.objective import Objective
 from minigrad.train.rows import Rows
 
-_BUILT_IN_STEP = [optim.Optimizer.step, optim.Optimizer.zero_grad]
+_ELEMENTS_IN_A_SMALL_STEP = 20_000  # take about as long as the engine's own work in such a step
+
+
+def learn(
+    X: Value,
+    y: Value,
+    rows: Value,
+    objective: Objective,
+    optimizer: optim.Optimizer,
+    clip: float | None,
+) -> Tensor:
+    """One step, on the chosen rows. It gives their cost."""
+    optimizer.zero_grad()
+    cost = objective.cost(*Rows(X, y).take(rows))
+    cost.backward()
+    if clip is not None:
+        optim.clip_grad_norm(optimizer.params, clip)
+    optimizer.step()
+    return cost
 
 
 class Training:
@@ -34,29 +52,13 @@ class Training:
         self.objective, self.optimizer, self.scored = objective, optimizer, scored
         self.rows, self.generator = scored[0][0], generator
         self.clip, self.controls = clip, controls
-        self.rate_varies = controls.schedule is not None or controls.callback is not None
         self.count = len(self.rows.X)
         self.batch_size = int(min(batch_size or self.count, self.count))
         self.batches = -(-self.count // self.batch_size)
         self.steps, self.done = int(epochs) * self.batches, 0
-        weights = sum(p.size for p in objective.model.parameters())
-        self.products = self.batch_size * weights  # a measure of one step's arithmetic
         self.latest_cost: Tensor | None = None
         self.order: Array = np.arange(0)  # this epoch's shuffle; a single batch needs none
-
-    def is_built_in(self) -> bool:
-        """Whether all the code that a step runs is minigrad's own."""
-        return self.objective.is_built_in and is_unaltered(self.optimizer)
-
-    def has_built_in_step(self) -> bool:
-        """Whether the optimizer does no more in a step than apply its `update`."""
-        methods = self.optimizer.step, self.optimizer.zero_grad
-        return [getattr(method, "__func__", None) for method in methods] == _BUILT_IN_STEP
-
-    def dropouts(self) -> list[nn.Dropout]:
-        """The layers whose noise a trace can draw."""
-        modules = [m for _, m in self.objective.model.named_modules() if type(m) is nn.Dropout]
-        return [module for module in modules if type(module.rng) is np.random.Generator]
+        self.operations, self.work = 0, 1.0  # in a step, once one is taken; a small one has 1
 
     def run(self) -> Iterator[None]:
         """Take the remaining steps, pausing after each."""
@@ -70,15 +72,13 @@ class Training:
         if start == 0 and self.batches > 1:
             self.order = self.generator.permutation(self.count)
         batch = self.order[start : start + self.batch_size] if self.batches > 1 else slice(None)
-        self.optimizer.zero_grad()
-        cost = self.objective.cost(*self.rows.take(batch))
+        cost = learn(*self.rows, batch, self.objective, self.optimizer, self.clip)
         # If a batch's whole graph were freed at once, the system would take its memory back, and
         # the next step would wait for every page again.
         self.latest_cost = cost if self.batches > 1 else None
-        cost.backward()
-        if self.clip is not None:
-            optim.clip_grad_norm(self.optimizer.params, self.clip)
-        self.optimizer.step()
+        if not self.done:
+            sizes = [node.value.size for node in ancestors(cost.node)]
+            self.operations, self.work = len(sizes), max(sum(sizes) / _ELEMENTS_IN_A_SMALL_STEP, 1)
         self.done += 1
         if self.done % self.batches == 0:
             for rows, history in self.scored:

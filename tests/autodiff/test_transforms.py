@@ -223,3 +223,28 @@ def test_a_recorded_pullback_uses_the_values_that_the_graph_saved():
     _, pull = mg.vjp(lambda x: x * w)(leaf(1))
     w.data -= 1
     close(pull(leaf(1)), 3)
+
+
+def test_by_products_come_back_as_arrays():
+    def f(x):
+        return (x**3).sum(), {"squares": x * x, "note": "text"}
+
+    (value, aux), gradient = mg.value_and_grad(f, has_aux=True)(np.array([1.0, 2.0]))
+    assert (value, aux["note"], type(aux["squares"])) == (9, "text", np.ndarray)
+    close(gradient, 3 * aux["squares"])
+    close(mg.grad(lambda x: mg.grad(f, has_aux=True)(x)[1]["squares"].sum())(np.ones(2)), [2, 2])
+    with pytest.raises(TypeError, match="has_aux=True"):
+        mg.grad(lambda x: (x, x))(1.0)
+    with pytest.raises(TypeError, match="with has_aux"):
+        mg.grad(np.sin, has_aux=True)(1.0)
+
+
+def test_elementwise_slopes_nest():
+    x, slope = np.linspace(-2, 2, 5), mg.elementwise_grad
+    close(slope(np.tanh)(x), 1 - np.tanh(x) ** 2)
+    close(slope(slope(slope(np.sin)))(x), -np.cos(x))
+
+
+def test_a_jacobian_too_large_to_find_at_once():
+    x = np.linspace(0, 1, 700)
+    close(mg.jacobian(lambda x: np.cumsum(x * x))(x), np.tri(700) * 2 * x)

@@ -11,6 +11,8 @@ from minigrad import nn, optim
 from minigrad.train.training import Training
 from tests.compile.twins import Model, X, Y, compare
 
+pytestmark = pytest.mark.usefixtures("numba")
+
 OPTIMIZERS = [
     partial(optim.SGD, lr=0.02),
     partial(optim.SGD, lr=0.005, momentum=0.9, weight_decay=0.01, nesterov=True),

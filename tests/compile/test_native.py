@@ -6,24 +6,20 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from minigrad.compile.backends import cache, source
-from minigrad.compile.program import Place, Program
-from minigrad.compile.tracer import Traced
+import minigrad as mg
+from minigrad.compile.backends import cache
 from tests.helpers import close, run_python
+
+pytestmark = pytest.mark.usefixtures("numba")
 
 
 def run_compiled(f, *arrays):
     """`f`'s results, from a kernel traced on ones."""
-    program = Program("test", for_loops=True)
-    inputs = [Traced.input(program, "x", np.ones_like(x), Place(array=x)) for x in arrays]
-    outputs = []
-    for result in f(*inputs):
-        outputs.append(out := np.empty(result.shape, result.dtype))
-        Traced.input(program, "out", out, Place(array=out)).write(result)
-    listing = source.write(program)
-    memory = listing.storage.memory()
-    assert cache.load(listing.name, listing.source).ctypes(None, memory.ctypes.data, 0)
-    return outputs
+    compiled = mg.jit(f)
+    compiled(*map(np.ones_like, arrays))
+    results = compiled(*arrays)
+    assert compiled.compiled
+    return results
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
@@ -76,19 +72,20 @@ def test_reductions_over_every_set_of_axes(rng):
 @pytest.mark.parametrize("bits", [np.random.PCG64, np.random.MT19937, np.random.Philox])
 @pytest.mark.parametrize("count", [2, 3, 64, 65, 1000])
 def test_the_shuffle_is_numpys(bits, count):
-    from minigrad.compile.backends.storage import addresses
+    from minigrad.compile.backends.machine import bound
+    from minigrad.compile.backends.storage import address_table
 
     ours, numpys, order = bits(0), np.random.Generator(bits(0)), np.zeros(count, np.int64)
-    memory = addresses(order.ctypes.data, ours.ctypes.next_uint32, ours.ctypes.state)
+    memory = address_table(order.ctypes.data, ours.ctypes.next_uint32, ours.ctypes.state)
     for _ in range(3):
-        cache.load_shared("shuffle").ctypes(None, memory.ctypes.data, count)
+        bound(cache.load_shared("shuffle").address, memory)(count)
         assert order.tolist() == numpys.permutation(count).tolist()
 
 
 SCRIPT = """
 from minigrad.compile.backends import cache
-kernel = cache.load("odd", "@kernel\\ndef odd(shared, own, start):\\n    return start % 2 == 1\\n")
-print(kernel.ctypes(None, None, 3), int(kernel.cache_hits))
+kernel = cache.load("odd", "@kernel\\ndef odd(addresses, start):\\n    return start % 2 == 1\\n")
+print(kernel.ctypes(None, 3), int(kernel.cache_hits))
 """
 
 

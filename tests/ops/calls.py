@@ -33,6 +33,7 @@ _BINARY = """
 """
 _REDUCTIONS = """
     sum prod mean max amax min amin var std ptp median average nansum nanprod nanmean nanvar nanstd
+    nanmax nanmin
 """
 _OTHERS = """
     arccosh(p + 1); A % 0.3; 2 % p; p // 0.25 + p; round(A.sum(), 1) + s; A.real; A.round(1) * A
@@ -100,6 +101,10 @@ _OTHERS = """
     polyval(v, A); polyval([1, 2, 3], s); convolve(w, v); convolve(v[:2], w, "same")
     convolve(w[:4], w, "same"); convolve(w, v, "valid"); convolve(s, v)
     convolve(w, v, "same"); diff(v, prepend=s); diff(v, append=s); gradient(w, arange(5.0) ** 2)
+    correlate(w, v); correlate(v[:2], w, "same"); correlate(w, w[:4], "same"); correlate(v, w, "full")
+    interp(A, cumsum(p) - 1, v); interp(w, [-0.5, 0.5], v[:2], s, 2); interp(s, v[:1], p[:1])
+    corrcoef(A); corrcoef(v, p); corrcoef(B, rowvar=False); nanmax(where(mask, A, nan), 1)
+    insert(A, [0, 2], s, 1); insert(w, 1, v); insert(A, 1, v, 1); block([[A, c], [w]])
     linspace(s, 2, 3, dtype=float); linspace(s, 1, 2)
 
     matmul(T, B); v @ A; linalg.matmul(A, B); dot(A, B); dot(M, T); dot(s, A); A.dot(B); vdot(A, P)
@@ -125,6 +130,8 @@ _OTHERS = """
     linalg.matrix_power(M, 0) * s; linalg.multi_dot([v, A, B, M]); linalg.norm(T)
     linalg.norm(T, keepdims=True); linalg.norm(A, axis=0); linalg.norm(T, "nuc", (2, 0), True)
     linalg.norm(A, "fro"); linalg.vector_norm(T, ord=3); linalg.matrix_norm(T, ord=1)
+    linalg.qr(B); linalg.qr(T); linalg.qr(B, "complete"); linalg.qr(S, "r"); linalg.lstsq(M, v)[0]
+    linalg.lstsq(B, A.T)[:2]; linalg.lstsq(A, v)[::3]; linalg.lstsq(M, v, 0.5)[0]
     linalg.norm(v * (v > 0), 0) * s; linalg.norm(v, 0.5); linalg.norm(A, 3, 1, True)
 """
 
@@ -137,6 +144,7 @@ CALLS = [
         for arguments in ("A", "T, -2", "T, axis=(2, 0), keepdims=True")
     ),
     *(f"linalg.norm({x}, {order})" for x in "wA" for order in (1, -1, 2, -2, "inf", "-inf")),
+    *("matvec(T, A[0])", "vecmat(v, T)") * hasattr(np, "matvec"),
     *(call.strip() for call in _OTHERS.replace("\n", ";").split(";") if call.strip()),
 ]
 

@@ -300,6 +300,7 @@ CASES = {
     **{f.__name__: on_matrices(f) for f in (np.linalg.inv, np.linalg.det, np.linalg.cholesky)},
     "slogdet": on_matrices(lambda a: np.linalg.slogdet(a).logabsdet),
     "pinv": on_matrices(np.linalg.pinv, OBLONG),
+    "qr": on_matrices(lambda a: np.linalg.qr(a)[0], OBLONG),
     "eigenvalues": on_matrices(np.linalg.eigvalsh),
     "eigenvectors": on_matrices(lambda a: np.linalg.eigh(a).eigenvectors ** 2),
     "singular_values": on_matrices(np.linalg.svdvals, OBLONG),

@@ -108,9 +108,9 @@ def test_the_controls_keep_the_quick_paths(compile, batch_size, classes, eager_s
     [
         (lambda model, adam: setattr(adam, "lr", adam.lr / 2), True),
         (lambda model, adam: (model.eval().predict(X), adam.state_dict()), True),
-        (lambda model, adam: setattr(adam, "weight_decay", 0.5), False),
-        (lambda model, adam: setattr(model[0], "p", 0.1), False),
-        (lambda model, adam: model[1].layers[0].weight.data.fill(0.5), False),
+        (lambda model, adam: setattr(adam, "weight_decay", 0.5), True),
+        (lambda model, adam: setattr(model[0], "p", 0.1), True),
+        (lambda model, adam: model[1].layers[0].weight.data.fill(0.5), True),
         (lambda model, adam: setattr(model[1].layers[0].bias, "requires_grad", False), False),
     ],
 )
@@ -134,14 +134,14 @@ def test_a_compiled_run_sees_a_callback_change_a_closure():
         return Model(lambda model, x: x * scale[0])
 
     history = compare(make, callback=lambda history: scale.__setitem__(0, scale[0] * 3))
-    assert "callback" in history.fallback
+    assert history.compiled
 
 
 @pytest.mark.parametrize("compile", [None, True])
 def test_running_statistics_are_the_same_however_fit_runs(compile, eager_steps):
     ours, eager = (train(normalised, way)[0].state_dict() for way in (compile, False))
     for name in eager:
-        close(ours[name], eager[name], 0)
+        close(ours[name], eager[name], 1e-12 if compile else 0)
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minigrad.autodiff.tape import total
-from minigrad.check.copies import traced
+from minigrad.check.running import traced
 from minigrad.check.diagnosis.evidence import batch_size
 from minigrad.check.lines.edits import Editor
 from minigrad.check.lines.source import Edit

@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from minigrad.check.copies import Copier
+from minigrad.copies import Copier
 from minigrad.check.problem import Problem
 
 _HARMLESS = {

@@ -14,8 +14,8 @@ from typing import Any
 
 from platformdirs import user_cache_path
 
-from minigrad.compile.program import CannotCompile
 from minigrad.files import write_atomically
+from minigrad.standins.refusals import CannotTrace
 
 PREAMBLE = "from minigrad.compile.backends.native import *\n\n"
 NATIVE = Path(__file__).with_name("native")
@@ -71,7 +71,7 @@ def load(name: str, source: str) -> Any:
         try:
             exec(compile(text, f"<{name}>", "exec"), vars(module))
         except Exception as error:
-            raise CannotCompile(f"Numba raised {type(error).__name__}: {error}") from error
+            raise CannotTrace(f"Numba raised {type(error).__name__}: {error}") from error
     return getattr(module, name)
 
 

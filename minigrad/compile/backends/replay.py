@@ -7,45 +7,54 @@ from functools import partial
 
 import numpy as np
 
+from minigrad.compile.backends.storage import Storage
 from minigrad.compile.program import Node, Program, View
 from minigrad.engine import Array
+from minigrad.engine.arrays import QUIET
+from minigrad.standins.composed import add_rows
 
 
 class Replay:
     """Saves what an eager step spends on tensors, the graph and results that nothing reads."""
 
-    def __init__(self, program: Program, shared: Array) -> None:
-        self.shared = shared
+    def __init__(self, program: Program) -> None:
+        nodes = program.live()
+        self.storage = Storage(nodes)
         self.calls: list[Callable[[], object]] = []
-        self.windows: list[tuple[Array, Array]] = []  # each is refilled from its table
-        self.guards: list[Array] = []
-        self.wanted: list[bool] = []
-        self.arrays: dict[Node, Array] = {}
-        nodes, self.homes = program.finished()
-        for node in nodes:
+        self.windows: dict[Node, Array] = {}  # each is refilled from its table
+        guards = [node for node in nodes if node.kind == "guard"]
+        work = [node for node in nodes if node.kind not in ("input", "constant", "blank", "guard")]
+        work = [node for node in work if node not in self.storage.needless]
+        steps = [[node, *(view.node for view in node.args)] for node in work]
+        self.storage.plan([*steps, [node.args[0].node for node in guards]])
+        self.guards = [self._seen(node.args[0]) for node in guards]
+        self.wanted = [node.detail for node in guards]
+        for node in work:
             self._add(node)
+        self._quietly = QUIET.copy().run
 
-    def run(self, start: int) -> bool:
+    def run(self, start: int = 0) -> bool:
         """Run on the rows from `start`, and say whether the guards held."""
-        for window, table in self.windows:
-            window[...] = table[start : start + len(window)]
+        for node, window in self.windows.items():
+            window[...] = node.detail.array[start : start + len(window)]
+        self._quietly(self._make_calls)
+        return [*map(bool, self.guards)] == self.wanted
+
+    def _make_calls(self) -> None:
         for call in self.calls:
             call()
-        return [bool(found) for found in self.guards] == self.wanted
 
     def _add(self, node: Node) -> None:
+        args, out = [self._seen(view) for view in node.args], self._seen(node.whole())
         if node.kind == "take":
-            table, rows = self._array(node.args[0].node), self._array(node.detail)
-            self._call(table.take, rows, 0, self._array(node), "clip")  # "raise" would copy twice
-            return
-        args, out = [self._seen(view) for view in node.args], self._array(node)
-        if node.kind == "guard":
-            self.guards.append(args[0])
-            self.wanted.append(node.detail)
+            self._call(args[0].take, args[1], 0, out, "clip")
+        elif node.kind == "scatter":
+            last = len(out) - 1
+            self._call(lambda: np.copyto(out, add_rows(args[0], args[1].clip(0, last), last + 1)))
         elif node.kind == "random":
             self._call(np.random.Generator(node.detail).random, None, float, out)
         elif node.kind == "matmul":
-            self._call(args[0].dot, args[1], out)
+            self._call(np.ndarray.dot if out.ndim == 2 else np.matmul, *args, out)
         elif node.kind == "put":
             target = self._seen(View(node, node.args[0].shape, *node.detail))
             self._call(target.__setitem__, (), *args)
@@ -55,8 +64,8 @@ class Replay:
         elif node.op in ("copy", "cast"):
             self._call(out.__setitem__, (), *args)
         elif node.op == "where":
-            self.calls.append(lambda: np.copyto(out, np.where(*args)))
-        elif node.kind == "map":
+            self._call(lambda: np.copyto(out, np.where(*args)))
+        else:
             # NumPy has a quick way with a lone number, and not with one repeated by its strides.
             args = [x if any(x.strides) else x[(0,) * x.ndim + (...,)] for x in args]
             self._call(getattr(np, node.op), *args, out=out)
@@ -65,25 +74,7 @@ class Replay:
         self.calls.append(partial(function, *args, **options))
 
     def _seen(self, view: View) -> Array:
-        array = self._array(view.node)
-        strides = [stride * array.itemsize for stride in view.strides]
-        return np.ndarray(view.shape, array.dtype, array, view.offset * array.itemsize, strides)
-
-    def _array(self, node: Node) -> Array:
-        if node not in self.arrays:
-            owner = node.base or self.homes.get(node)
-            self.arrays[node] = self._array(owner).reshape(node.shape) if owner else self._new(node)
-        return self.arrays[node]
-
-    def _new(self, node: Node) -> Array:
-        if node.kind == "constant":
-            return node.detail  # type: ignore[no-any-return]
-        if node.kind != "input":
-            return np.empty(node.shape, node.dtype)
-        offset, table, slides = node.detail
-        if table is None:
-            return np.ndarray(node.shape, node.dtype, self.shared, offset)
-        if slides and len(table) > node.shape[0]:
-            self.windows.append((window := np.empty(node.shape, node.dtype), table))
-            return window
-        return table  # type: ignore[no-any-return]
+        node = view.node
+        if node.kind == "input" and node.detail.rows:
+            return view.of(self.windows.setdefault(node, np.empty(node.shape, node.dtype)))
+        return view.of(self.storage.array(node))

@@ -1,104 +1,152 @@
-"""Fusion: which nodes share a loop, and how that loop walks its arrays."""
+"""Fusion: which nodes share a loop, and how that loop walks its arrays.
+
+A loop runs through its elements by their flat position. A *cut* is a position at which some array
+stops being evenly spaced, so that the loop needs another level.
+"""
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
+from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
+from minigrad.compile.backends.storage import is_contiguous
 from minigrad.compile.program import Node, Shape, View, strides_of
 
-_LOOPED = ("map", "reduce", "put", "guard")
 _MASKS = ("cast", "less", "less_equal", "greater", "greater_equal", "equal", "not_equal")
 _SHORT = 8  # an innermost loop shorter than this wastes the vector registers
 
 
-def shape_looped(node: Node) -> Shape:
-    """The shape that the node's loop runs over."""
-    return node.shape if node.kind == "map" else node.args[0].shape
+class Level(NamedTuple):
+    """One `for` of a loop nest. It goes on by `step` positions, `length` times."""
+
+    step: int
+    length: int
 
 
-def domain(node: Node) -> Shape | None:
-    """The loop's shape without its axes of length 1; None for a node that runs by itself."""
-    return tuple(n for n in shape_looped(node) if n > 1) if node.kind in _LOOPED else None
+@dataclass
+class Stage:
+    """Nodes that share a loop or, if it has no cuts, one node that runs by itself."""
+
+    cuts: set[int]
+    nodes: list[Node] = field(default_factory=list)
+    views: set[View] = field(default_factory=set)  # all that it reads
+
+    def levels(self) -> list[Level]:
+        """Outermost first."""
+        levels = [Level(low, high // low) for low, high in pairwise(sorted(self.cuts))][::-1]
+        if levels and levels[-1].length < _SHORT:
+            levels.sort(key=lambda level: level.length)
+        return levels
 
 
-def is_at_hand(view: View, user: Node) -> bool:
-    """Whether `user` could take each element of `view` just as it is made, in the same loop."""
-    return view.node.kind == "map" and view.is_whole() and domain(view.node) == domain(user)
+def written(node: Node) -> View:
+    """Where a looped node writes, for each element of its loop."""
+    shape = node.args[0].shape
+    if node.kind == "put":
+        return View(node, shape, *node.detail)
+    return View(node, shape, node.detail if node.kind == "reduce" else strides_of(shape), 0)
 
 
-def fuse(nodes: list[Node]) -> list[list[Node]]:
-    """Group the nodes into stages. Each node joins the first loop of its shape that can take it."""
-    shapes: list[Shape | None] = [()]  # scalars go first, where they split no loop in two
+def stride_at(view: View, step: int) -> int:
+    """How far `view` moves in memory when its flat position goes from 0 to `step`."""
+    for length, stride in zip(view.shape[::-1], view.strides[::-1], strict=True):
+        if step < length:
+            return step * stride
+        step //= length
+    return 0
+
+
+def _cuts(node: Node) -> set[int]:
+    is_copy = node.kind == "put" and node.args[0].node.kind != "map" and is_contiguous(node)
+    if is_copy or node.kind not in ("map", "reduce", "put", "guard"):
+        return set()
+    shape: Shape = node.args[0].shape
+    cuts, axes = {1, math.prod(shape)}, [i for i, n in enumerate(shape) if n > 1]
+    walks = [view.strides for view in (*node.args, written(node))]
+    for outer, inner in pairwise(axes):
+        if any(walk[outer] != walk[inner] * shape[inner] for walk in walks):
+            cuts.add(math.prod(shape[inner:]))
+    return cuts
+
+
+def _fit(these: set[int], those: set[int]) -> bool:
+    """Whether one loop nest can have both sets of cuts."""
+    if not these or not those or max(these) != max(those):
+        return False
+    return all(high % low == 0 for low, high in pairwise(sorted(these | those)))
+
+
+def _is_at_hand(view: View) -> bool:
+    """Whether each element of `view` could be taken just as it is made, in the same loop."""
+    return view.node.kind == "map" and view.is_whole()
+
+
+def fuse(nodes: list[Node]) -> list[Stage]:
+    """Group the nodes. Each joins the first loop that it fits and has an array in common with."""
+    stages = [Stage({1})]  # scalars go first, where they split no loop in two
     stage_of: dict[Node, int] = {}
     readers: dict[Node, list[tuple[Node, View]]] = defaultdict(list)
     for node in nodes:
         if node.kind in ("input", "constant", "blank"):
             stage_of[node] = -1
             continue
-        after = [stage_of[view.node] + (not is_at_hand(view, node)) for view in node.args]
+        after = [0, *(stage_of[view.node] + (not _is_at_hand(view)) for view in node.args)]
         if node.base is not None:
             # It overwrites `base`, so it waits for all that read the old numbers.
-            after.append(stage_of[node.base] + 1)
+            after.append(stage_of[node.base] + (not (node.op and node.base.op)))
             for reader, view in readers[node.base]:
-                in_step = domain(reader) == domain(node) and view[2:] == node.detail
-                after.append(stage_of[reader] + (not in_step))
-        shape = domain(node)
-        fitting = (i for i in range(max(after, default=0), len(shapes)) if shapes[i] == shape)
-        stage_of[node] = next(fitting, len(shapes)) if shape is not None else len(shapes)
-        if stage_of[node] == len(shapes):
-            shapes.append(shape)
+                after.append(stage_of[reader] + (view[1:] != written(node)[1:]))
+        cuts, stage_of[node] = _cuts(node), len(stages)
+        arrays = {view for view in node.args if view.node.size > 1}
+        makers = {stage_of[view.node] for view in node.args}
+        for i in range(max(after), len(stages)) if cuts else ():
+            stage = stages[i]
+            is_alike = cuts == stage.cuts and (cuts == {1} or i == len(stages) - 1)
+            if is_alike or ((i in makers or arrays & stage.views) and _fit(cuts, stage.cuts)):
+                stage_of[node] = i
+                break
+        else:
+            stages.append(Stage(cuts))
+        stages[stage_of[node]].cuts |= cuts
+        stages[stage_of[node]].views |= arrays
         for view in node.args:
             readers[view.node].append((node, view))
-    _postpone_masks(nodes, stage_of, readers)
-    stages: list[list[Node]] = [[] for _ in shapes]
+    _postpone(nodes, stages, stage_of, readers)
+    for stage in stages:
+        stage.cuts = set()
     for node in nodes:
         if stage_of[node] >= 0:
-            stages[stage_of[node]].append(node)
-    return [stage for stage in stages if stage]
+            stages[stage_of[node]].nodes.append(node)
+            stages[stage_of[node]].cuts |= _cuts(node)
+    return [stage for stage in stages if stage.nodes]
 
 
-def _postpone_masks(
-    nodes: list[Node], stage_of: dict[Node, int], readers: dict[Node, list[tuple[Node, View]]]
+def _postpone(
+    nodes: list[Node],
+    stages: list[Stage],
+    stage_of: dict[Node, int],
+    readers: dict[Node, list[tuple[Node, View]]],
 ) -> None:
-    """Move each mask, such as a ReLU's, to the loop that needs it: it is cheaper made than kept."""
+    """Move a result to the loop that needs it, if it is cheaper made there than kept."""
+    overwritten = {node.base for node in nodes}
     for node in reversed(nodes):
-        # An input may be overwritten by then, so only results and constants qualify.
-        given = [view.node.kind for view in node.args if view.node.kind != "constant"]
-        if node.op in _MASKS and given == ["map"]:
-            later = {stage_of[reader] for reader, _ in readers[node]}
-            if len(later) == 1 and all(is_at_hand(view, reader) for reader, view in readers[node]):
-                stage_of[node] = later.pop()
-
-
-def written_strides(node: Node) -> tuple[Shape, int]:
-    """The strides and offset at which a looped node writes its result."""
-    if node.kind == "put":
-        return node.detail  # type: ignore[no-any-return]
-    return node.detail if node.kind == "reduce" else strides_of(shape_looped(node)), 0
-
-
-def squeezed(strides: Shape, shape: Shape) -> Shape:
-    """The strides along the axes that a loop has."""
-    return tuple(stride for stride, n in zip(strides, shape, strict=True) if n > 1)
-
-
-class Level(NamedTuple):
-    """One `for` of a loop nest. It steps along `axis` of the domain, `length` times."""
-
-    axis: int
-    length: int
-
-
-def nest(stage: list[Node]) -> list[Level]:
-    """The levels of a stage's loop, outermost first. Axes that all walk as one are merged."""
-    walks = [squeezed(view.strides, view.shape) for node in stage for view in node.args]
-    walks += [squeezed(written_strides(node)[0], shape_looped(node)) for node in stage]
-    levels: list[Level] = []
-    for axis, length in enumerate(domain(stage[0]) or ()):
-        if levels and all(walk[axis - 1] == walk[axis] * length for walk in walks):
-            length *= levels.pop().length
-        levels.append(Level(axis, length))
-    if levels and levels[-1].length < _SHORT:
-        levels.sort(key=lambda level: level.length)
-    return levels
+        later = {stage_of[reader] for reader, _ in readers[node]}
+        if node.kind != "map" or len(later) != 1 or later == {stage_of[node]}:
+            continue
+        [place], given = later, {view.node for view in node.args}
+        is_free = node.op in _MASKS or all(
+            x.size == 1
+            or stage_of[x] != stage_of[node]
+            or any(stage_of[reader] != stage_of[x] for reader, _ in readers[x])
+            for x in given
+        )
+        is_cheap = node.op in (*_MASKS, "add", "subtract", "multiply", "negative")
+        is_few = sum(x.size == node.size for x in given) <= 1
+        is_whole = all(view.is_whole() for _, view in readers[node])
+        if is_free and is_cheap and is_few and is_whole and given.isdisjoint(overwritten):
+            if _fit(cuts := _cuts(node), stages[place].cuts):
+                stage_of[node] = place
+                stages[place].cuts |= cuts

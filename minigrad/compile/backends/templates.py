@@ -17,7 +17,7 @@ COUNTERS = ["i", "j", "k", *(f"i{depth}" for depth in range(3, 64))]
 # The names that generated source takes from `minigrad.compile.backends.native`.
 NATIVE_NAMES = f"""
     {_VECTORISED} logaddexp maximum minimum plus where np
-    array call copy_row draw draw_bits finish kernel blas_product small_product
+    array call copy draw draw_bits finish kernel shifted blas_product small_product
     boolean float32 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64
 """.split()
 
@@ -31,6 +31,8 @@ FORMULAS = {
     "multiply": "({0} * {1})",
     "divide": "({0} / {1})",
     "power": "({0} ** {1})",
+    "floor_divide": "({0} // {1})",
+    "remainder": "({0} % {1})",
     "square": "({0} * {0})",
     "reciprocal": "({one} / {0})",
     "sign": "where({0} > {zero}, {one}, where({0} < {zero}, -{one}, {0}))",
@@ -47,10 +49,12 @@ FORMULAS = {
     "bitwise_and": "({0} & {1})",
     "logical_or": "({0} | {1})",
     "bitwise_or": "({0} | {1})",
+    "logical_xor": "({0} ^ {1})",
     "logical_not": "(~{0})",
     "invert": "(~{0})",
     "where": "where({0}, {1}, {2})",
     **{name: name + "({0}, {1})" for name in ("maximum", "minimum", "logaddexp")},
+    "fabs": "absolute({0})",
     **{name: name + "({0})" for name in _VECTORISED.split()},
     **{name: f"np.{name}({{0}})" for name in _FROM_NUMPY.split()},
     **{name: f"np.{name}({{0}}, {{1}})" for name in ("arctan2", "hypot")},
@@ -65,6 +69,20 @@ STARTS = {
     "logical_and": 1,
     "logical_or": 0,
 }
+
+
+# What Numba does to integers and truth values exactly as NumPy does.
+_ON_ANY = "equal not_equal less less_equal greater greater_equal add multiply where"
+_ON_KIND = {
+    "b": f"{_ON_ANY} logical_and logical_or logical_xor logical_not bitwise_and bitwise_or invert",
+    "i": f"{_ON_ANY} subtract negative maximum minimum absolute isnan floor_divide remainder square",
+    "u": _ON_ANY,
+}
+
+
+def supports(name: str, dtype: np.dtype[Any]) -> bool:
+    """Whether the function of that name may be compiled for this type."""
+    return dtype.kind == "f" or name in _ON_KIND.get(dtype.kind, "").split()
 
 
 def type_name(dtype: np.dtype[Any]) -> str:

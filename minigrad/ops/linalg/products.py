@@ -85,7 +85,7 @@ contract: Op = Op("einsum", _contract, *(partial(_operand_rule, i) for i in rang
 
 
 @lru_cache(maxsize=256)
-def _spelt_out(subscripts: str, ndims: tuple[int, ...]) -> tuple[tuple[str, ...], str]:
+def spelt_out(subscripts: str, ndims: tuple[int, ...]) -> tuple[tuple[str, ...], str]:
     """Each operand's letters and the result's, with letters in place of every ellipsis."""
     left, arrow, result = subscripts.replace(" ", "").partition("->")
     terms = left.split(",")
@@ -121,7 +121,7 @@ def _einsum(*operands: Any, dtype: Any = None, optimize: Any = False) -> Tensor:
     if len(given) > _MOST_OPERANDS:
         raise ValueError(f"einsum takes at most {_MOST_OPERANDS} operands")
     tensors = [as_tensor(x) if dtype is None else as_tensor(x).astype(dtype) for x in given]
-    spelt, result = _spelt_out(subscripts, tuple(x.ndim for x in tensors))
+    spelt, result = spelt_out(subscripts, tuple(x.ndim for x in tensors))
     terms = []
     for i, term in enumerate(spelt):
         while len(set(term)) < len(term):  # a repeated letter means a diagonal
@@ -170,6 +170,9 @@ def _vecdot(x1: Value, x2: Value, *, axis: int = -1) -> Tensor:
     return matmul(rows, columns)[..., 0, 0]
 
 
+if hasattr(np, "matvec"):  # from NumPy 2.2
+    implements(np.matvec)(lambda x1, x2: matmul(x1, as_tensor(x2)[..., None])[..., 0])
+    implements(np.vecmat)(lambda x1, x2: matmul(as_tensor(x1)[..., None, :], x2)[..., 0, :])
 implements(np.vdot)(lambda a, b: matmul(np.ravel(a), np.ravel(b)))
 implements(np.linalg.matmul)(lambda x1, x2: matmul(x1, x2))
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minigrad.engine import Op, Tensor, Value
-from minigrad.ops.declare import MatrixOp, holding, implements
+from minigrad.ops.declare import MatrixOp, as_tensor, holding, implements
 from minigrad.ops.linalg.matrices import mirrored
 
 
@@ -166,3 +166,41 @@ def _pinv(a: Tensor, rcond: Value = None, hermitian: bool = False, *, rtol: Valu
     u, s, vh = _svd(a, full_matrices=False)
     kept = np.arange(s.shape[-1]) < rank[..., None]
     return _weighted_outer(1 / np.where(kept, s, 1), vh.mT, u, kept)
+
+
+@implements(np.linalg.lstsq)
+def _lstsq(a: Value, b: Value, rcond: float | None = None) -> tuple[Any, ...]:
+    a, b = as_tensor(a), as_tensor(b)
+    _, residuals, rank, values = np.linalg.lstsq(a.node.value, b.node.value, rcond)
+    # A cutoff between the singular values that NumPy kept and those that it dropped.
+    cutoff = values[rank - 1] / values[0] * (1 - 1e-4) if rank else 1
+    x = _pinv(a, cutoff) @ b
+    squares = np.atleast_1d(((a @ x - b) ** 2).sum(0)) if residuals.size else holding(residuals)
+    return x, squares, rank, _svd(a, compute_uv=False)
+
+
+def _basis_rule(g: Value, q: Value, a: Value) -> Value:
+    # From A = QR: Qᵀ dQ is antisymmetric, and dR R⁻¹ is upper triangular.
+    turn = -g.mT @ q
+    inner = g + q @ (np.tril(turn) + np.tril(turn, -1).mT)
+    return np.linalg.solve(np.triu(q.mT @ a), inner.mT).mT
+
+
+basis = MatrixOp("qr", lambda a: np.linalg.qr(a).Q, _basis_rule)
+
+
+class QRResult(NamedTuple):
+    """Orthonormal columns, and an upper triangle."""
+
+    Q: Tensor
+    R: Tensor
+
+
+@implements(np.linalg.qr)
+def _qr(a: Tensor, mode: Any = "reduced") -> Any:
+    if mode not in ("reduced", "complete", "r"):
+        raise NotImplementedError(f"mode={mode!r}")
+    q = basis(a[..., : a.shape[-2]])
+    q = _completed(q, np.linalg.qr(a.node.value, mode).Q) if mode == "complete" else q
+    r: Value = np.triu(q.mT @ a)
+    return r if mode == "r" else QRResult(q, r)

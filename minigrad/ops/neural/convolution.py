@@ -9,14 +9,19 @@ import math
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from minigrad.engine import Array, Op, Value
+from minigrad.ops.declare import along, is_plain, zeros_for
 
 Pair: TypeAlias = tuple[int, int]
 
 
 def _windows(x: Array, axis: int, size: int, step: int) -> Array:
     """A view of a contiguous `x` in which `axis` is two: which window, and where in it."""
+    if not is_plain(x):
+        windows = np.moveaxis(sliding_window_view(x, size, axis), -1, axis + 1)
+        return windows[along(axis, slice(None, None, step))]
     count, stride = (x.shape[axis] - size) // step + 1, x.strides[axis]
     shape = (*x.shape[:axis], count, size, *x.shape[axis + 1 :])
     strides = (*x.strides[:axis], stride * step, *x.strides[axis:])
@@ -33,7 +38,7 @@ def _stacked(rows: Array, size: int, step: int) -> Array:
 def _patches(x: Array, kernel: Pair, stride: Pair, padding: Pair, dtype: Any) -> Array:
     """For each row of the result, a matrix of shape (kh · channels · kw, columns · batch)."""
     (n, channels, height, width), (top, left) = x.shape, padding
-    padded = np.zeros((height + 2 * top, channels, width + 2 * left, n), dtype)
+    padded = zeros_for([x], (height + 2 * top, channels, width + 2 * left, n), dtype)
     padded[top : top + height, :, left : left + width] = x.transpose(2, 1, 3, 0)
     strips = _windows(padded, 2, kernel[1], stride[1]).swapaxes(2, 3).copy()
     return _stacked(strips, kernel[0], stride[0])
@@ -45,12 +50,11 @@ def _convolve(x: Array, weight: Array, *bias: Array, stride: Pair, padding: Pair
         weight.swapaxes(1, 2).reshape(len(weight), -1),
     )
     patches = _patches(x, weight.shape[2:], stride, padding, dtype)
-    out = np.empty((len(filters), len(patches), patches.shape[2]), dtype)
-    np.matmul(filters, patches, out=out.swapaxes(0, 1))
+    out = filters @ patches
     if bias:
-        out += bias[0][:, None, None]
+        out = np.add(out, bias[0][:, None], out) if is_plain(bias[0]) else out + bias[0][:, None]
     columns = (x.shape[3] + 2 * padding[1] - weight.shape[3]) // stride[1] + 1
-    return out.reshape(*out.shape[:2], columns, len(x)).transpose(3, 0, 1, 2)
+    return out.reshape(*out.shape[:2], columns, len(x)).transpose(3, 1, 0, 2)
 
 
 def _weight_gradient(g: Array, x: Array, shape: Any, stride: Pair, padding: Pair) -> Array:
@@ -65,13 +69,13 @@ def _input_gradient(g: Array, weight: Array, shape: Any, stride: Pair, padding: 
     (n, c_in, height, width), (c_out, _, kh, kw), (top, left) = shape, weight.shape, padding
     (rows, columns), dtype = g.shape[2:], np.result_type(g, weight)
     # Down the height it is a convolution again, of g with the filters upside down.
-    spaced = np.zeros((height + 2 * top + kh - 1, c_out, columns, n), dtype)
+    spaced = zeros_for([g], (height + 2 * top + kh - 1, c_out, columns, n), dtype)
     spaced[kh - 1 :: stride[0]][:rows] = g.transpose(2, 1, 3, 0)
     filters = weight[:, :, ::-1].transpose(1, 3, 2, 0).reshape(c_in * kw, kh * c_out)
     strips = filters @ _stacked(spaced, kh, 1)[top : top + height]
     strips = strips.reshape(height, c_in, kw, columns, n)
     # Along the width the patches overlap, so add one offset at a time.
-    total = np.zeros((height, c_in, width + 2 * left, n), dtype)
+    total = zeros_for([strips], (height, c_in, width + 2 * left, n), dtype)
     for j in range(kw):
         pixels = total[:, :, j :: stride[1]][:, :, :columns]
         pixels += strips[:, :, j]

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.engine import Op, Value
-from minigrad.ops.declare import is_plain
+from minigrad.engine import Op, Tensor, Value
 from minigrad.ops.indexing import Pieces
 from minigrad.ops.neural.convolution import Pair
 
@@ -27,7 +26,7 @@ def _pooled(ufunc: np.ufunc, x: Value, size: Pair, stride: Pair) -> Value:
 
 def _laid_out_as(out: Value, g: Value) -> Value:
     """`g` with the memory order of `out`. NumPy is slow on two arrays that lie differently."""
-    if type(g) is not np.ndarray or g.strides == out.strides:
+    if type(g) is not type(out) or isinstance(g, Tensor) or g.strides == out.strides:
         return g
     twin = np.empty_like(out, g.dtype)
     twin[...] = g
@@ -41,7 +40,7 @@ def _max_rule(g: Value, out: Value, x: Value, size: Pair, stride: Pair) -> Value
         # Of equal elements the first takes all, as in PyTorch.
         firsts.append((index, is_top if taken is None else is_top > taken))
         taken = is_top if taken is None else is_top | taken
-    if not (is_plain(g) and is_plain(x) and size == stride):
+    if type(g) is not type(x) or isinstance(g, Tensor) or size != stride:
         return Pieces(x, [(index, g * is_first) for index, is_first in firsts]).total()
     total = np.zeros_like(x, g.dtype)
     for index, is_first in firsts:  # no windows overlap, so there is nothing to add up

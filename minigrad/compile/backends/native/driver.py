@@ -5,10 +5,9 @@ from typing import Any
 from minigrad.compile.backends.native import array, call, draw_bits, float64, int64
 
 
-def shuffle(shared: Any, own: Any, count: int) -> bool:
+def shuffle(addresses: Any, count: int) -> bool:
     """Fill the order as `Generator.permutation(count)` would, from the same random bits."""
-    addresses = array(own, 0, int64)
-    order, next_bits, state = array(addresses[0], 0, int64), addresses[1], addresses[2]
+    order, next_bits, state = array(addresses[0], int64), addresses[1], addresses[2]
     for i in range(count):
         order[i] = i
     mask = 1
@@ -26,16 +25,15 @@ def shuffle(shared: Any, own: Any, count: int) -> bool:
     return True
 
 
-def drive(shared: Any, own: Any, calls: int) -> bool:
-    """Make so many calls from an epoch's table of (kernel, memory, start), going round and round.
+def drive(settings: Any, calls: int) -> bool:
+    """Make so many calls from an epoch's table of (kernel, addresses, start), round and round.
 
-    After each round, the four totals at the start of `shared` move to the log.
+    After each round, the four totals move to the log.
     """
-    settings, totals = array(own, 0, int64), array(shared, 0, float64)
-    table, length, row = array(settings[0], 0, int64), settings[1], settings[2]
-    log, logged = array(settings[3], 0, float64), 0
+    table, length, row = array(settings[0], int64), settings[1], settings[2]
+    totals, log, logged = array(settings[3], float64), array(settings[4], float64), 0
     for _ in range(calls):
-        if not call(table[3 * row], shared, table[3 * row + 1], table[3 * row + 2]):
+        if not call(table[3 * row], table[3 * row + 1], table[3 * row + 2]):
             return False
         row += 1
         if row == length:

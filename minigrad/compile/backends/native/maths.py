@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from llvmlite import binding
 from numba import types
 
 from minigrad.compile.backends.native.number import Number
@@ -120,11 +121,17 @@ def _plus(total: Number, term: Number) -> Number:
     return result
 
 
+def _extreme(name: str, a: Number, b: Number, b_wins: Number) -> Number:
+    if a.is_real and binding.llvm_version_info >= (17,):  # only this form vectorises as a reduction
+        return a.llvm(name, b)
+    return b.equals(b).choose(b_wins.choose(b, a), b)
+
+
 exp, expm1, tanh = _function(_exp), _function(_expm1), _function(_tanh)
 log, logaddexp, plus = _function(_log), _function(_logaddexp), _function(_plus)
 log1p = _function(lambda x: _at_the_ends(x + 1, _finite_log1p(x)))
 sqrt = _function(lambda x: x.llvm("sqrt"))
 absolute = _function(lambda x: x.llvm("fabs") if x.is_real else (x < 0).choose(0 - x, x))
 where = _function(lambda condition, a, b: condition.choose(a, b))
-maximum = _function(lambda a, b: b.equals(b).choose((b > a).choose(b, a), b))
-minimum = _function(lambda a, b: b.equals(b).choose((b < a).choose(b, a), b))
+maximum = _function(lambda a, b: _extreme("maximum", a, b, b > a))
+minimum = _function(lambda a, b: _extreme("minimum", a, b, b < a))

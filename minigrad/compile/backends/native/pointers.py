@@ -11,12 +11,12 @@ from numba import cfunc, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-BYTES, ADDRESS = ir.IntType(8).as_pointer(), ir.IntType(64)
-_SIGNATURE = types.boolean(types.voidptr, types.voidptr, types.int64)
+ADDRESS = ir.IntType(64)
+_SIGNATURE = types.boolean(types.CPointer(types.int64), types.int64)
 
 
 def kernel(function: Callable[..., bool]) -> Any:
-    """Compile `function(shared, own, start)`, with NumPy's arithmetic: 1 / 0 is infinite."""
+    """Compile `function(addresses, start)`, with NumPy's arithmetic: 1 / 0 is infinite."""
     has_file = not function.__code__.co_filename.startswith("<")
     return cfunc(_SIGNATURE, cache=has_file, error_model="numpy")(function)
 
@@ -33,27 +33,34 @@ def call_at(builder: Any, address: Any, returns: Any, args: list[Any]) -> Any:
 
 
 @emits
-def array(_: Any, memory: Any, offset: Any, kind: Any) -> Any:
-    """The numbers of type `kind` that start `offset` bytes after a pointer or an address."""
+def array(_: Any, address: Any, kind: Any) -> Any:
+    """The numbers of type `kind` that start at an address."""
     pointer = types.CPointer(kind.instance_type)
 
     def write(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        to_bytes = builder.inttoptr if isinstance(memory, types.Integer) else builder.bitcast
-        start = builder.gep(to_bytes(args[0], BYTES), [args[1]], inbounds=True)
-        return builder.bitcast(start, context.get_value_type(pointer))
+        return builder.inttoptr(args[0], context.get_value_type(pointer))
 
-    return pointer(memory, types.int64, kind), write
+    return pointer(types.int64, kind), write
 
 
 @emits
-def copy_row(_: Any, target: Any, i: Any, source: Any, j: Any, width: Any) -> Any:
-    """target[i] = source[j], for rows of `width` numbers."""
+def shifted(_: Any, pointer: Any, count: Any) -> Any:
+    """The numbers from `pointer[count]` on."""
+
+    def write(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return builder.gep(args[0], [args[1]], inbounds=True)
+
+    return pointer(pointer, types.int64), write
+
+
+@emits
+def copy(_: Any, target: Any, source: Any, count: Any) -> Any:
+    """target[:count] = source[:count]."""
 
     def write(_: Any, builder: Any, __: Any, args: Any) -> None:
-        to, of = (builder.gep(args[k], [builder.mul(args[k + 1], args[4])]) for k in (0, 2))
-        cgutils.raw_memcpy(builder, to, of, args[4], target.dtype.bitwidth // 8)
+        cgutils.raw_memcpy(builder, *args, target.dtype.bitwidth // 8)
 
-    return types.void(target, types.int64, source, types.int64, types.int64), write
+    return types.void(target, source, types.int64), write
 
 
 def _drawing(kind: Any) -> Any:
@@ -71,37 +78,61 @@ draw, draw_bits = _drawing(types.float64), _drawing(types.uint32)
 
 
 @emits
-def call(_: Any, function: Any, shared: Any, own: Any, start: Any) -> Any:
+def call(_: Any, function: Any, addresses: Any, start: Any) -> Any:
     """Run the kernel at the address `function`."""
 
     def write(_: Any, builder: Any, __: Any, args: Any) -> Any:
         held = call_at(builder, args[0], ir.IntType(8), list(args[1:]))
         return builder.trunc(held, ir.IntType(1))
 
-    return types.boolean(types.int64, types.voidptr, types.int64, types.int64), write
+    return types.boolean(types.int64, types.int64, types.int64), write
 
 
 @emits
 def finish(_: Any, valid: Any) -> Any:
     """Give back `valid`, and tell LLVM three things about the kernel that this ends.
 
-    Its memories do not overlap. It may fuse a product with a sum. And it must not unroll loops,
-    as it would do to short ones before it had tried to vectorise them.
+    It may fuse a product with a sum. The rounds of an innermost loop touch different memory. And it
+    must not unroll loops, as it would do to short ones before it had tried to vectorise them.
     """
 
     def write(_: Any, builder: Any, __: Any, args: Any) -> Any:
         module = builder.module
-        for memory in builder.function.args[-3:-1]:
-            memory.add_attribute("noalias")
+        group = _Distinct(module, [], name=str(len(module.metadata)))
         no_unrolling = module.add_metadata(["llvm.loop.unroll.disable"])
-        for block in builder.function.blocks:
+        parallel = module.add_metadata(["llvm.loop.parallel_accesses", group])
+        innermost = _innermost_loops(builder.function)
+        for block in (block for function in module.functions for block in function.blocks):
             for step in block.instructions:
                 if step.opname in ("fadd", "fsub", "fmul"):
                     step.flags.append("contract")
+                elif step.opname in ("load", "store"):
+                    step.set_metadata("llvm.access.group", group)
                 elif isinstance(step, ir.Branch):
-                    loop = ir.MDValue(module, [], name=str(len(module.metadata)))
-                    loop.operands = (loop, no_unrolling)
+                    loop = _Distinct(module, [], name=str(len(module.metadata)))
+                    loop.operands = (loop, no_unrolling, *[parallel] * (block in innermost))
                     step.set_metadata("llvm.loop", loop)
         return args[0]
 
     return types.boolean(types.boolean), write
+
+
+class _Distinct(ir.MDValue):  # type: ignore[misc]
+    """Metadata that LLVM must not merge with its like."""
+
+    def descr(self, parts: list[str]) -> None:
+        parts.append("distinct ")
+        super().descr(parts)
+
+
+def _innermost_loops(function: Any) -> set[Any]:
+    """The blocks that jump back to the head of a loop with no other loop inside."""
+    place = {block: i for i, block in enumerate(function.blocks)}
+    found, latest = set(), -1
+    for block in function.blocks:
+        if isinstance(block.terminator, ir.Branch):
+            head = place[block.terminator.operands[0]]
+            if head <= place[block] and "." not in block.name:  # others lie out of order
+                found |= {block} if head > latest else set()
+                latest = place[block]
+    return found

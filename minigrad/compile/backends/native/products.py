@@ -34,8 +34,18 @@ def small_product(sizes: Sizes, a_strides: Strides, b_strides: Strides) -> Any:
     rows, inner, columns = sizes
 
     def write(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        out, a, b = args
         number = signature.args[0].dtype
+        name = f"product_{number}_{sizes}_{a_strides}_{b_strides}"
+        if name not in builder.module.globals:
+            kind = ir.FunctionType(ir.VoidType(), [arg.type for arg in args])
+            function = ir.Function(builder.module, kind, name)
+            function.linkage = "internal"
+            define(context, inside := ir.IRBuilder(function.append_basic_block()), number)
+            inside.ret_void()
+        builder.call(builder.module.globals[name], args)
+
+    def define(context: Any, builder: Any, number: Any) -> None:
+        out, a, b = builder.function.args
         element, width = context.get_value_type(number), number.bitwidth // 8
         lanes = _VECTOR_BYTES // width
 

@@ -12,6 +12,8 @@ from minigrad.train import loop
 from tests.compile.twins import Model, X, Y, compare, sgd
 from tests.helpers import close, run_python
 
+pytestmark = pytest.mark.usefixtures("numba")
+
 
 def test_changed_numbers_are_seen_and_need_no_new_machine_code():
     sources = set()
@@ -74,7 +76,7 @@ def with_a_running_mean():
 def with_a_caught_read():
     def wiring(model, x):
         try:
-            return x * x.sum().item()
+            return x * x.sum().tolist()
         except Exception:
             return x
 
@@ -95,11 +97,9 @@ def with_a_branch():
         (with_noise_in_a_closure, "the random state of generator"),
         (with_a_counter, "changes model.calls"),
         (with_a_nonlocal_counter, "changes calls"),
-        (with_a_running_mean, "changes model.mean"),
         (with_a_caught_read, "reads a tensor's value"),
         (with_a_branch, "branches another way"),
-        (lambda: Model(lambda model, x: x * model.last.bias.data), "reads a tensor's value"),
-        (lambda: Model(lambda model, x: x[:, [2, 0, 1]]), "lacks indexing by an array"),
+        (lambda: Model(lambda model, x: np.sort(x)), "lacks np.argsort"),
         (lambda: Model(lambda model, x: x * np.spacing(x)), "lacks np.spacing"),
     ],
 )
@@ -110,6 +110,18 @@ def test_falling_back(make, reason, capsys):
     assert capsys.readouterr().err == f"minigrad: training eagerly, because {history.fallback}\n"
 
 
+@pytest.mark.parametrize(
+    "make",
+    [
+        with_a_running_mean,
+        lambda: Model(lambda model, x: x * x.sum().item() * model.last.bias.data),
+        lambda: Model(lambda model, x: model.first(x)[:, [2, 0, 0]]),
+    ],
+)
+def test_state_reads_and_picks_are_followed(make):
+    assert compare(make, epochs=6).compiled
+
+
 def test_unsigned_features_are_not_compared_as_signed():
     pixels = (X * 100).astype(np.int64).astype(np.uint8)
     history = compare(lambda: Model(lambda model, x: np.maximum(x, 100) / 255), X=pixels)
@@ -117,10 +129,10 @@ def test_unsigned_features_are_not_compared_as_signed():
     assert compare(lambda: Model(lambda model, x: (x + x) / 255), X=pixels).compiled
 
 
-def test_hidden_state_that_shows_in_a_second_trace():
+def test_state_hidden_in_another_librarys_object():
     ticks = itertools.count(3)
     model = Model(lambda model, x: x / next(ticks))
-    assert "two traces" in mg.fit(model, X, Y, epochs=1, compile=True).fallback
+    assert "it uses ticks" in mg.fit(model, X, Y, epochs=1, compile=True).fallback
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -135,7 +147,7 @@ def test_an_optimizer_with_a_step_of_its_own():
                 p.grad = p.grad / 2
             super().step()
 
-    assert "step of its own" in compare(lambda: nn.LogisticRegression(3), optimizer=Halved).fallback
+    assert compare(lambda: nn.LogisticRegression(3), optimizer=Halved).compiled
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -153,7 +165,7 @@ def test_a_nan_midway_raises_the_same_error_and_keeps_the_last_good_weights(way)
     close(outcomes[0][2], outcomes[1][2], 1e-9)
 
 
-def test_the_default_compiles_long_jobs_on_minigrads_own_modules(monkeypatch):
+def test_the_default_compiles_jobs_with_enough_work(monkeypatch, capsys):
     monkeypatch.setattr(loop, "STEPS_THAT_REPAY_COMPILING", 15)
 
     def compiles(model, epochs, **options):
@@ -162,9 +174,10 @@ def test_the_default_compiles_long_jobs_on_minigrads_own_modules(monkeypatch):
 
     assert compiles(nn.LogisticRegression(3), 3)
     assert not compiles(nn.LogisticRegression(3), 2)
-    assert not compiles(nn.LogisticRegression(3), 3, loss=lambda p, y: nn.mse(p, y))
-    assert not compiles(nn.Sequential(nn.LogisticRegression(3), lambda p: p), 3)
-    assert not compiles(Model(lambda model, x: x), 3)
+    assert compiles(Model(lambda model, x: x), 3)
+    assert compiles(nn.MLP([3, 3000, 1], rng=0), 1)
+    assert not compiles(Model(lambda model, x: np.sort(x)), 3)
+    assert capsys.readouterr().err == ""
 
 
 def test_ctrl_c_leaves_a_model_that_trains_on(monkeypatch):

@@ -1,0 +1,136 @@
+"""One trace of a function: a program, and the guards under which it holds."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from minigrad.compile.backends.replay import Replay
+from minigrad.compile.guards import Run
+from minigrad.compile.inputs import Experience, Inputs, Restart
+from minigrad.compile.outputs import Outputs
+from minigrad.compile.program import Program
+from minigrad.engine.recording import RECORDING
+from minigrad.nn.module import MODES
+from minigrad.standins.refusals import CannotTrace, attempt
+
+
+@cache
+def has_numba() -> bool:
+    """Whether the `fast` extra is installed and works."""
+    try:
+        for package in ("numba", "scipy", "platformdirs"):
+            import_module(package)
+    except Exception:  # one that does not fit this NumPy or system is as good as none
+        return False
+    return True
+
+
+class Trace:
+    """`call(args, options, run)` gives the function's result, or `MISS` if the guards fail.
+
+    If the function cannot be traced there is a `refusal`, and `call` only tries the guards.
+    """
+
+    call: Callable[[Any, Any, Run], Any]
+    run: Run
+    backend: Any
+    refusal: str | None = None
+
+    def __init__(
+        self,
+        f: Callable[..., Any],
+        args: tuple[Any, ...],
+        options: dict[str, Any],
+        experience: Experience,
+        for_loops: bool,
+        name: str = "program",
+        first: tuple[Any, ...] = (),
+    ) -> None:
+        """`first` is copied before all else: an optimizer, whose parameters then lie in one array."""
+        is_strict = False
+        while True:
+            self.program = Program(name, for_loops)
+            inputs = Inputs(self.program, experience, is_strict)
+            try:
+                with attempt(), np.errstate(all="ignore"):
+                    Outputs(inputs, _run(inputs, first, f, args, options))
+            except Restart as restart:
+                first += restart.args
+                continue
+            except CannotTrace as refusal:
+                if not is_strict:
+                    self.refusal, self._inputs = str(refusal), inputs
+                if not is_strict and inputs.is_using_outside:
+                    is_strict = True
+                    continue
+                return
+            break
+        self.refusal, self._inputs = None, inputs
+        self._complete(inputs)
+
+    def give_up(self, reason: str) -> None:
+        """Keep only the guards, so that a like call need not be traced to be refused."""
+        script = self._inputs.script
+        for given in self._inputs.inputs.values():
+            script.checks[given.load] = "pass"
+        script.before, script.stores, script.result = [], [], "None"
+        self.refusal, self.call, self.run = reason, script.function(), lambda start: True
+        self.backend = None
+        del self._inputs, self.program
+
+    def _complete(self, inputs: Inputs) -> None:
+        script = inputs.script
+        read = {view.node for node in self.program.live() for view in node.args}
+        for given in inputs.inputs.values():
+            if given.node not in read:
+                script.checks[given.load] = "pass"
+        for i, stream in enumerate(map(script.constant, inputs.streams)):
+            script.before.append(f"state{i} = {stream}.state")
+            script.undo.append(f"{stream}.state = state{i}")
+        self.call = script.function()
+
+    def forget(self) -> None:
+        """Let go of the copies and their examples."""
+        del self._inputs
+
+    def prepare(self) -> None:
+        """Make `run`, as machine code if the program was traced for that."""
+        if self.program.for_loops:
+            from minigrad.compile.backends.machine import Machine
+
+            self.backend = Machine(self.program)
+        else:
+            self.backend = Replay(self.program)
+        self.run = self.backend.run
+
+
+def _run(inputs: Inputs, first: Any, f: Any, args: Any, options: dict[str, Any]) -> Any:
+    """Call a copy of `f` on copies of its arguments, after copying the things in `first`."""
+    script, c = inputs.script, inputs.script.constant
+    script.require(f"len(args) == {len(args)} and [*options] == {c([*options])}")
+    script.require(f"{c(RECORDING.get)}() is {RECORDING.get()}")
+    script.require(f"{c(MODES.get)}() == {c(dict(MODES.get()))}")
+    for thing in first:
+        inputs.path = "optimizer"
+        inputs(thing)
+    inputs.path, args = "", [*args]  # a list, since an empty tuple is not the caller's own
+    script.variables |= {id(args): "args", id(options): "options"}
+    inputs.arguments |= {id(args), id(options)}
+    inputs.titles[id(args)] = _titles(f, len(args))
+    given = [inputs.member(args, *pair) for pair in enumerate(args)]
+    return inputs(f)(*given, **{key: inputs.member(options, key, x) for key, x in options.items()})
+
+
+def _titles(f: Any, count: int) -> list[str]:
+    """What `f` calls its positional arguments."""
+    names: list[str] = []
+    with suppress(ValueError, TypeError):
+        names += inspect.signature(f).parameters
+    return [names[i] if i < len(names) else f"argument {i}" for i in range(count)]
