@@ -1,6 +1,6 @@
 """Copies of the user's code, with all that it reaches: closures, globals, classes and objects.
 
-The checker, `jit` and `vmap` run them on other kinds of array, while the originals stay as they are.
+The checker, `jit` and `vmap` run them on other kinds of array, and leave the originals alone.
 """
 
 from __future__ import annotations
@@ -116,6 +116,8 @@ class Copier:
             return self.function(thing, self._globals(thing.__globals__))
         if isinstance(thing, ModuleType) and is_users(thing.__name__):
             return _Module(self._globals(vars(thing)))
+        if kind is _Module:
+            return _Module(self._globals(*vars(thing).values()))
         if isinstance(thing, type) and is_users(thing.__module__):
             return self.kind(thing)
         if self.opens(thing):

@@ -22,6 +22,6 @@ Hooks.constant, Hooks.rewrite, Hooks.sources = constants.constant, stable.rewrit
 Tensor._gradients = passes.gradients  # type: ignore[assignment]
 
 __all__ = [
-    "copying", "elementwise_grad", "grad", "hessian", "hvp", "jacobian", "jvp", "kind_of", "logits_of",
-    "value_and_grad", "vjp",
+    "copying", "elementwise_grad", "grad", "hessian", "hvp", "jacobian", "jvp", "kind_of",
+    "logits_of", "value_and_grad", "vjp",
 ]  # fmt: skip

@@ -32,7 +32,7 @@ def _gradients(root: Node, seed: Value, floor: int) -> dict[Node, Value]:
         if node.tag and node.tag.watchers and not floor:
             return Tape(root, seed).gradients
         if isinstance(g, StandIn):
-            has_nan = g.has_nan() or has_nan  # type: ignore[attr-defined]
+            has_nan = g.has_nan() or has_nan
         elif g.size and isnan(g.item(g.argmax())):  # the quickest way to find one
             has_nan = True
     return backprop(root, seed, MaskedVJP(root, seed), floor) if has_nan else found

@@ -10,8 +10,8 @@ import numpy as np
 
 from minigrad.autodiff.transforms import positions_of
 from minigrad.check.arguments import Function, bare_name, parameter_names, private
-from minigrad.check.running import same_noise
 from minigrad.check.problem import Problem
+from minigrad.check.running import same_noise
 from minigrad.ops.declare import as_tensor
 from minigrad.trees import is_branch, leaves
 

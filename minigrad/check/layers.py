@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from minigrad.check.arguments import bare_name, parameter_names, private
-from minigrad.check.running import same_noise
 from minigrad.check.forms import upstream, weighted
 from minigrad.check.problem import Problem
+from minigrad.check.running import same_noise
 from minigrad.nn.contents import contents
 from minigrad.trees import Path, walk
 

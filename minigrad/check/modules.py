@@ -10,8 +10,8 @@ import numpy as np
 from minigrad import nn
 from minigrad.autodiff import kind_of
 from minigrad.check.arguments import Function, private
-from minigrad.copies import Copier
 from minigrad.check.problem import Problem
+from minigrad.copies import Copier
 from minigrad.engine import Tensor, no_grad
 from minigrad.nn.losses import default_loss
 from minigrad.trees import leaves, walk
@@ -55,12 +55,12 @@ def _copies(model: nn.Module, loss: Function | None, memo: dict[int, Any]) -> tu
 class _Relinker(Copier):
     """Shares the lists and dicts that lead to no model, such as a log."""
 
-    def _copied(self, thing: Any) -> Any:
+    def copied(self, thing: Any) -> Any:
         inside = (x for _, x in walk(thing, once=True))
         is_data = isinstance(thing, list | dict) and not any(
             callable(x) or id(x) in self.memo for x in inside
         )
-        return thing if is_data else super()._copied(thing)
+        return thing if is_data else super().copied(thing)
 
 
 def _default_loss(out: Tensor, y: Any) -> Tensor:

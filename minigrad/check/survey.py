@@ -9,10 +9,10 @@ import numpy as np
 
 from minigrad.check import comparison
 from minigrad.check.comparison import Comparison
-from minigrad.check.running import traced
 from minigrad.check.probes import Probes
 from minigrad.check.problem import Point, Problem
 from minigrad.check.report import Curve
+from minigrad.check.running import traced
 from minigrad.check.trace import Trace
 from minigrad.engine import Array
 from minigrad.engine.arrays import AllPairsError

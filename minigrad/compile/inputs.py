@@ -186,7 +186,7 @@ class Inputs(Sandbox):
         return self.buffers.get(key) or self.buffers.setdefault(key, Buffer(like))
 
     def input(self, v: str, slot: Any, value: Value, kind: str, name: str = "") -> Input:
-        """An input that is copied in. Its kind is "number", "array", or "value" if never written."""
+        """An input to copy in. Its kind is "number", "array", or "value" if never written."""
         script, buffer = self.script, self.buffer(slot, value)
         b, array = script.constant(buffer), script.constant(buffer.array)
         if kind != "number":
@@ -210,9 +210,8 @@ class Inputs(Sandbox):
         script = self.script
         self.is_using_outside |= not is_argument
         if self.is_strict and not is_argument:
-            script.require(
-                f"{self._fits(v, array)} and {script.constant(same_bits)}({v}, {script.constant(array.copy())})"
-            )
+            is_same = f"{script.constant(same_bits)}({v}, {script.constant(array.copy())})"
+            script.require(f"{self._fits(v, array)} and {is_same}")
             return read_only(array)
         is_large = array.nbytes > _LARGE and array.flags.c_contiguous and array.flags.aligned
         if is_large and not self.experience.varies(self.path, id(array)):
@@ -242,7 +241,8 @@ class Inputs(Sandbox):
         twin.rebind(value)
         if is_variable(node):
             g = script.variable(f"{n}.tag.grad")
-            if (grad := tensor.grad) is None:
+            grad: Value = tensor.grad
+            if grad is None:
                 script.require(f"{g} is None")
             else:
                 grad = self.input(g, (id(tensor), "grad"), grad, "array", "grad").traced
@@ -262,7 +262,7 @@ class Inputs(Sandbox):
     def _bundle(self, bundle: Bundle) -> Bundle:
         script, twin, b = self.script, copy.copy(bundle), self.script.constant(bundle)
 
-        def given(key: str, expression: str, value: Value, kind: str = "value") -> Traced:
+        def given(key: str, expression: str, value: Value, kind: str = "value") -> Value:
             return self.input(
                 script.variable(expression), (id(bundle), key), value, kind, key
             ).traced

@@ -25,7 +25,7 @@ class Jitted:
     plain: Any = None  # the function itself
 
     def __init__(self, f: Callable[..., Any], unasked: bool = False) -> None:
-        """If the user has not asked for it, only a small function that is called often is traced."""
+        """If it is `unasked`, only a small function that is called often is traced."""
         update_wrapper(self, f, updated=())
         self.plain, self._unasked = f, unasked
         self.compiled = False

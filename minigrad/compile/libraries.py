@@ -16,20 +16,18 @@ from minigrad.standins.base import example_of
 from minigrad.standins.refusals import refuse
 from minigrad.trees import walk
 
-_PURE = (
-    *("numpy", "scipy.special", "math", "builtins", "operator", "_operator", "itertools"),
-    *("functools", "_functools", "collections", "contextlib", "typing", "types"),
-    *(
-        f"minigrad.{x}"
-        for x in "engine trees ops autodiff nn optim metrics numpy compile train".split()
-    ),
-)
+_PURE = """
+    numpy scipy.special math builtins operator _operator itertools functools _functools collections
+    contextlib typing types minigrad.engine minigrad.trees minigrad.ops minigrad.autodiff
+    minigrad.nn minigrad.optim minigrad.metrics minigrad.numpy minigrad.compile minigrad.train
+"""
 # These reach outside, or could tell a stand-in or a copy from the real thing.
-_IMPURE = {
-    *"print open input exec eval breakpoint exit quit globals id hash type isscalar".split(),
-    *"load loadtxt genfromtxt fromfile fromregex memmap save savez savez_compressed".split(),
-    *"savetxt seterr set_printoptions datetime64 redirect_stdout".split(),
-}
+_IMPURE = """
+    print open input exec eval breakpoint exit quit globals id hash type isscalar redirect_stdout
+    load loadtxt genfromtxt fromfile fromregex memmap save savez savez_compressed savetxt
+    seterr set_printoptions datetime64
+"""
+_PURE_HOMES = tuple(f"{name}." for name in _PURE.split())
 _ROUTINES = (FunctionType, BuiltinFunctionType, type, type(np.sum))
 _STATELESS = (np.ufunc, np.errstate, *map(type, (np.r_, np.c_, np.s_, np.mgrid, ...)), frozenset)
 
@@ -55,20 +53,20 @@ def is_pure(thing: Any) -> bool:
     is_bound = type(thing) is BuiltinFunctionType and not isinstance(
         thing.__self__, ModuleType | None
     )
-    if not isinstance(thing, _ROUTINES) or is_bound or thing.__name__ in _IMPURE:  # type: ignore[attr-defined]
+    if not isinstance(thing, _ROUTINES) or is_bound or thing.__name__ in _IMPURE.split():
         return False
     return _is_pure_home(home) and not (home.startswith("minigrad") and _takes_a_seed(thing))
 
 
 def _is_pure_home(home: str) -> bool:
-    return home.startswith(tuple(f"{x}." for x in _PURE)) and not home.startswith("numpy.random")
+    return home.startswith(_PURE_HOMES) and not home.startswith("numpy.random")
 
 
 def _takes_a_seed(thing: Any) -> bool:
-    code = getattr(
-        inspect.unwrap(thing.__init__ if isinstance(thing, type) else thing), "__code__", None
+    function = inspect.unwrap(
+        inspect.getattr_static(thing, "__init__") if type(thing) is type else thing
     )
-    return code is not None and "rng" in code.co_varnames
+    return inspect.isfunction(function) and "rng" in function.__code__.co_varnames
 
 
 class Barred:

@@ -13,8 +13,9 @@ from minigrad.compile.program import Node, Place
 from minigrad.compile.sandbox import Change
 from minigrad.compile.tracer import Traced
 from minigrad.copies import PLAIN
-from minigrad.engine import Op, Tensor, Value
+from minigrad.engine import Tensor, Value
 from minigrad.engine.node import leaf
+from minigrad.ops.custom import Op
 from minigrad.ops.declare import holding
 from minigrad.ops.views import shares_memory
 from minigrad.standins.refusals import refuse
@@ -29,7 +30,7 @@ _BELOW = [leaf(np.float64(0), True)]
 
 
 def spent(value: Value) -> Tensor:
-    """A loss that a step has used. Like the real one it is tracked, so no gradient is lost unseen."""
+    """A step's loss. Like the real one it is tracked, so that no gradient is lost unseen."""
     return Tensor.of(recorded(_SPENT, _BELOW, value))
 
 
@@ -73,7 +74,7 @@ class Outputs:
         else:
             copied = (
                 f"{array}.copy()"
-                if buffer.array.ndim or slot and slot[1] == "grad"
+                if buffer.array.ndim or (slot and slot[1] == "grad")
                 else f"{array}[()]"
             )
         if not slot:

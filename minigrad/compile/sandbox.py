@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minigrad import nn, optim
-from minigrad.compile.libraries import Barred, is_pure, stand_ins
+from minigrad.compile.libraries import Barred, home_of, is_pure, stand_ins
 from minigrad.copies import Copier, Globals, is_users_function
 from minigrad.engine import Node, Op, Tensor, Value
 from minigrad.engine.arrays import StandIn
@@ -20,6 +20,7 @@ from minigrad.ops.declare import read_only
 from minigrad.standins.refusals import refuse
 
 ABSENT = object()
+_OUR_HOMES = (__name__, Barred.__module__)
 _MOST_MEMBERS = 20_000
 
 
@@ -76,6 +77,8 @@ class Sandbox(Copier):
         """Something that cannot be copied whole is barred."""
         kind = type(thing)
         self.paths[id(thing)] = "" if isinstance(thing, Transparent) else self.path
+        if kind is Barred or (kind is FunctionType and home_of(thing) in _OUR_HOMES):
+            return thing  # this is a sandbox within a sandbox
         if isinstance(thing, StandIn):
             return read_only(thing)
         if isinstance(thing, Tensor):
@@ -128,7 +131,9 @@ class Sandbox(Copier):
 
     def foreign(self, thing: Any) -> Any:
         """Only what computes gets through."""
-        if thing is np.zeros or thing is np.empty:
+        if type(thing) is _Library:
+            return _Library(self, thing)
+        if thing is np.zeros or thing is np.empty or getattr(thing, "__name__", "") == "_zeros":
             return self._zeros
         if isinstance(thing, Op) or id(thing) in stand_ins():
             return stand_ins().get(id(thing), thing)
@@ -156,7 +161,7 @@ class Sandbox(Copier):
             fetch(twin, name)
             return object.__getattribute__(twin, name)
 
-        kind.__getattribute__ = read  # type: ignore[method-assign]
+        kind.__getattribute__ = read  # type: ignore[assignment]
         return None
 
     def _fetch(self, twin: Any, name: str) -> None:
@@ -183,7 +188,7 @@ class Sandbox(Copier):
         for holder in {id(x): x for x in self.originals}.values():
             twin, given = self.memo[id(holder)], self._given.get(id(holder), {})
             if isinstance(twin, CellType):
-                now = {key: twin.cell_contents for key in given}
+                now = dict.fromkeys(given, twin.cell_contents)
             elif isinstance(twin, Globals):
                 now = {key: x for key, x in twin.items() if not key.startswith("__")}
             elif isinstance(twin, dict):
@@ -205,7 +210,7 @@ class Sandbox(Copier):
 class _Library:
     """A module, of which each name goes through the sandbox."""
 
-    def __init__(self, sandbox: Sandbox, module: ModuleType) -> None:
+    def __init__(self, sandbox: Sandbox, module: Any) -> None:
         vars(self)["_parts"] = sandbox, module
 
     def __getattr__(self, name: str) -> Any:

@@ -53,7 +53,7 @@ class Trace:
         name: str = "program",
         first: tuple[Any, ...] = (),
     ) -> None:
-        """`first` is copied before all else: an optimizer, whose parameters then lie in one array."""
+        """`first` is copied first: an optimizer, whose parameters then lie in one array."""
         is_strict = False
         while True:
             self.program = Program(name, for_loops)

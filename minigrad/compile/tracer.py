@@ -53,7 +53,7 @@ class Traced(Stand):
         return View(self.contents.node, *self.layout)
 
     @property
-    def example(self) -> Array:  # type: ignore[override]
+    def example(self) -> Array:
         """The numbers that it has on the traced call."""
         return View(self.contents.node, *self.layout).of(self.contents.example)
 
@@ -205,7 +205,7 @@ class Traced(Stand):
         contents, value = self.contents, self.traced(value, self.dtype)
         target = View(contents.node, *self.layout)
         if value.contents is contents and value.layout == self.layout:
-            return  # as after `x[i] += v`
+            return None  # as after `x[i] += v`
         value = value.frozen() if value.contents is contents else value
         if not contents.is_private and target.is_dense() and value.layout == self.layout:
             value = value.frozen()
@@ -286,18 +286,20 @@ class Traced(Stand):
                 value.named(name)
         return chain_rule(node, g)
 
+    def _broadcast(self, x: Traced, shape: Any) -> Traced:
+        return x._viewed(lambda a: np.broadcast_to(a, shape), is_writable=False)
+
+    def _windows(self, x: Traced, window_shape: Any, axis: Any = None) -> Traced:
+        return x._viewed(lambda a: sliding_window_view(a, window_shape, axis), is_writable=False)
+
     PRIMITIVES: ClassVar = {
         np.matmul: product,
         np.concatenate: _concatenate,
-        np.empty_like: _empty,
         np.reshape: lambda self, x, shape: x._viewed(lambda a: a.reshape(shape)),
         np.transpose: lambda self, x, axes=None: x._viewed(lambda a: a.transpose(axes)),
-        np.broadcast_to: lambda self, x, shape: x._viewed(
-            lambda a: np.broadcast_to(a, shape), False
-        ),
-        sliding_window_view: lambda self, x, *args, **options: x._viewed(
-            lambda a: sliding_window_view(a, *args, **options), False
-        ),
+        np.broadcast_to: _broadcast,
+        sliding_window_view: _windows,
+        np.empty_like: _empty,
     }
 
 

@@ -47,8 +47,8 @@ def _with_gaps(tree: Tree, axes: Tree, found: list[Value]) -> Tree:
     if axes is None:
         return tree
     if isinstance(axes, int | np.integer):
-        for x in leaves(tree):
-            x = x if isinstance(x, Tensor | StandIn) else np.asarray(x)
+        for leaf in leaves(tree):
+            x: Value = leaf if isinstance(leaf, Tensor | StandIn) else np.asarray(leaf)
             if not -x.ndim <= axes < x.ndim:
                 raise ValueError(
                     f"vmap cannot map axis {axes} of shape {x.shape}: "

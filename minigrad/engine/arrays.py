@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextvars import copy_context
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -18,7 +18,9 @@ class StandIn:
 
     level: int  # of two, the one with the higher level handles their meeting
     weak = False  # whether it stands for a Python number, which promotes nothing
-    example: Array
+    if TYPE_CHECKING:  # it has an array's attributes, and an `example`
+
+        def __getattr__(self, name: str) -> Any: ...
 
 
 def copy_in(data: object, dtype: Any = None) -> Value:
@@ -26,7 +28,7 @@ def copy_in(data: object, dtype: Any = None) -> Value:
     if type(data) is np.ndarray and dtype is None and data.ndim and data.dtype.kind == "f":
         return data.copy()
     if isinstance(data, StandIn):
-        return data.astype(dtype or data.dtype, copy=False).frozen()  # type: ignore[attr-defined]
+        return data.astype(dtype or data.dtype, copy=False).frozen()
     if isinstance(data, np.ndarray) and hasattr(data, "mask"):
         raise TypeError("a masked array would lose its mask: pass a.filled(0), and use np.where")
     if isinstance(data, np.matrix):

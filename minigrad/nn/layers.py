@@ -39,10 +39,10 @@ def misfit(layer: Module, wanted: str, x: Value, advice: str = "") -> ValueError
 
 def first_outside(values: Value, low: float, high: float) -> Value:
     """The first of `values` that does not lie from `low` to `high`, or None."""
-    if type(values) is np.ndarray and values.size:
-        # argmin takes a fifth of min's time on a batch, and finds NaN
-        if values.item(values.argmin()) >= low and values.item(values.argmax()) <= high:
-            return None
+    # argmin takes a fifth of min's time on a batch, and finds NaN
+    is_array = type(values) is np.ndarray and values.size
+    if is_array and values.item(values.argmin()) >= low and values.item(values.argmax()) <= high:
+        return None
     is_inside = (values >= low) & (values <= high)
     return None if np.all(is_inside) else np.extract(~is_inside, values)[0]
 

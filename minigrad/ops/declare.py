@@ -83,7 +83,7 @@ def read_only(value: Value) -> Value:
         value = value.view()
         value.flags.writeable = False
     elif isinstance(value, StandIn) and not value.weak:
-        return np.broadcast_to(value, value.example.shape)  # type: ignore[call-overload]
+        return np.broadcast_to(value, value.example.shape)
     return value
 
 

@@ -97,7 +97,7 @@ class Pieces(Deferred):
 def _pick(x: Value, index: tuple[Any, ...]) -> Value:
     for part in index:
         if isinstance(part, StandIn):  # an array would not hand its indexing over
-            return part.picked(x, index)  # type: ignore[attr-defined]
+            return part.picked(x, index)
     return x[index]
 
 
@@ -132,7 +132,7 @@ def _own(part: Any) -> Any:
     if isinstance(part, Tensor):
         return part.node.value
     if isinstance(part, StandIn):
-        return part.frozen()  # type: ignore[attr-defined]
+        return part.frozen()
     array = np.array(part)
     return array if array.size or array.dtype == bool else array.astype(np.intp)
 

@@ -8,8 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from minigrad.engine import Op, Tensor, Value
 from minigrad.ops.declare import along, as_tensor, implements, integers, values_of
-from minigrad.ops.joining import arranged
 from minigrad.ops.indexing import Pieces, owned_index, pick, scatter
+from minigrad.ops.joining import arranged
 from minigrad.ops.views import viewed
 
 # By index

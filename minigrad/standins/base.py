@@ -150,7 +150,7 @@ class Stand(StandIn):
         return partial(function, self)
 
     def __len__(self) -> int:
-        return self.shape[0]
+        return self.shape[0]  # type: ignore[no-any-return]
 
     def __iter__(self) -> Any:
         return map(self.__getitem__, range(len(self)))
@@ -189,7 +189,7 @@ class Stand(StandIn):
 
     def transpose(self, *axes: Any) -> Value:
         """As for an array."""
-        return np.transpose(self, axes[0] if len(axes) == 1 else axes or None)  # type: ignore[call-overload]
+        return np.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
     def flatten(self) -> Value:
         """As for an array."""

@@ -26,7 +26,7 @@ class Batched(Stand):
         self.shape, self.ndim, self.size = rows.shape[1:], rows.ndim - 1, rows.size // len(rows)
 
     @property
-    def example(self) -> Array:  # type: ignore[override]
+    def example(self) -> Array:
         """The first row."""
         return example_of(self.rows)[0, ...]  # type: ignore[no-any-return]
 

@@ -73,7 +73,7 @@ for _ufunc, *_functions in (
     (np.logical_and, np.all),
     (np.logical_or, np.any),
 ):
-    COMPOSED[_ufunc.reduce] = partial(_reduce, _ufunc)  # type: ignore[attr-defined]
+    COMPOSED[_ufunc.reduce] = partial(_reduce, _ufunc)
     _spells(*_functions)(
         lambda x, axis=None, *rest, ufunc=_ufunc, **kw: _reduce(ufunc, x, axis, *rest, **kw)
     )
@@ -303,10 +303,10 @@ def _add_at(x: Value, index: Any, values: Value) -> None:
 @_spells("assign")
 def _assign(x: Value, index: tuple[Any, ...], values: Value) -> None:
     mask = index[0]
-    if len(index) == 1 and getattr(mask, "dtype", None) is np.dtype(bool) and not np.ndim(values):
-        if mask.shape == x.shape[: mask.ndim]:
-            mask = mask.reshape(mask.shape + (1,) * (x.ndim - mask.ndim))
-            return x.overwrite(np.where(mask, values, x))  # type: ignore[no-any-return]
+    is_mask = len(index) == 1 and getattr(mask, "dtype", None) is np.dtype(bool)
+    if is_mask and not np.ndim(values) and mask.shape == x.shape[: mask.ndim]:
+        mask = mask.reshape(mask.shape + (1,) * (x.ndim - mask.ndim))
+        return x.overwrite(np.where(mask, values, x))  # type: ignore[no-any-return]
     rows = _rows(x, index)
     if not ((hits := _spread(rows, 1)) <= 1).all():
         raise refuse("the compiler lacks writing twice to one element")

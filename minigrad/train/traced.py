@@ -17,7 +17,6 @@ from minigrad.compile.trace import Trace
 from minigrad.engine import Array, Value
 from minigrad.standins.refusals import CannotTrace
 from minigrad.train.objective import Objective
-from minigrad.train.rows import Rows
 from minigrad.train.training import Training, learn
 
 _WORK_AT_ONCE = 2**15  # small steps: about a tenth of a second, for the progress bar and Ctrl-C

@@ -51,7 +51,7 @@ FOLLOWED = """
 def test_gathers_windows_and_stacked_products_as_machine_code(numba, monkeypatch):
     monkeypatch.undo()
     calls = [call.strip() for call in FOLLOWED.replace("\n", ";").split(";") if call.strip()]
-    f, _, gradient, *both = variants(", ".join(calls))
+    f, _, gradient, *both = variants(f"({', '.join(calls)})")
     compiled = mg.jit(lambda *args: (f(*args), gradient(*args)))
     for args in both:
         same(compiled(*args), (f(*args), gradient(*args)))

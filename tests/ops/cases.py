@@ -150,6 +150,8 @@ def einsum(draw, rng):
     lengths = {letter: draw(SIDE) for letter in "ijkl"}
     terms = draw(st.lists(st.text("ijkl", max_size=3), min_size=1, max_size=3))
     result = [c for c in draw(st.permutations(sorted(set("".join(terms))))) if draw(st.booleans())]
+    if len(terms) == 1 and set(result) == set(terms[0]):  # that would be a view, and no sum
+        terms.append("")
     subscripts = ",".join(f"...{term}" for term in terms) + "->..." + "".join(result)
     stacks = st.sampled_from([(), (1,), (2,)])
     operands = [rng.normal(size=(*draw(stacks), *map(lengths.get, term))) for term in terms]

@@ -60,7 +60,7 @@ cliff = mg.Op(
     "cliff", lambda x, at: x, lambda g, out, x, at: g * np.where(at, np.inf, 1), elementwise=True
 )
 # These do use elements that happen to have no effect, so there 0 × ∞ stays NaN.
-IDLE_BUT_USED = ("linalg.", "cross", "cumprod(w *", "cumsum(p)", "convolve", "divmod")
+IDLE_BUT_USED = ("linalg.", "cross", "cumprod(w *", "cumsum(p)", "convolve", "corrcoef", "divmod")
 
 
 @pytest.mark.parametrize("call", [c for c in CALLS if not any(s in c for s in IDLE_BUT_USED)])

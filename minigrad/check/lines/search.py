@@ -16,7 +16,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minigrad.autodiff.tape import total
-from minigrad.check.running import traced
 from minigrad.check.diagnosis.evidence import batch_size
 from minigrad.check.lines.edits import Editor
 from minigrad.check.lines.source import Edit
@@ -24,6 +23,7 @@ from minigrad.check.lines.suspects import Known, Suspect, is_same, suspects_in
 from minigrad.check.lines.trials import Trials
 from minigrad.check.lines.watching import Stopped, until
 from minigrad.check.problem import Problem
+from minigrad.check.running import traced
 from minigrad.check.survey import Survey
 
 _FOR_THE_LOSS = 0.3  # seconds, once the gradient's side has a fix

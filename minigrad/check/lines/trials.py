@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from minigrad.check.comparison import by_differences
-from minigrad.check.running import traced
 from minigrad.check.lines.source import Edit, Source, Statement
 from minigrad.check.lines.suspects import Suspect, is_same
 from minigrad.check.lines.watching import FAILURES, Sealer, Stopped, Watcher, sealed
 from minigrad.check.probes import sample
 from minigrad.check.problem import Problem
+from minigrad.check.running import traced
 from minigrad.check.survey import Survey
 from minigrad.engine import Array
 

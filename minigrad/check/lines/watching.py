@@ -13,8 +13,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from minigrad.copies import Copier
 from minigrad.check.problem import Problem
+from minigrad.copies import Copier
 
 _HARMLESS = {
     *("numpy", "scipy", "math", "minigrad", "copy", "itertools", "functools", "operator"),
@@ -149,6 +149,6 @@ class _Freezer(Copier):
         twin.flags.writeable = False
         return twin
 
-    def _copied(self, thing: Any) -> Any:
+    def copied(self, thing: Any) -> Any:
         is_code = isinstance(thing, type | _Barred) or hasattr(type(thing), "__get__")
-        return thing if is_code else super()._copied(thing)
+        return thing if is_code else super().copied(thing)

@@ -146,7 +146,7 @@ def _postpone(
         is_cheap = node.op in (*_MASKS, "add", "subtract", "multiply", "negative")
         is_few = sum(x.size == node.size for x in given) <= 1
         is_whole = all(view.is_whole() for _, view in readers[node])
-        if is_free and is_cheap and is_few and is_whole and given.isdisjoint(overwritten):
-            if _fit(cuts := _cuts(node), stages[place].cuts):
-                stage_of[node] = place
-                stages[place].cuts |= cuts
+        can_move = is_whole and given.isdisjoint(overwritten)
+        if is_free and is_cheap and is_few and can_move and _fit(_cuts(node), stages[place].cuts):
+            stage_of[node] = place
+            stages[place].cuts |= _cuts(node)

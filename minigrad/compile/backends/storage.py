@@ -24,7 +24,7 @@ def allocate(shape: Any, dtype: Any) -> Array:
     period = 4096 if size >= 4096 else CACHE_LINE
     spare = np.zeros(size + period, np.uint8)
     start = (next(_allocations) * 5 * CACHE_LINE - spare.ctypes.data) % period
-    return spare[start : start + size].view(dtype).reshape(shape)
+    return spare[start : start + size].view(dtype).reshape(shape)  # type: ignore[no-any-return]
 
 
 def address_table(*items: Any) -> Array:

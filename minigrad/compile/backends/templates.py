@@ -75,7 +75,7 @@ STARTS = {
 _ON_ANY = "equal not_equal less less_equal greater greater_equal add multiply where"
 _ON_KIND = {
     "b": f"{_ON_ANY} logical_and logical_or logical_xor logical_not bitwise_and bitwise_or invert",
-    "i": f"{_ON_ANY} subtract negative maximum minimum absolute isnan floor_divide remainder square",
+    "i": f"{_ON_ANY} subtract negative maximum minimum absolute isnan floor_divide remainder",
     "u": _ON_ANY,
 }
 

@@ -21,7 +21,7 @@ def _windows(x: Array, axis: int, size: int, step: int) -> Array:
     """A view of a contiguous `x` in which `axis` is two: which window, and where in it."""
     if not is_plain(x):
         windows = np.moveaxis(sliding_window_view(x, size, axis), -1, axis + 1)
-        return windows[along(axis, slice(None, None, step))]
+        return windows[along(axis, slice(None, None, step))]  # type: ignore[no-any-return]
     count, stride = (x.shape[axis] - size) // step + 1, x.strides[axis]
     shape = (*x.shape[:axis], count, size, *x.shape[axis + 1 :])
     strides = (*x.strides[:axis], stride * step, *x.strides[axis:])
@@ -79,7 +79,7 @@ def _input_gradient(g: Array, weight: Array, shape: Any, stride: Pair, padding: 
     for j in range(kw):
         pixels = total[:, :, j :: stride[1]][:, :, :columns]
         pixels += strips[:, :, j]
-    return total[:, :, left : left + width].transpose(3, 1, 0, 2)
+    return total[:, :, left : left + width].transpose(3, 1, 0, 2)  # type: ignore[no-any-return]
 
 
 def _for_input(g: Value, weight: Value, x: Value, stride: Pair, padding: Pair, **_: Any) -> Value:
