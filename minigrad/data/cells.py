@@ -1,6 +1,5 @@
 """What one cell says: nothing, a number in either convention, or a word however it is typed."""
 
-import math
 import re
 import unicodedata
 from typing import Literal, TypeAlias
@@ -12,7 +11,6 @@ MISSING = frozenset({"", "na", "n/a", "nan", "null", "#n/a", "<na>"})
 # Among words these are values: "None" is a fine diagnosis, and "-" a fine test result.
 MISSING_AMONG_NUMBERS = MISSING | {"none", "?", "-", "--", "–", "—", "."}
 CURRENCIES = "$€£¥₹"
-TRUTHS = {"false": 0.0, "true": 1.0}
 
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\ufeff"))
 _NUMBER = {
@@ -75,12 +73,6 @@ def as_number(cell: Cell) -> float | None:
 def is_number(cell: Cell) -> bool:
     """Whether the cell is a number in either convention."""
     return as_number(cell) is not None
-
-
-def identity(cell: Cell) -> tuple[float, str]:
-    """What 1 and "01", or "Yes" and "YES", have in common. By it, numbers sort before words."""
-    value = as_number(cell)
-    return (math.inf, key(cell)) if value is None else (value, unit(cell))
 
 
 def quote(cell: object) -> str:

@@ -1,7 +1,6 @@
 """Columns: giving each its type and name, and finding one by a name typed another way."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from numbers import Real
@@ -15,7 +14,6 @@ from minigrad.data.cells import (
     MISSING_AMONG_NUMBERS,
     Cell,
     Mark,
-    identity,
     key,
     listing,
     number,
@@ -138,21 +136,3 @@ class Names:
 
 def _name_key(name: str) -> str:
     return re.sub(r"[\s_]|(?<=\w)-(?=\w)|^# ", "", key(name))
-
-
-def spellings(column: pd.Series) -> tuple[np.ndarray, list[str], list[str]]:
-    """Each cell's place among the column's values (−1 if empty), those values, and any notes.
-
-    Numbers come first, then words in order. Cells that differ only in how they are typed are one
-    value, under their commonest spelling.
-    """
-    codes, distinct = pd.factorize(column)
-    groups: dict[tuple[float, str], Counter[str]] = {}
-    ranks = list(map(identity, distinct))
-    for cell, rank, count in zip(distinct, ranks, np.bincount(codes + 1)[1:], strict=True):
-        groups.setdefault(rank, Counter())[spell(cell)] += count
-    places = {rank: place for place, rank in enumerate(sorted(groups))}
-    forms = [[text for text, _ in groups[rank].most_common()] for rank in places]
-    merged = [listing(texts) for texts in forms if len(texts) > 1]
-    notes = [f"In {quote(column.name)}, {texts} count as one value." for texts in merged[:3]]
-    return np.array([*map(places.get, ranks), -1], np.int32)[codes], [f[0] for f in forms], notes

@@ -14,9 +14,9 @@ from minigrad import saving
 from minigrad.data import read_table
 from minigrad.data.cells import listing
 from minigrad.data.columns import Names, position_name, tidy
-from minigrad.data.encoding import Encoder
 from minigrad.engine import Array
 from minigrad.nn.prediction import likeliest
+from minigrad.tabular.encoding import Encoder
 from minigrad.tabular.recipe import Network, build_network, class_probabilities
 
 Table: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"

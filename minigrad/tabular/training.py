@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from minigrad.data import screening, stratified_split
+from minigrad.data import stratified_split
 from minigrad.data.cells import count_of, listing, quote
 from minigrad.data.columns import Names
-from minigrad.data.encoding import Encoder
-from minigrad.data.labels import class_labels
 from minigrad.files import write_atomically
 from minigrad.nn.layers import Seed
+from minigrad.tabular import screening
+from minigrad.tabular.encoding import Encoder
+from minigrad.tabular.labels import class_labels
 from minigrad.tabular.model import MODEL_FILE, Table, TableModel, as_table, require_threshold
 from minigrad.tabular.recipe import Recipe, build_network
 from minigrad.tabular.scoring import Evaluation, evaluate

@@ -9,7 +9,6 @@ import pandas as pd
 from minigrad.data.cells import (
     CURRENCIES,
     MISSING_AMONG_NUMBERS,
-    TRUTHS,
     Cell,
     count_of,
     key,
@@ -17,6 +16,7 @@ from minigrad.data.cells import (
     quote,
 )
 from minigrad.engine import Array
+from minigrad.tabular.categories import TRUTHS
 
 _FEW = 20  # more different values than this are measurements, rather than codes
 _GLANCE = 1000  # rows that show whether a column is worth a closer look

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from minigrad.data import limits, screening
-from minigrad.data.cells import TRUTHS, count_of, identity, listing, quote
-from minigrad.data.columns import spellings
+from minigrad.data import limits
+from minigrad.data.cells import count_of, listing, quote
 from minigrad.data.terms import polynomial, polynomial_terms
 from minigrad.engine import Array
+from minigrad.tabular import screening
+from minigrad.tabular.categories import TRUTHS, identity, spellings
 
 _BLOCK = 200_000  # cells encoded at a time, so that they stay in the processor's cache
 

@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
-from minigrad.data import encoding, polynomial
+from minigrad.data import polynomial
 from minigrad.data.columns import tidy
-from minigrad.data.encoding import Encoder
+from minigrad.tabular import encoding
+from minigrad.tabular.encoding import Encoder
 from tests.helpers import close
 
 

@@ -3,10 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from minigrad.data import limits, screening
-from minigrad.data.cells import identity, listing, quote, spell
-from minigrad.data.columns import spellings, typed
+from minigrad.data import limits
+from minigrad.data.cells import listing, quote, spell
+from minigrad.data.columns import typed
 from minigrad.engine import Array
+from minigrad.tabular import screening
+from minigrad.tabular.categories import identity, spellings
 
 
 def class_labels(
