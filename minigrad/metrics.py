@@ -7,6 +7,7 @@ are those of the positive one; with more, they are the unweighted mean over the 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from numbers import Real
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -84,14 +85,22 @@ def _labels(given: Any, name: str) -> Array:
             f"{name} must hold class labels, and holds fractions: "
             "turn probabilities into labels with model.predict(X) or p >= 0.5"
         )
-    return values.astype(np.int64) if values.dtype.kind in "fb" else values
+    if values.dtype.kind in "fuO" and _is_numbers(values) and np.abs(values).max() >= 2**53:
+        # Python's ints keep apart what a float would merge, or an int64 could not hold.
+        exact = values if isinstance(given, Tensor) else np.asarray(given, object).ravel()
+        return np.array(list(map(int, exact)), object)
+    return values.astype(np.int64) if values.dtype.kind in "fbu" else values
+
+
+def _is_numbers(values: Array) -> bool:
+    return isinstance(values[0], Real | np.bool_)
 
 
 def _pair(y_true: Any, y_pred: Any) -> tuple[Array, Array]:
     true, predicted = _labels(y_true, "y_true"), _labels(y_pred, "y_pred")
     if len(true) != len(predicted):
         raise ValueError(f"y_true has {len(true)} rows and y_pred has {len(predicted)}")
-    if (true.dtype.kind in "iu") != (predicted.dtype.kind in "iu"):
+    if _is_numbers(true) != _is_numbers(predicted):
         raise ValueError("one of y_true and y_pred holds numbers and the other text")
     return true, predicted
 

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -30,7 +31,7 @@ Sheet = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet 
 
 
 def _columns(help: str) -> Any:
-    return Option(metavar="COLUMN", help=f"{help} May be repeated.")
+    return Option(metavar="COLUMN", help=f"{help} Takes several, as A,B.")
 
 
 def register(app: typer.Typer) -> None:
@@ -42,17 +43,32 @@ def register(app: typer.Typer) -> None:
 def train(
     file: File,
     target: Annotated[str, Option(metavar="COLUMN", help="The column to predict.")],
-    model: Annotated[str, Option(metavar="logistic|mlp", help="The kind of model.")] = "logistic",
+    task: Annotated[
+        str | None, Option(metavar="classify|regress", help="By default, to suit the target.")
+    ] = None,
+    model: Annotated[
+        str | None, Option(metavar="logistic|linear|mlp", help="By default, one of the first two.")
+    ] = None,
     hidden: Annotated[
         str | None, Option(metavar="SIZES", help="An MLP's layers, such as 32,16.  [default: 128]")
     ] = None,
-    optimizer: Annotated[str, Option(metavar="NAME", help="adam, adamw, rmsprop or sgd.")] = "adam",
+    optimizer: Annotated[
+        str | None, Option(metavar="NAME", help="adam (the default), adamw, rmsprop or sgd.")
+    ] = None,
     lr: Annotated[
         float | None, Option("--lr", "--learning-rate", help="A fixed rate. By default it falls.")
     ] = None,
     epochs: Annotated[int | None, Option(help="By default, enough to converge.")] = None,
     batch_size: Annotated[int | None, Option(help="By default, to suit the rows.")] = None,
-    l2: Annotated[float, Option(help="λ in the penalty λ/(2m)·Σw².")] = 1.0,
+    l2: Annotated[
+        float | None, Option(help="λ in λ/(2m)·Σw².  [default: 1; for an MLP regression, 3]")
+    ] = None,
+    patience: Annotated[
+        int | None, Option(help="Stop after so many epochs with no better validation loss.")
+    ] = None,
+    class_weight: Annotated[
+        str | None, Option(metavar="WEIGHTS", help="balanced, or such as yes=5,no=1.")
+    ] = None,
     degree: Annotated[int, Option(help="Add polynomial terms up to this degree.")] = 1,
     threshold: Threshold = None,
     positive: Annotated[
@@ -72,32 +88,40 @@ def train(
     ] = Path("minigrad-model"),
     as_json: Annotated[bool, Option("--json", help="Print the scores as JSON.")] = False,
 ) -> None:
-    """Train a classifier on a table, and write model.safetensors and report.html."""
+    """Train a model on a table, and write model.safetensors and report.html."""
     from minigrad import tabular
+    from minigrad.tabular.screening import UnusableColumns
 
-    run = tabular.train(
-        file,
-        target,
-        model=model.lower(),
-        hidden=None if hidden is None else _sizes(hidden),
-        optimizer=optimizer.lower(),
-        lr=lr,
-        epochs=epochs,
-        batch_size=batch_size,
-        l2=l2,
-        degree=degree,
-        threshold=threshold,
-        positive=positive,
-        test_size=test_size,
-        drop=drop or (),
-        categorical=categorical or (),
-        numeric=numeric or (),
-        rng=seed,
-        header=header,
-        decimal=decimal,
-        encoding=encoding,
-        sheet=sheet,
-    )
+    try:
+        run = tabular.train(
+            file,
+            target,
+            task=task and task.lower(),
+            model=model and model.lower(),
+            hidden=None if hidden is None else _sizes(hidden),
+            optimizer=optimizer and optimizer.lower(),
+            lr=lr,
+            epochs=epochs,
+            batch_size=batch_size,
+            l2=l2,
+            patience=patience,
+            class_weight=None if class_weight is None else _weights(class_weight),
+            degree=degree,
+            threshold=threshold,
+            positive=positive,
+            test_size=test_size,
+            drop=drop or (),
+            categorical=categorical or (),
+            numeric=numeric or (),
+            rng=seed,
+            header=header,
+            decimal=decimal,
+            encoding=encoding,
+            sheet=sheet,
+        )
+    except UnusableColumns as error:
+        command = shlex.join(["minigrad", *sys.argv[1:], *error.options])
+        raise ValueError(f"{error.findings}. To go on as it is, run: {command}") from None
     model_path, report_path = run.save(out)
     if as_json:
         _tell(run.notes)
@@ -110,26 +134,33 @@ def predict(
     model: Annotated[Path, Argument(metavar="MODEL", help="From minigrad train, or its folder.")],
     file: File,
     threshold: Threshold = None,
+    id: Annotated[
+        str | None, Option(metavar="COLUMN", help="A column to copy to the output.")
+    ] = None,
     header: Header = None,
     decimal: Decimal = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
 ) -> None:
-    """Print a prediction and a probability for each row of a table, as CSV."""
+    """Print a prediction for each row of a table, with a class's probability, as CSV."""
     from minigrad import tabular
 
     reading = {"header": header, "decimal": decimal, "encoding": encoding, "sheet": sheet}
-    predictions = tabular.predict(model, file, threshold=threshold, **reading)
+    predictions = tabular.predict(model, file, threshold=threshold, id=id, **reading)
     _tell(predictions.attrs["notes"])
     _print_csv(predictions)
 
 
 def _print_csv(predictions: "pd.DataFrame") -> None:
-    safe = {label: spreadsheet_text(label) for label in predictions["prediction"].unique()}
-    labels = map(safe.get, predictions["prediction"].tolist())
+    columns = []
+    for _, column in predictions.items():
+        if column.dtype.kind != "f":
+            column = column.fillna("")
+            column = column.map({text: spreadsheet_text(text) for text in column.unique()})
+        columns.append(column.tolist())
     writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-    writer.writerow(predictions.columns)
-    writer.writerows(zip(labels, predictions["probability"].tolist(), strict=True))
+    writer.writerow(map(spreadsheet_text, predictions))
+    writer.writerows(zip(*columns, strict=True))
     sys.stdout.write(text.getvalue())  # at once: a terminal is flushed at each write
 
 
@@ -137,6 +168,15 @@ def _sizes(text: str) -> list[int]:
     if not re.fullmatch(r"\d+([, ]+\d+)*", text):
         raise ValueError(f"--hidden takes layer sizes, such as 64 or 32,16, not {text!r}")
     return [int(size) for size in re.findall(r"\d+", text)]
+
+
+def _weights(text: str) -> str | dict[str, float]:
+    if text.lower() == "balanced":
+        return "balanced"
+    pair = r"(.+?)= *(\d+\.?\d*|\.\d+)(?:,|$)"
+    if re.sub(pair, "", text) or not text:
+        raise ValueError(f"--class-weight takes balanced, or such as yes=5,no=1, not {text!r}")
+    return {label: float(weight) for label, weight in re.findall(pair, text)}
 
 
 def _tell(notes: list[str]) -> None:

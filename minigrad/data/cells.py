@@ -2,15 +2,17 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
-Cell: TypeAlias = float | str
+Cell: TypeAlias = float | str  # a whole number past EXACT is an int
 Mark: TypeAlias = Literal[".", ","]
 
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "#n/a", "<na>"})
 # Among words these are values: "None" is a fine diagnosis, and "-" a fine test result.
 MISSING_AMONG_NUMBERS = MISSING | {"none", "?", "-", "--", "–", "—", "."}
 CURRENCIES = "$€£¥₹"
+EXACT = 2**53  # from here up, two whole numbers may be one float
 
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\ufeff"))
 _NUMBER = {
@@ -21,7 +23,8 @@ _NUMBER = {
     )
     for mark, group in (".,", ",.")
 }
-_PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_PLAIN = re.compile(r"-?[0-9]{1,15}(\.[0-9]+)?")
+_WHOLE = re.compile(r"[-+]?[0-9]{1,99}")
 _UNIT = re.compile(f"[{CURRENCIES}%]")
 _UNIT_AT_AN_END = re.compile(rf"^([-+(]?)[{CURRENCIES}] ?| ?[{CURRENCIES}%](?=\)?$)")
 _TYPED = str.maketrans("−－０１２３４５６７８９．，", "--0123456789.,")
@@ -29,10 +32,11 @@ _AS_PYTHON = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".",
 
 
 def spell(cell: object) -> str:
-    """A cell as text, with single spaces and nothing invisible. 3.0 is "3"."""
+    """A cell as text: single spaces, nothing invisible, no single quotes round it. 3.0 is "3"."""
     if isinstance(cell, float):
         return str(cell).removesuffix(".0")
-    return " ".join(unicodedata.normalize("NFC", str(cell)).translate(_INVISIBLE).split())
+    text = " ".join(unicodedata.normalize("NFC", str(cell)).translate(_INVISIBLE).split())
+    return text[1:-1].strip() if text[:1] == "'" and text.find("'", 1) == len(text) - 1 else text
 
 
 def key(cell: object) -> str:
@@ -54,6 +58,8 @@ def number(text: str, mark: Mark) -> float | None:
     """
     if mark == "." and _PLAIN.fullmatch(text):
         return float(text)  # most cells take this short cut
+    if _WHOLE.fullmatch(text) and abs(whole := int(text)) >= EXACT:
+        return whole
     text = text if text.isascii() else text.translate(_TYPED)
     if sign := unit(text):
         text = re.sub(r"^\((.+)\)$", r"-\1", _UNIT_AT_AN_END.sub(r"\1", text, count=1))
@@ -64,7 +70,7 @@ def number(text: str, mark: Mark) -> float | None:
 
 def as_number(cell: Cell) -> float | None:
     """The cell's number in whichever convention fits, or None for a word."""
-    if isinstance(cell, float):
+    if not isinstance(cell, str):
         return cell
     value = number(cell, ".")
     return number(cell, ",") if value is None else value
@@ -81,7 +87,7 @@ def quote(cell: object) -> str:
     return repr(text if len(text) <= 60 else text[:59] + "…")
 
 
-def listing(cells: list[str], most: int = 12) -> str:
+def listing(cells: Sequence[object], most: int = 12) -> str:
     """The first few of `cells`, quoted."""
     rest = f" and {len(cells) - most:,} more" if len(cells) > most else ""
     return ", ".join(map(quote, cells[:most])) + rest

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
-from numbers import Real
+from numbers import Integral, Real
 
 import numpy as np
 import pandas as pd
 
 from minigrad.data import limits
 from minigrad.data.cells import (
+    EXACT,
     MISSING,
     MISSING_AMONG_NUMBERS,
     Cell,
@@ -41,44 +42,54 @@ def tidy(
     """`cells` under `names`: float64 where a column holds only numbers, otherwise categorical.
 
     Text in the column `labels` stays text. A column with neither a name nor a value is left out.
+    `.attrs["units"]` has the currency or percent sign of each column whose numbers had one.
     """
     limits.require_within(limits.COLUMNS, cells.shape[1], "columns", "keep fewer")
-    columns, text = {}, place_of(labels, names)
+    columns, units, text = {}, {}, place_of(labels, names)
     for place in range(max(cells.shape[1], len(names))):
         name = spell(names[place]) if place < len(names) else ""
         given = cells.iloc[:, place] if place < cells.shape[1] else pd.Series(np.nan, cells.index)
-        column = typed(given, None if place == text else decimal)
+        column, sign = typed(given, None if place == text else decimal)
         if name in columns:
             raise ValueError(f"two columns are named {quote(name)}: rename column {place + 1}")
         if name or column.notna().any():
-            columns[name or position_name(place)] = column
-    return pd.DataFrame(columns, copy=False)
+            name = name or position_name(place)
+            columns[name], units[name] = column, sign
+    table = pd.DataFrame(columns, copy=False)
+    table.attrs["units"] = {name: sign for name, sign in units.items() if sign}
+    return table
 
 
-def typed(column: pd.Series, decimal: Mark | None) -> pd.Series:
-    """The column as float64, or else as categories. With no `decimal` mark, text stays text."""
-    if column.dtype.kind in "iuf":
-        return column if column.dtype == np.float64 else column.astype(np.float64)
+def typed(column: pd.Series, decimal: Mark | None) -> tuple[pd.Series, str]:
+    """The column as float64 or else as categories, and its currency or percent sign.
+
+    With no `decimal` mark, text stays text. Whole numbers too long for a float stay ints.
+    """
+    kind = column.dtype.kind
+    if kind == "f" or (kind in "iu" and column.dropna().between(-EXACT, EXACT, "neither").all()):
+        return (column if column.dtype == np.float64 else column.astype(np.float64)), ""
     codes, distinct = pd.factorize(column)
     cells = [_cell(value) for value in distinct]
-    cells = _with_numbers(cells, decimal) if decimal else cells
+    cells, sign = _with_numbers(cells, decimal) if decimal else (cells, "")
     words = {cell.casefold() for cell in cells if isinstance(cell, str)}
-    has_numbers = any(isinstance(cell, float) for cell in cells)
+    has_numbers = not all(isinstance(cell, str) for cell in cells)
     missing = MISSING_AMONG_NUMBERS if has_numbers and words <= MISSING_AMONG_NUMBERS else MISSING
     known = [np.nan if isinstance(c, str) and c.casefold() in missing else c for c in cells]
     known.append(np.nan)  # where an empty cell's code, −1, points
-    if words <= missing:
-        return pd.Series(np.array(known, np.float64)[codes], column.index, name=column.name)
+    if all(isinstance(cell, float) for cell in known):
+        return pd.Series(np.array(known)[codes], column.index, name=column.name), sign
     merged, categories = pd.factorize(np.array(known, object))
     values = pd.Categorical.from_codes(merged[codes], pd.Index(categories, dtype=object))
-    return pd.Series(values, column.index, name=column.name)
+    return pd.Series(values, column.index, name=column.name), sign
 
 
 def _cell(value: object) -> Cell:
-    return float(value) if isinstance(value, Real) and not isinstance(value, bool) else spell(value)
+    if not isinstance(value, Real) or isinstance(value, bool):
+        return spell(value)
+    return int(value) if isinstance(value, Integral) and abs(int(value)) >= EXACT else float(value)
 
 
-def _with_numbers(cells: list[Cell], decimal: Mark) -> list[Cell]:
+def _with_numbers(cells: list[Cell], decimal: Mark) -> tuple[list[Cell], str]:
     """Read the numbers in the file's convention, unless more of this column fits the other."""
 
     def read(mark: Mark) -> list[Cell]:
@@ -94,8 +105,9 @@ def _with_numbers(cells: list[Cell], decimal: Mark) -> list[Cell]:
     pairs = list(zip(cells, best, strict=True))
     units = {unit(cell) for cell, value in pairs if isinstance(value, float) and value}
     # $5 and €5 cannot be compared, and 12 beside 15% may be 12% or 1200%.
-    is_mixed = len(units if "%" in units else units - {""}) > 1
-    return [cell if unit(cell) else value for cell, value in pairs] if is_mixed else best
+    if len(units if "%" in units else units - {""}) > 1:
+        return [cell if unit(cell) else value for cell, value in pairs], ""
+    return best, max(units, default="")
 
 
 class Names:

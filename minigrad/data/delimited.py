@@ -1,55 +1,45 @@
-"""Reading CSV and its relatives, a piece at a time, so that the text is never in memory whole."""
+"""Reading CSV and its relatives. pandas parses; the csv module finds the row that is at fault."""
 
 import csv
 import io
-import os
 import re
-from collections import deque
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from itertools import islice
-from pathlib import Path
-from typing import TextIO
+from typing import IO, Any
 
 import charset_normalizer
 import numpy as np
 import pandas as pd
 
 from minigrad.data import limits
-from minigrad.data.cells import MISSING, Mark, count_of, is_number, spell
-from minigrad.data.columns import place_of
-from minigrad.data.layout import SAMPLE_ROWS, Layout, Row, find_layout, usual_length
+from minigrad.data.cells import MISSING, count_of, spell
+from minigrad.data.layout import SAMPLE_ROWS, Layout, Options, Row, find_layout, usual_length
 
 _SEPARATORS = "\t;|,"  # the comma is last, because in a tie it is a decimal mark
 # The first that fits is taken. A table has too little prose to rank encodings by how it reads.
 _ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
 _NA = sorted({typed for word in MISSING for typed in (word, word.upper())} | {"NaN"})
-_PIECE = 1 << 22  # characters
-_SAMPLE = 1 << 19
-_THREADS = min(4, os.cpu_count() or 1)
+_ENCODING_SAMPLE, _LAYOUT_SAMPLE = 1 << 24, 1 << 19  # bytes
+_CHUNK = 250_000  # cells
+# Older versions of pandas read 17 digits, leading zeros included, unless they are asked for all.
+_READS_ALL_DIGITS = pd.read_csv(io.StringIO(f"x\n{0.5:030}"))["x"][0] == 0.5
+_PRECISION: dict[str, Any] = {} if _READS_ALL_DIGITS else {"float_precision": "round_trip"}
 
 
 def read_delimited(
-    path: Path, header: bool | None, decimal: Mark | None, encoding: str | None, labels: str | None
+    content: IO[bytes], options: Options, encoding: str | None
 ) -> tuple[pd.DataFrame, Layout]:
     """The cells below the header, indexed by row number, and the layout of the file."""
-    codec = encoding or _encoding_of(path)
+    codec = encoding or _encoding_of(content.read(_ENCODING_SAMPLE))
     try:
-        with path.open(encoding=codec) as file:
-            lines = _rewound(file).readlines(_SAMPLE)
-            separator = max(_SEPARATORS, key=lambda mark: _agreement(lines, mark))
-            rows: list[Row] = [
-                [cell.strip() if cell.isascii() else spell(cell) for cell in row]
-                for row in _first_rows(lines, separator)
-            ]
-            layout = find_layout(rows, header, decimal, "," if separator == ";" else ".")
-            deque(islice(_split(_rewound(file), separator), layout.skipped), maxlen=0)
-            # Left to itself, pandas would respell TRUE as True, and 01 as 1.
-            first = rows[layout.skipped] if layout.skipped < len(rows) else []
-            words = {i for i, cell in enumerate(first) if _is_word(str(cell))}
-            parser = _Parser(separator, layout, {*words, place_of(labels, layout.names)})
-            cells = parser.read(file)
+        file = io.TextIOWrapper(content, codec)
+        lines = _rewound(file).readlines(_LAYOUT_SAMPLE)
+        if any(line.lower().startswith("@attribute") for line in lines):
+            raise ValueError("it is in Weka's ARFF format: save it as CSV")
+        separator = _separator(lines)
+        rows: list[Row] = [list(map(spell, row)) for row in _first_rows(lines, separator)]
+        layout = find_layout(rows, options, "," if separator == ";" else ".")
+        cells = _cells(file, separator, layout, max(map(len, rows[layout.skipped :]), default=0))
     except (UnicodeError, LookupError) as error:
         raise ValueError(f"it is not {codec} text ({error}): pass --encoding") from None
     except csv.Error as error:
@@ -59,25 +49,25 @@ def read_delimited(
     return cells, layout
 
 
-def _encoding_of(path: Path) -> str:
-    with path.open("rb") as file:  # plain ASCII says nothing, so the sample is what else there is
-        blocks = iter(lambda: file.read(_SAMPLE) + file.readline(_SAMPLE), b"")
-        sample = next((block for block in blocks if not block.isascii()), b"")
-        sample += file.read(-len(sample) % 4 if b"\0" in sample else 0)  # whole UTF-16 characters
+def _encoding_of(start: bytes) -> str:
+    sample = start if len(start) < _ENCODING_SAMPLE else start.rpartition(b"\n")[0]
     fitting = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=np.inf)
     if not fitting:
         raise ValueError("it is not Unicode or Western text: save it as CSV, or pass --encoding")
     return min((match.encoding for match in fitting), key=_ENCODINGS.index)
 
 
-def _rewound(file: TextIO) -> TextIO:
+def _rewound(file: IO[str], skipped: int = 0, separator: str = ",") -> IO[str]:
     file.seek(0)
     if file.read(1) != "\ufeff":
         file.seek(0)
+    list(islice(_split(file, separator), skipped))
     return file
 
 
-def _split(lines: TextIO | list[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
+def _split(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
+    if separator == " ":
+        lines = (line.expandtabs().strip() for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
@@ -85,122 +75,85 @@ def _first_rows(lines: list[str], separator: str) -> list[list[str]]:
     return list(islice(_split(lines, separator), SAMPLE_ROWS))
 
 
-def _agreement(lines: list[str], separator: str) -> float:
-    """How many rows `separator` cuts into the same number of cells."""
-    lines = lines if separator in "".join(lines) else []
+def _separator(lines: list[str]) -> str:
+    """The one that cuts most rows into the same number of cells. " " is any run of white space."""
+
+    def agreement(separator: str) -> float:
+        try:
+            rows = [row for row in _first_rows(lines, separator) if any(row)]
+        except csv.Error:  # the wrong separator can make one endless cell
+            return 0
+        length = usual_length(cut := [row for row in rows if len(row) > 1])
+        alike = sum(len(row) == length for row in cut)
+        # Spaces are inside cells too, so they must cut every row alike.
+        return 0 if separator == " " and alike < len(rows) else alike
+
+    best = max(_SEPARATORS, key=agreement)  # a tab, if there is none
+    return max([",", best, " "] if best == "\t" else [best], key=agreement)
+
+
+def _cells(file: IO[str], separator: str, layout: Layout, longest: int) -> pd.DataFrame:
+    """The rows that are not empty. They are looked at one by one only if there is a doubt."""
+    width, cells = len(layout.names), None
     try:
-        rows = [row for row in _first_rows(lines, separator) if len(row) > 1]
-    except csv.Error:  # the wrong separator can make one endless cell
-        return 0
-    length = usual_length(rows)
-    return sum(len(row) == length for row in rows) or (separator == ",") / 2
+        cells = _parse(file, separator, layout, max(longest, width + 1))
+        # pandas pads a short row, and a stray quotation mark runs rows together.
+        texts = (str(x) for _, c in cells.items() if c.dtype.kind == "O" for x in c.unique())
+        if cells[width - 1].notna().all() and not any("\n" in text for text in texts):
+            return cells
+    except pd.errors.ParserError:
+        pass  # the closer look finds the row
+    is_filled, longest = _check_rows(file, separator, layout)
+    cells = _parse(file, separator, layout, longest, True) if cells is None else cells
+    return cells if width == 1 or all(is_filled) else cells[is_filled]
 
 
-def _is_word(text: str) -> bool:
-    return text.casefold() not in MISSING and not is_number(text)
+def _parse(
+    file: IO[str], separator: str, layout: Layout, longest: int, checked: bool = False
+) -> pd.DataFrame:
+    width, rows, parts = len(layout.names), 0, []
+    for chunk in pd.read_csv(
+        _rewound(file, layout.skipped, separator),
+        sep=r"\s+" if separator == " " else separator,
+        names=range(longest),
+        decimal=layout.decimal,
+        dtype=dict.fromkeys(layout.texts, object),
+        na_values=_NA,
+        keep_default_na=False,
+        skipinitialspace=True,
+        skip_blank_lines=False,
+        low_memory=False,
+        chunksize=max(_CHUNK // longest, SAMPLE_ROWS),
+        **_PRECISION,
+    ):
+        rows += len(chunk)
+        limits.require_within(limits.CELLS, rows * width, "cells", "use a sample of the rows")
+        if not checked and chunk.iloc[:, width:].notna().any(axis=None):
+            raise pd.errors.ParserError
+        parts.append(chunk.iloc[:, :width])
+    cells = pd.concat(parts)
+    cells.index += layout.skipped + 1
+    return cells
 
 
-def _pieces(file: TextIO) -> Iterator[str]:
-    """Runs of whole rows. A line break inside quotation marks does not end a row."""
-    while text := file.read(_PIECE):
-        parts = [text, file.readline()]
-        quotes = sum(part.count('"') for part in parts if '"' in part)
-        while quotes % 2 and len(parts) < SAMPLE_ROWS:
-            parts.append(file.readline())
-            quotes += parts[-1].count('"')
-        yield "".join(parts)
-
-
-class _BadRow(Exception):
-    """Its arguments are the row's place in its piece, and what is wrong with it."""
-
-
-@dataclass(frozen=True)
-class _Parser:
-    separator: str
-    layout: Layout
-    words: set[int | None]  # the columns to keep as text
-
-    def read(self, file: TextIO) -> pd.DataFrame:
-        frames, row = [], self.layout.skipped + 1
-        try:
-            for frame, count in self._parsed(file):
-                if len(frame):  # an empty piece would have a say in the columns' types
-                    frame.index += row  # in pandas 2, set_axis copies every column
-                    frames.append(frame)
-                row += count
-                cells = row * len(self.layout.names)
-                limits.require_within(limits.CELLS, cells, "cells", "use a sample of the rows")
-        except _BadRow as bad:
-            raise ValueError(f"row {row + bad.args[0]} {bad.args[1]}") from None
-        return pd.concat(frames) if frames else pd.DataFrame()
-
-    def _parsed(self, file: TextIO) -> Iterator[tuple[pd.DataFrame, int]]:
-        # pandas lets go of the interpreter while it parses, so pieces run side by side.
-        with ThreadPoolExecutor(_THREADS) as pool:
-            running: deque[Future[tuple[pd.DataFrame, int]]] = deque()
-            for text in _pieces(file):
-                running.append(pool.submit(self._parse, text))
-                if len(running) > _THREADS:
-                    yield running.popleft().result()
-            yield from (job.result() for job in running)
-
-    def _parse(self, text: str) -> tuple[pd.DataFrame, int]:
-        """The rows of a piece that are not empty, and the number of all its rows."""
-        try:
-            frame = self._with_pandas(text)
-            if self._is_plainly_whole(frame, text):
-                return frame.iloc[:, :-1], len(frame)
-        except pd.errors.ParserError:
-            pass  # the closer look below finds the row
-        kept, count = self._checked_rows(text)
-        regular = io.StringIO()
-        csv.writer(regular, delimiter=self.separator).writerows(kept.values())
-        return self._with_pandas(regular.getvalue()).iloc[:, :-1].set_axis(list(kept)), count
-
-    def _with_pandas(self, text: str) -> pd.DataFrame:
-        """The cells, and one more column. pandas pads short rows, and mistakes a long first row."""
-        width = len(self.layout.names) + 1
-        return pd.read_csv(
-            io.BytesIO((self.separator.join(map(str, range(width))) + "\n" + text).encode()),
-            sep=self.separator,
-            decimal=self.layout.decimal,
-            dtype={str(place): object for place in range(width) if place in self.words},
-            na_values=_NA,
-            keep_default_na=False,
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            low_memory=False,
-        ).set_axis(range(width), axis="columns")
-
-    def _is_plainly_whole(self, frame: pd.DataFrame, text: str) -> bool:
-        """Whether it is quick to see that no row is empty, short, long or run into the next."""
-        last, beyond = frame.iloc[:, -2], frame.iloc[:, -1]
-        if not isinstance(frame.index, pd.RangeIndex) or beyond.notna().any():
-            return False
-        if '"' in text and len(frame) != text.count("\n", 0, -1) + 1:
-            return False
-        if last.notna().all():
-            return True
-        separators = len(frame) * (len(self.layout.names) - 1)
-        return bool(text.count(self.separator) == separators and np.all(frame.notna().any(axis=1)))
-
-    def _checked_rows(self, text: str) -> tuple[dict[int, list[str]], int]:
-        width, kept, place = len(self.layout.names), {}, -1
-        snug = re.sub(rf'" +(?=[{self.separator}\n])', '"', text)  # such a space is no fault
-        rows = _split(io.StringIO(snug), self.separator, strict=True)
-        try:
-            for place, row in enumerate(rows):
-                if not any(map(str.strip, row)):
-                    continue
-                if len(row) < width or any(map(str.strip, row[width:])):
-                    raise _BadRow(
-                        place,
-                        f"has {count_of(len(row), 'cell')}, and the table has {width} columns: "
-                        f"delete it, add what is missing, or put quotation marks round a cell "
-                        f"that holds {self.separator!r}",
-                    )
-                kept[place] = row[:width]
-        except csv.Error as error:
-            raise _BadRow(place + 1, f"has a stray quotation mark ({error}): mend it") from None
-        return kept, place + 1
+def _check_rows(file: IO[str], separator: str, layout: Layout) -> tuple[list[bool], int]:
+    """Whether each row has anything in it, and the most cells in a row. A faulty row raises."""
+    width = longest = len(layout.names)
+    is_filled: list[bool] = []
+    padding = re.compile(rf'" +(?=[{separator.strip()}\n])')  # such a space is no fault
+    lines = (padding.sub('"', line) for line in _rewound(file, layout.skipped, separator))
+    try:
+        for row in _split(lines, separator, strict=True):
+            filled, longest = any(map(str.strip, row)), max(longest, len(row))
+            if filled and (len(row) < width or any(map(str.strip, row[width:]))):
+                raise ValueError(
+                    f"row {layout.skipped + len(is_filled) + 1} has {count_of(len(row), 'cell')}, "
+                    f"and the table has {width} columns: delete it, add what is missing, or put "
+                    f"quotation marks round a cell that holds {separator!r}"
+                )
+            is_filled.append(filled)
+    except csv.Error as error:
+        place = layout.skipped + len(is_filled) + 1
+        raise ValueError(f"row {place} has a stray quotation mark ({error}): mend it") from None
+    limits.require_within(limits.COLUMNS, longest, "columns", "keep fewer")
+    return is_filled, longest

@@ -8,6 +8,8 @@ from typing import TypeAlias
 
 from minigrad.data import limits
 from minigrad.data.cells import (
+    EXACT,
+    MISSING,
     MISSING_AMONG_NUMBERS,
     Cell,
     Mark,
@@ -18,6 +20,7 @@ from minigrad.data.cells import (
     quote,
     unit,
 )
+from minigrad.data.columns import place_of
 
 Row: TypeAlias = list[Cell]
 
@@ -26,28 +29,40 @@ _WITNESSES = 100  # the rows that a possible header is compared with
 
 
 @dataclass(frozen=True)
+class Options:
+    """What the caller knows of a table: see `read_table`."""
+
+    header: bool | None
+    decimal: Mark | None
+    likely_decimal: Mark | None
+    labels: str | None
+    most_labels: int | None
+
+
+@dataclass(frozen=True)
 class Layout:
-    """`skipped` rows come before the data. A column that the header does not name has "" there."""
+    """`skipped` rows come before the data. A column that the header does not name has "" there.
+
+    `decimal` is the mark to read with, and `known_decimal` is None if that is only a habit.
+    `texts` are the places of the columns whose spelling must survive the parser.
+    """
 
     skipped: int
     names: list[Cell]
     decimal: Mark
+    known_decimal: Mark | None
+    texts: list[int]
     notes: list[str]
 
 
-def find_layout(
-    rows: list[Row], header: bool | None, decimal: Mark | None, usual: Mark = "."
-) -> Layout:
-    """The layout of the first `rows`. `header` and `decimal` are found out where they are None.
-
-    `usual` is the decimal mark that files of this kind tend to have.
-    """
+def find_layout(rows: list[Row], options: Options, usual: Mark = ".") -> Layout:
+    """The layout of the first `rows`. `usual` is the decimal mark of most files of this kind."""
     if not any(map(_filled, rows)):
         raise ValueError("the table is empty")
     limits.require_within(limits.COLUMNS, max(map(_reach, rows)), "columns", "keep fewer")
     start = _first_row(rows)
     first, below = rows[start], rows[start + 1 :]
-    notes = []
+    header, notes = options.header, []
     if any(map(_filled, rows[:start])):
         notes.append(f"The table starts in row {start + 1}; the text above it is left out.")
     if header is None and (header := _Evidence(first, below).is_header()) is None:
@@ -61,7 +76,19 @@ def find_layout(
         names = [""] * usual_length(rows[start:])
         notes.append("There is no header row, so the columns are 'column 1', 'column 2' and so on.")
     skipped = start + header
-    return Layout(skipped, names, decimal or _decimal_mark(rows, skipped, usual), notes)
+    if len(names) == 1 and not header and not any(map(_filled, rows[:start])):
+        skipped = 0  # in a table of one column, an empty row is an empty cell
+    known = options.decimal or _decimal_mark(rows, skipped, usual, options.likely_decimal)
+    body, labels = rows[skipped:], place_of(options.labels, names)
+    texts = []
+    for place in range(len(names)):
+        cells = (row[place] for row in body if place < len(row) and key(row[place]) not in MISSING)
+        if place == labels:
+            is_text = not options.most_labels or len(set(cells)) <= options.most_labels
+        else:  # pandas would respell TRUE as True, and round a long code
+            is_text = (value := as_number(next(cells, 0.0))) is None or abs(value) >= EXACT
+        texts += [place] * is_text
+    return Layout(skipped, names, known or usual, known, texts, notes)
 
 
 def usual_length(rows: Sequence[Sequence[Cell]]) -> int:
@@ -135,23 +162,27 @@ class _Evidence:
         return False if not self.over_numbers and self.repeated >= self.unlike else None
 
 
-def _decimal_mark(rows: list[Row], skipped: int, usual: Mark) -> Mark:
-    """The mark that 0.5 or 12,75 gives away. With nothing but the likes of 1,234 there is none."""
+def _decimal_mark(rows: list[Row], skipped: int, usual: Mark, likely: Mark | None) -> Mark | None:
+    """The mark that 0.5 or 12,75 gives away. The likes of 1,234 leave it to the `likely` one."""
     votes: Counter[Mark] = Counter()
-    doubtful = []
+    doubts: dict[bool, str] = {}
+    settled = set()  # euros are settled apart: 1.200 € is pasted into files with decimal points
     for place, row in enumerate(rows[skipped:], skipped + 1):
         for cell in row:
             if isinstance(cell, str) and ("," in cell or "." in cell):
-                with_point, with_comma = number(cell, "."), number(cell, ",")
-                is_money = unit(cell) not in ("", "%", "€")  # 1,459 € may be a litre of fuel
-                if (with_point is None) != (with_comma is None):
-                    votes["," if with_point is None else "."] += 1
-                elif with_point is not None and (usual == "," or ("," in cell and not is_money)):
-                    doubtful.append(
-                        f"{cell!r} in row {place} could be {with_point:g} or {with_comma:g}"
-                    )
+                point, comma, sign = number(cell, "."), number(cell, ","), unit(cell)
+                is_euro = sign == "€"
+                if (point is None) != (comma is None):
+                    votes["," if point is None else "."] += 1
+                    settled |= {False, is_euro}
+                elif point and (usual == "," or is_euro or ("," in cell and sign in ("", "%"))):
+                    doubt = f"{cell!r} in row {place} could be {point:g} or {comma:g}"
+                    doubts.setdefault(is_euro, doubt)
         if votes.total() > _WITNESSES:
             break
-    if doubtful and not votes:
-        raise ValueError(f"{doubtful[0]}: name the decimal mark with --decimal . or --decimal ,")
-    return votes.most_common(1)[0][0] if votes else usual
+    likely = likely if likely in (",", usual) else None  # semicolons speak against a point
+    mark = votes.most_common(1)[0][0] if votes else likely
+    for kind, doubt in doubts.items():
+        if kind not in settled and mark != "," and (votes or not likely):
+            raise ValueError(f"{doubt}: name the decimal mark with --decimal . or --decimal ,")
+    return mark

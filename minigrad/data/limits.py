@@ -1,7 +1,7 @@
 """How large a table may be. Each limit is checked before the work that it bounds."""
 
 FILE_BYTES = 2_000_000_000
-WORKBOOK_BYTES = 200_000_000  # once unzipped; openpyxl takes about a minute for that
+UNZIPPED_BYTES = 200_000_000  # of a compressed file; as a workbook, that takes about a minute
 COLUMNS = 2_000
 CATEGORIES = 1_000  # in one column
 CLASSES = 100
@@ -10,6 +10,7 @@ POLYNOMIAL_TERMS = 2_000
 INPUTS = 10_000  # to the model, after one-hot and polynomial terms
 CELLS = 250_000_000  # rows × columns, and rows × inputs: 2 GB as float64
 WEIGHTS = 10_000_000
+HIDDEN_UNITS = 20_000  # each holds a number for every row that is being scored
 
 
 def require_within(limit: int, count: int, what: str, fix: str) -> None:

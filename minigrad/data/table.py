@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 from minigrad.data import limits
-from minigrad.data.cells import Mark, count_of, key, quote
+from minigrad.data.cells import Mark, count_of, key, listing, quote
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from minigrad.data.layout import Layout, Options
 
 _SUMMARIES = {"total", "totals", "grand total", "sum"}
 
@@ -23,8 +25,10 @@ def read_table(
     encoding: str | None = None,
     sheet: str | None = None,
     labels: str | None = None,
+    most_labels: int | None = None,
+    likely_decimal: Mark | None = None,
 ) -> pd.DataFrame:
-    """The table in a CSV, TSV or .xlsx file.
+    """The table in a text file, which may be compressed, or in an .xlsx workbook.
 
     A column of numbers is float64, any other is categorical, and an empty cell is NaN. The index
     is each row's number as a spreadsheet shows it. `.attrs["notes"]` says what was left out or
@@ -32,32 +36,33 @@ def read_table(
 
     header, decimal, encoding, sheet: found out where they are None.
     labels: a column whose text is not read as numbers, so that 01 stays 01.
+    most_labels: with more different values than this, `labels` may be read as numbers after all.
+    likely_decimal: the mark to take if the file's own numbers do not give one away.
     """
+    from pandas.io.common import get_handle
+
     from minigrad.data.columns import tidy
+    from minigrad.data.layout import Options
 
     if decimal not in (None, ".", ","):
         raise ValueError(f"the decimal mark is '.' or ',', not {decimal!r}")
-    source = Path(path)
+    source, options = Path(path), Options(header, decimal, likely_decimal, labels, most_labels)
     if source.exists() and not source.is_file():
         raise ValueError(f"{source} is a folder or a pipe: pass the table's own file")
     if not source.exists():
         raise FileNotFoundError(f"there is no file {source}")
-    with source.open("rb") as file:
-        signature = file.read(4)
     try:
         limits.require_within(limits.FILE_BYTES, source.stat().st_size, "bytes", "use a sample")
-        if signature == b"\xd0\xcf\x11\xe0":
-            raise ValueError("it is an old .xls workbook, or has a password: save it as .xlsx")
-        if signature == b"PK\x03\x04":
-            from minigrad.data.workbook import read_workbook
-
-            cells, layout = read_workbook(source, header, decimal, sheet)
-        else:
-            from minigrad.data.delimited import read_delimited
-
-            cells, layout = read_delimited(source, header, decimal, encoding, labels)
+        with get_handle(source.absolute(), "rb", compression="infer", is_text=False) as opened:
+            if opened.compression["method"]:  # seeking unzips, and keeps nothing
+                size = opened.handle.seek(limits.UNZIPPED_BYTES + 1)
+                limits.require_within(limits.UNZIPPED_BYTES, size, "bytes or more", "unzip it")
+            cells, layout = _read(opened.handle, options, encoding, sheet)
         if not len(cells):
-            raise ValueError("the table has no rows below its header")
+            raise ValueError(
+                f"it has no rows below {listing(layout.names, 5)}, which are read as the column "
+                "names: if they are data, pass --no-header"
+            )
         notes = layout.notes
         if word := _summary_word(cells):
             notes.append(f"Row {cells.index[-1]} is a summary ({quote(word)}), and is left out.")
@@ -65,11 +70,30 @@ def read_table(
         if gaps := cells.index[-1] - cells.index[0] + 1 - len(cells):
             notes.append(f"Passed over {count_of(gaps, 'empty row')} inside the table.")
         table = tidy(cells, layout.names, layout.decimal, labels)
-    except ValueError as error:
+    except (PermissionError, MemoryError):
+        raise
+    except Exception as error:  # each kind of archive has errors of its own
         raise ValueError(f"cannot read {source}: {error}") from None
     table.index.name = "row"  # in pandas 2, rename_axis copies every column
-    table.attrs["notes"] = notes
+    table.attrs |= {"notes": notes, "decimal": layout.known_decimal, "header": any(layout.names)}
     return table
+
+
+def _read(
+    content: IO[bytes], options: Options, encoding: str | None, sheet: str | None
+) -> tuple[pd.DataFrame, Layout]:
+    content.seek(0)
+    signature = content.read(4)
+    content.seek(0)
+    if signature == b"\xd0\xcf\x11\xe0":
+        raise ValueError("it is an old .xls workbook, or has a password: save it as .xlsx")
+    if signature == b"PK\x03\x04":
+        from minigrad.data.workbook import read_workbook
+
+        return read_workbook(content, options, sheet)
+    from minigrad.data.delimited import read_delimited
+
+    return read_delimited(content, options, encoding)
 
 
 def _summary_word(cells: pd.DataFrame) -> str | None:

@@ -1,41 +1,44 @@
 """Reading a sheet of an .xlsx workbook."""
 
+import re
 import warnings
 import zipfile
-from collections.abc import Iterator
-from itertools import islice
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Iterator
+from itertools import islice, zip_longest
+from typing import IO, Any
 
 import openpyxl
 import pandas as pd
 
 from minigrad.data import limits
-from minigrad.data.cells import Cell, Mark, key, listing, quote, spell
-from minigrad.data.layout import SAMPLE_ROWS, Layout, Row, find_layout
+from minigrad.data.cells import EXACT, Cell, key, listing, quote, spell
+from minigrad.data.layout import SAMPLE_ROWS, Layout, Options, Row, find_layout
 
 
 def read_workbook(
-    path: Path, header: bool | None, decimal: Mark | None, sheet: str | None
+    file: IO[bytes], options: Options, sheet: str | None
 ) -> tuple[pd.DataFrame, Layout]:
     """The cells below the header, indexed by row number, and the layout of the sheet."""
     try:
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # about styles
+        with warnings.catch_warnings(action="ignore"):  # about styles
             size = sum(part.file_size for part in zipfile.ZipFile(file).infolist())
-            limits.require_within(limits.WORKBOOK_BYTES, size, "bytes, unzipped,", "save it as CSV")
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            limits.require_within(limits.UNZIPPED_BYTES, size, "bytes, unzipped,", "save it as CSV")
+            book = openpyxl.load_workbook(file, read_only=True)
             chosen, others = _choose(book.worksheets, sheet)
             rows = list(_rows(chosen))
+            if any(str(cell).startswith("=") for row in rows for cell in row):
+                book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+                rows = list(_rows(book[chosen.title], formulas=rows))
     except ValueError:
         raise
     except Exception as error:  # a damaged archive fails in zipfile, zlib, XML or openpyxl
         raise ValueError(f"it is damaged, or not an .xlsx workbook ({error})") from None
     width = max(map(len, rows), default=0)
     sample = [row + [""] * (width - len(row)) for row in rows[:SAMPLE_ROWS]]
-    layout = find_layout(sample, header, decimal)
+    layout = find_layout(sample, options)
     if others:
         layout.notes.append(f"Read the sheet {quote(chosen.title)}; --sheet takes {others} too.")
-    kept = {i: row for i, row in enumerate(rows, 1) if i > layout.skipped and row}
+    kept = {i: row for i, row in enumerate(rows, 1) if i > layout.skipped and (row or width == 1)}
     limits.require_within(limits.CELLS, len(kept) * width, "cells", "use a sample of the rows")
     return pd.DataFrame(list(kept.values()), index=list(kept), dtype=object), layout
 
@@ -56,15 +59,26 @@ def _has_table(sheet: Any) -> bool:
     return sum(len(row) - row.count("") > 1 for row in islice(_rows(sheet), 100)) > 1
 
 
-def _rows(sheet: Any) -> Iterator[Row]:
+def _rows(sheet: Any, formulas: Iterable[Row] = ()) -> Iterator[Row]:
+    """The sheet's rows. What is filled in `formulas`, its rows as typed, must have a value."""
     sheet.reset_dimensions()  # the size that a sheet declares is often wrong
-    for values in sheet.iter_rows(values_only=True):
-        row = [_cell(value) for value in values]
+    for cells, typed in zip_longest(sheet.iter_rows(), formulas, fillvalue=()):
+        for cell, formula in zip(cells, typed, strict=False):
+            if formula != "" and cell.value is None and cell.data_type == "n":
+                raise ValueError(
+                    f"the formula in {cell.coordinate} has no saved value: open the workbook in "
+                    "a spreadsheet program, and save it"
+                )
+        row = list(map(_cell, cells))
         while row and row[-1] == "":
             row.pop()
         limits.require_within(limits.COLUMNS, len(row), "columns", "keep fewer")
         yield row
 
 
-def _cell(value: Any) -> Cell:
-    return float(value) if type(value) in (int, float) else "" if value is None else spell(value)
+def _cell(cell: Any) -> Cell:
+    if type(value := cell.value) not in (int, float):
+        return "" if value is None else spell(value)
+    if re.search(r"[0#] ?%", cell.number_format):
+        return f"{100 * value:.15g}%"
+    return value if abs(value) >= EXACT else float(value)

@@ -13,7 +13,7 @@ TRUTHS = {"false": 0.0, "true": 1.0}
 
 def identity(cell: Cell) -> tuple[float, str]:
     """What 1 and "01", or "Yes" and "YES", have in common. By it, numbers sort before words."""
-    value = as_number(cell)
+    value = as_number(spell(cell))
     return (math.inf, key(cell)) if value is None else (value, unit(cell))
 
 

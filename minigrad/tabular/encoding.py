@@ -78,8 +78,7 @@ class Encoder:
                 notes += merged
                 found[name] = _categories(name, codes[rows], values)
             else:
-                fix = f", or pass --drop {quote(name)} or --categorical {quote(name)}"
-                found[name] = _moments(name, screening.numbers_in(column, fix)[rows])
+                found[name] = _moments(name, screening.numbers_in(column)[rows])
         numbers = [column for column in found.values() if isinstance(column, Numeric)]
         words = [column for column in found.values() if isinstance(column, Categorical)]
         if constant := [name for name, column in found.items() if column is None]:

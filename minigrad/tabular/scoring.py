@@ -1,4 +1,4 @@
-"""Scoring a model on rows, beside the baseline of always answering the commonest class."""
+"""Scoring a model on rows, beside always answering the commonest class or the mean."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from minigrad import metrics
+from minigrad.data.cells import listing
 from minigrad.engine import Array, no_grad
 from minigrad.nn.losses import default_loss
 from minigrad.nn.prediction import ROWS_AT_ONCE, likeliest, pieces
@@ -17,9 +18,10 @@ from minigrad.tabular.recipe import class_probabilities
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Some rows' classes and predictions, with the model's `scores` and the `baseline`'s.
+    """Some rows' targets and predictions, with the model's `scores` and the `baseline`'s.
 
-    The loss is the mean cross-entropy, without the penalty. `example` is a few encoded rows.
+    The loss is the mean cross-entropy or squared error, without the penalty. A regression's
+    `probabilities` have no columns. `example` is a few encoded rows.
     """
 
     y: Array
@@ -34,8 +36,14 @@ class Evaluation:
         return {"rows": len(self.y), **self.scores}
 
 
-def evaluate(model: TableModel, X: Array, y: Array, shares: Array) -> Evaluation:
-    """Score `model` on encoded rows. `shares` are those of the classes in the training rows."""
+def evaluate(model: TableModel, X: Array, y: Array, trained_on: Array) -> Evaluation:
+    """Score `model` on encoded rows. The baseline learns from the targets `trained_on`."""
+    example = X[:32].copy(), y[:32]
+    if not model.classes:
+        predicted = model.network.predict(X)
+        scores, baseline = _errors(y, predicted), _errors(y, np.full(len(y), trained_on.mean()))
+        return Evaluation(y, predicted, np.empty((len(y), 0)), scores, baseline, example)
+    shares = np.bincount(trained_on) / len(trained_on)
     p, loss = np.empty((len(y), len(shares))), 0.0
     for rows in pieces(len(y), ROWS_AT_ONCE):
         with no_grad():
@@ -52,4 +60,29 @@ def evaluate(model: TableModel, X: Array, y: Array, shares: Array) -> Evaluation
     if y.min() < y.max():
         scores["roc_auc"] = metrics.roc_auc(y, p[:, 1] if len(shares) == 2 else p)
         baseline["roc_auc"] = 0.5  # every row has the same score
-    return Evaluation(y, predicted, p, scores, baseline, (X[:32].copy(), y[:32]))
+    return Evaluation(y, predicted, p, scores, baseline, example)
+
+
+def _errors(y: Array, predicted: Array) -> dict[str, float]:
+    rmse = metrics.rmse(y, predicted)
+    r2 = {"r2": metrics.r2(y, predicted)} if y.min() < y.max() else {}
+    return {"loss": rmse**2, **r2, "rmse": rmse, "mae": metrics.mae(y, predicted)}
+
+
+def doubts(
+    classes: list[str], train: Evaluation, test: Evaluation | None, is_weighted: bool
+) -> list[str]:
+    """Notes on the classes that the scores are silent about, or flatter."""
+    notes, shown = [], test or train
+    counts = np.bincount(shown.y, minlength=len(classes))
+    if absent := [classes[c] for c in np.flatnonzero(counts == 0)]:
+        notes.append(f"No row of {listing(absent)} is held out, so no held-out score covers them.")
+    is_rare = np.bincount(train.y) < len(train.y) / len(classes) / 2
+    found = np.bincount(shown.y, shown.y == shown.predicted, len(classes))
+    if len(missed := np.flatnonzero(is_rare & (found < counts / 2))) and not is_weighted:
+        notes.append(
+            f"The model finds only {found[missed].sum():,.0f} of the {counts[missed].sum():,} "
+            f"{'held-out' if test else 'training'} rows of {listing([classes[c] for c in missed])}"
+            ". To give a rare class more weight, pass --class-weight balanced."
+        )
+    return notes

@@ -1,18 +1,19 @@
 """Telling numbers from categories, and stopping at a column that would mislead a model."""
 
 import re
+import shlex
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
+from minigrad.data import limits
 from minigrad.data.cells import (
     CURRENCIES,
     MISSING_AMONG_NUMBERS,
     Cell,
     count_of,
     key,
-    listing,
     quote,
 )
 from minigrad.engine import Array
@@ -27,23 +28,36 @@ _ID_NAME = re.compile(
 _QUANTITY = re.compile(rf"[-+−(<>~{CURRENCIES} ]*[.,]?\d")
 
 
+class UnusableColumns(ValueError):
+    """What is wrong with each column, and the command-line `options` that get past it all."""
+
+    def __init__(self, findings: str, options: Sequence[str] = ()) -> None:
+        super().__init__(findings, options)
+        self.findings, self.options = findings, options
+
+    def __str__(self) -> str:
+        return f"{self.findings}. To go on as it is, pass {shlex.join(self.options)}"
+
+
 def screen(features: pd.DataFrame, declared: set[str]) -> tuple[set[str], list[str]]:
-    """Of the columns not `declared`, those that hold categories; and notes. Identifiers raise."""
-    categorical, notes, refused = set(), [], {}
+    """Of the columns not `declared`, those that hold categories; and notes. Unusable ones raise."""
+    categorical, notes, findings, options = set(), [], [], []
     for name, column in features.items():
         if name in declared:
             continue
         try:
-            if not is_numeric(column):
+            if is_numeric(column):
+                values = pd.Series(numbers_in(column), column.index, name=name, copy=False)
+                notes += _serial_number_notes(values) if features.shape[1] > 1 else []
+            else:
                 _require_plain_categories(column)
                 categorical.add(name)
-            elif not _has_words(column) and features.shape[1] > 1:
-                notes += _serial_number_notes(column)
         except ValueError as error:
-            refused[name] = error
-    if refused:
-        first, *others = refused
-        raise ValueError(f"{refused[first]}" + f". Look at {listing(others)} too" * bool(others))
+            findings.append(str(error))
+            is_few = column.nunique() <= min(_FEW, len(column) / 2)
+            options += ["--categorical" if is_few else "--drop", name]
+    if findings:
+        raise UnusableColumns(". Also, ".join(findings), options)
     return categorical, notes
 
 
@@ -59,7 +73,8 @@ def numbers_in(column: pd.Series, fix: str = "") -> Array:
                 f"{_first(column, strays)}, which is not a number: correct it, "
                 f"or empty the cell{fix}"
             )
-        values = _by_cell(column, [np.nan if isinstance(c, str) else c for c in cells], np.nan)
+        numbers = [np.nan if isinstance(cell, str) else float(cell) for cell in cells]
+        values = _by_cell(column, numbers, np.nan)
     else:
         values = column.to_numpy(np.float64)
     if max(np.fmax.reduce(values), -np.fmin.reduce(values)) > _LARGEST:
@@ -74,7 +89,7 @@ def is_numeric(column: pd.Series) -> bool:
     """Whether the column is meant to hold numbers, though it may have stray words."""
     if not _has_words(column):
         return True
-    is_number = [isinstance(cell, float) for cell in column.cat.categories]
+    is_number = [not isinstance(cell, str) for cell in column.cat.categories]
     most_cells = 2 * _by_cell(column, is_number, False).sum() > column.count()
     return bool(most_cells or sum(is_number) > max(_FEW, len(is_number) / 2))
 
@@ -82,19 +97,21 @@ def is_numeric(column: pd.Series) -> bool:
 def _require_plain_categories(column: pd.Series) -> None:
     """Refuse text that is an identifier, or is dates or amounts rather than categories."""
     distinct: list[Cell] = list(column.cat.categories)
-    name, first = quote(column.name), _first_filled(column)
+    first = _first_filled(column)
     amounts = [cell for cell in distinct if isinstance(cell, str) and _QUANTITY.match(cell)]
-    if len(amounts) > max(_FEW, len(distinct) / 2):
+    if len(amounts) > max(_FEW, len(distinct) / 2) and not _ID_NAME.search(column.name):
         raise ValueError(
             f"{first}, and {len(amounts) - 1:,} other values like dates, codes or numbers with "
-            f"units: write plain numbers in one unit, or pass --drop {name} or --categorical {name}"
+            "units: write plain numbers in one unit (--categorical uses it all the same)"
         )
     is_unique = len(distinct) == len(column) >= _FEW / 2
     if is_unique or len(distinct) > max(_FEW, column.count() / 2):
         raise ValueError(
             f"{first}, and looks like an identifier: it has {len(distinct):,} different values in "
-            f"{column.count():,} rows. Pass --drop {name}, or --categorical {name} to use it"
+            f"{column.count():,} rows (--categorical uses it all the same)"
         )
+    count, what = len(set(map(key, distinct))), f"categories in {quote(column.name)}"
+    limits.require_within(limits.CATEGORIES, count, what, "group them")
 
 
 def _serial_number_notes(column: pd.Series) -> list[str]:
@@ -110,7 +127,7 @@ def _serial_number_notes(column: pd.Series) -> list[str]:
     is_count = is_unique and column.max() - column.min() == len(column) - 1
     # Rows may have been entered twice since they were numbered.
     if is_count or (_ID_NAME.search(column.name) and _share_distinct(column) >= 0.8):
-        raise ValueError(f"{finding}. Pass --drop {name}, or --numeric {name} to use it")
+        raise ValueError(f"{finding} (--numeric uses it all the same)")
     return [f"The {finding}. If it is one, pass --drop {name}."] if is_unique else []
 
 

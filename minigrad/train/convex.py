@@ -1,19 +1,36 @@
-"""Logistic regression's optimum, found by SciPy's L-BFGS from minigrad's gradients."""
+"""The optima of the two linear models, whose costs are convex."""
 
 import numpy as np
-from scipy.optimize import minimize
 
 from minigrad import nn
 from minigrad.engine import Array
 from minigrad.engine.recording import recording
+from minigrad.nn.prediction import ROWS_AT_ONCE, pieces
 from minigrad.train.history import History
 from minigrad.train.objective import Objective
 from minigrad.train.rows import Rows
 
 
+def ridge(layer: nn.Linear, X: Array, y: Array, l2: float) -> None:
+    """Set `layer` to the minimum of Σ(ŷ − y)² + λΣw², where (XᵀX + λI) w = Xᵀy for centred X."""
+    varies = np.ptp(X, axis=0) > 0  # the bias does a constant feature's work
+    mean, level = X.mean(axis=0), y.mean()
+    gram, moments = np.zeros((len(mean), len(mean))), np.zeros(len(mean))
+    for rows in pieces(len(X), ROWS_AT_ONCE):
+        centred = (X[rows] - mean) * varies
+        gram += centred.T @ centred
+        moments += centred.T @ (y[rows] - level)
+    # One-hot inputs are collinear. With no penalty, a trace of one picks the smallest weights.
+    gram[np.diag_indices_from(gram)] += np.maximum(l2, 1e-13 * gram.diagonal()) + ~varies
+    weight = np.linalg.solve(gram, moments)
+    layer.load_state_dict({"weight": weight[:, None], "bias": np.array([level - mean @ weight])})
+
+
 @recording(True)
 def solve(model: nn.LogisticRegression, X: Array, y: Array, l2: float) -> History:
-    """Set `model` to the minimum of `fit`'s cost. Each iteration counts as an epoch."""
+    """Set `model` to the minimum of `fit`'s cost, by L-BFGS. Each iteration counts as an epoch."""
+    from scipy.optimize import minimize  # only the extra `sklearn` brings SciPy
+
     rows, history = Rows.checked(X, y, model.weight.dtype), History()
     objective = Objective(model, None, l2, rows)
     # The search is in standardised units, where the bowl is round whatever the features' scales.

@@ -211,8 +211,8 @@ def test_a_guessed_encoding_is_named(read):
 
 
 def test_pieces_join_up(read, monkeypatch):
-    monkeypatch.setattr(delimited, "_PIECE", 40)
-    monkeypatch.setattr(delimited, "_SAMPLE", 64)
+    monkeypatch.setattr(delimited, "_CHUNK", 1)
+    monkeypatch.setattr(delimited, "SAMPLE_ROWS", 7)
     rows = [["a", "b", "c"], *([i + 0.5, "x y", i] for i in range(40)), [1.5, "é", "late word"]]
     text = as_csv(rows).replace("x y", '"x\ny"')
     table = read((text + "\n" * 100).encode("cp1252"))
@@ -239,7 +239,7 @@ def test_near_numbers_are_words(text):
 
 @pytest.mark.parametrize(
     ("limit", "content"),
-    [("FILE_BYTES", "csv"), ("COLUMNS", "csv"), ("CELLS", "csv"), ("WORKBOOK_BYTES", "xlsx")],
+    [("FILE_BYTES", "csv"), ("COLUMNS", "csv"), ("CELLS", "csv"), ("UNZIPPED_BYTES", "xlsx")],
 )
 def test_limits(read, monkeypatch, limit, content):
     monkeypatch.setattr(limits, limit, 3)

@@ -266,7 +266,7 @@ def test_bare_weights_are_not_a_table_model(tmp_path):
 
 
 def test_memory_stays_under_four_times_the_table(rng, tmp_path, monkeypatch):
-    monkeypatch.setattr("minigrad.data.delimited._PIECE", 50_000)
+    monkeypatch.setattr("minigrad.data.delimited._CHUNK", 50_000)
     X = rng.integers(0, 99, (40_000, 20))
     np.savetxt(tmp_path / "large.csv", np.c_[X, X[:, 0] > 50], "%d", ",")
     tracemalloc.start()

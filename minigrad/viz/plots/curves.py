@@ -63,12 +63,12 @@ def plot_history(
         raise ValueError(f"there is no {metric} to plot: a history has recorded none")
     ax = axes(ax)
     for name, run in runs.items():
-        colour = COLOURS[len({line.get_color() for line in ax.lines}) % len(COLOURS)]
         held_out = f"{name}, validation" if name != "" else "validation"
         curves = [(run, name if name != "" else "training", "-"), (run.validation, held_out, "--")]
         for part, label, style in curves:
             if scores := getattr(part, metric, None):
                 epochs, marker = range(1, len(scores) + 1), "o" if len(scores) == 1 else ""
+                colour = COLOURS[len(ax.lines) % len(COLOURS)]  # on a jagged curve, dashes merge
                 ax.plot(epochs, scores, style, color=colour, marker=marker, label=literal(label))
     ax.set(xlabel="epoch", ylabel=metric)
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
@@ -122,10 +122,12 @@ def plot_confusion_matrix(
     if classes > _MOST_CELLS_NUMBERED:
         ax.figure.colorbar(image, ax=ax, label="rows")
     else:
+        side = 72 * min(ax.bbox.size) / ax.figure.dpi / classes  # of a cell, in points
+        size = min(10, side / (0.7 * len(str(counts.max()))))  # a digit is 0.64 of the size wide
         for (row, column), count in np.ndenumerate(counts):
             kind = [["TN\n", "FP\n"], ["FN\n", "TP\n"]][row][column] if classes == 2 else ""
             ink = "white" if count > 0.6 * counts.max() else "black"
-            ax.text(column, row, f"{kind}{count}", ha="center", va="center", color=ink)
+            ax.text(column, row, f"{kind}{count}", ha="center", va="center", color=ink, size=size)
     ticks = range(0, classes, -(-classes // _MOST_TICKS))
     names = [literal(matrix.labels[tick]) for tick in ticks]
     ax.set_xticks(ticks, names)

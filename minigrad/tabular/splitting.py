@@ -1,0 +1,48 @@
+"""Holding rows out, so that no copy of one of them is trained on."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from minigrad.data import stratified_split
+from minigrad.engine import Array
+from minigrad.nn.layers import Seed
+from minigrad.tabular.categories import spellings
+
+
+def first_copies(features: pd.DataFrame, rows: Array, strata: Array) -> Array:
+    """For each row of the table, the first of `rows` with the same cells and stratum, or itself.
+
+    Where a few columns have a few values each, rows repeat by chance, as new rows will. Those are
+    not copies.
+    """
+    firsts, alike = np.arange(len(features)), rows
+    groups = strata[rows].astype(np.int64)
+    for name in features:  # each column thins out the rows that may be copies
+        groups = pd.factorize(groups * (len(rows) + 1) + _codes(features[name], alike))[0]
+        is_repeated = np.bincount(groups)[groups] > 1
+        alike, groups = alike[is_repeated], groups[is_repeated]
+        if not len(alike):
+            return firsts
+    _, first, group, sizes = np.unique(groups, True, True, True)
+    # The twins that a row has on average, and those that independent columns would give it.
+    twins = float(sizes @ (sizes - 1)) / len(rows)
+    shares = (np.bincount(_codes(features[name], rows)) / len(rows) for name in features)
+    if len(rows) * math.prod(p @ p for p in shares) < min(1, twins / 3):
+        firsts[alike] = alike[first[group]]
+    return firsts
+
+
+def _codes(column: pd.Series, rows: Array) -> Array:
+    find = spellings if column.dtype == "category" else pd.factorize
+    return np.asarray(find(column.iloc[rows])[0] + 1)
+
+
+def split(rows: Array, firsts: Array, strata: Array, size: float, rng: Seed) -> tuple[Array, Array]:
+    """The `rows` to keep and to hold out. Each goes where the first of its copies goes."""
+    originals = rows[firsts[rows] == rows]
+    is_held_out = np.zeros(len(firsts), bool)
+    is_held_out[originals[stratified_split(strata[originals], size, rng)[1]]] = True
+    follows = is_held_out[firsts[rows]]
+    return rows[~follows], rows[follows]
