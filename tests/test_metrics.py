@@ -89,3 +89,13 @@ def test_regression_scores_agree_with_scikit_learn(shape, rng):
         assert metrics.mae(*pair) == pytest.approx(mean_absolute_error(*pair))
     with pytest.raises(ValueError, match=r"\(9,.*\(8,"):
         metrics.rmse(true, predicted[1:])
+
+
+@pytest.mark.parametrize("big", [2**53, 2**63, 10**30])
+def test_long_labels_are_kept_apart(big):
+    true, predicted = [big, big + 1, -1], [big + 1, big + 1, -1]
+    assert metrics.accuracy(true, predicted) == 2 / 3
+    assert metrics.confusion_matrix(true, predicted).tolist() == [[1, 0, 0], [0, 0, 1], [0, 0, 1]]
+    assert metrics.accuracy([1e30, 2e30], [2e30, 1e30]) == 0
+    mixed = np.array([2**53, 2**53 + 1], np.uint64), np.array([2**53 + 1, 2**53])
+    assert metrics.confusion_matrix(*mixed).tolist() == [[0, 1], [1, 0]]

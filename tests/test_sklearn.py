@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 from sklearn.datasets import load_iris, make_circles
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 from sklearn.utils.estimator_checks import check_estimator
 
-from minigrad.sklearn import Classifier
+from minigrad.sklearn import Classifier, Regressor
 from tests.helpers import close
 
 
@@ -56,3 +56,23 @@ def test_a_grid_search_over_a_pipeline_finds_the_better_model():
     assert search.best_params_ == {"classifier__model": "mlp"}
     assert search.best_score_ > 0.95
     assert not hasattr(search.best_estimator_[-1], "coef_")
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.parametrize(("model", "epochs"), [("linear", None), ("linear", 12), ("mlp", 12)])
+def test_check_regressor(model, epochs):
+    results = check_estimator(Regressor(model, epochs=epochs), on_fail=None)
+    assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+    assert len(results) > 40
+
+
+@pytest.mark.parametrize("l2", [0, 3])
+def test_ridge_regression_on_features_of_any_scale(rng, l2):
+    Z = rng.normal(size=(5000, 3))
+    X, y = (Z + 10.1) * [1e3, 1, 1e-2], 1e4 * (Z.sum(1) + rng.normal(size=5000))
+    ours, theirs = (
+        Regressor(l2=l2).fit(np.c_[X, np.full(5000, 0.1)], y),
+        Ridge(l2, solver="svd").fit(X, y),
+    )
+    close(ours.coef_, [*theirs.coef_, 0], 1e-8)
+    close(ours.intercept_, theirs.intercept_, 1e-8)

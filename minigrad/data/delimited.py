@@ -3,9 +3,11 @@
 import csv
 import io
 import re
+import warnings
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
-from typing import IO, Any
+from typing import IO, Any, TextIO
 
 import charset_normalizer
 import numpy as np
@@ -20,7 +22,6 @@ _SEPARATORS = "\t;|,"  # the comma is last, because in a tie it is a decimal mar
 _ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
 _NA = sorted({typed for word in MISSING for typed in (word, word.upper())} | {"NaN"})
 _ENCODING_SAMPLE, _LAYOUT_SAMPLE = 1 << 24, 1 << 19  # bytes
-_CHUNK = 250_000  # cells
 # Older versions of pandas read 17 digits, leading zeros included, unless they are asked for all.
 _READS_ALL_DIGITS = pd.read_csv(io.StringIO(f"x\n{0.5:030}"))["x"][0] == 0.5
 _PRECISION: dict[str, Any] = {} if _READS_ALL_DIGITS else {"float_precision": "round_trip"}
@@ -39,7 +40,7 @@ def read_delimited(
         separator = _separator(lines)
         rows: list[Row] = [list(map(spell, row)) for row in _first_rows(lines, separator)]
         layout = find_layout(rows, options, "," if separator == ";" else ".")
-        cells = _cells(file, separator, layout, max(map(len, rows[layout.skipped :]), default=0))
+        cells = _cells(file, separator, layout)
     except (UnicodeError, LookupError) as error:
         raise ValueError(f"it is not {codec} text ({error}): pass --encoding") from None
     except csv.Error as error:
@@ -57,17 +58,17 @@ def _encoding_of(start: bytes) -> str:
     return min((match.encoding for match in fitting), key=_ENCODINGS.index)
 
 
-def _rewound(file: IO[str], skipped: int = 0, separator: str = ",") -> IO[str]:
+def _rewound(file: TextIO, skipped: int = 0, separator: str = ",") -> TextIO:
     file.seek(0)
     if file.read(1) != "\ufeff":
         file.seek(0)
-    list(islice(_split(file, separator), skipped))
+    list(islice(_split(iter(file.readline, ""), separator), skipped))  # which lets it `tell`
     return file
 
 
 def _split(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
     if separator == " ":
-        lines = (line.expandtabs().strip() for line in lines)
+        lines = (line.expandtabs().strip() + "\n" for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
@@ -92,68 +93,68 @@ def _separator(lines: list[str]) -> str:
     return max([",", best, " "] if best == "\t" else [best], key=agreement)
 
 
-def _cells(file: IO[str], separator: str, layout: Layout, longest: int) -> pd.DataFrame:
+def _cells(file: TextIO, separator: str, layout: Layout) -> pd.DataFrame:
     """The rows that are not empty. They are looked at one by one only if there is a doubt."""
     width, cells = len(layout.names), None
-    try:
-        cells = _parse(file, separator, layout, max(longest, width + 1))
-        # pandas pads a short row, and a stray quotation mark runs rows together.
-        texts = (str(x) for _, c in cells.items() if c.dtype.kind == "O" for x in c.unique())
-        if cells[width - 1].notna().all() and not any("\n" in text for text in texts):
-            return cells
-    except pd.errors.ParserError:
-        pass  # the closer look finds the row
-    is_filled, longest = _check_rows(file, separator, layout)
-    cells = _parse(file, separator, layout, longest, True) if cells is None else cells
-    return cells if width == 1 or all(is_filled) else cells[is_filled]
-
-
-def _parse(
-    file: IO[str], separator: str, layout: Layout, longest: int, checked: bool = False
-) -> pd.DataFrame:
-    width, rows, parts = len(layout.names), 0, []
-    for chunk in pd.read_csv(
-        _rewound(file, layout.skipped, separator),
-        sep=r"\s+" if separator == " " else separator,
-        names=range(longest),
-        decimal=layout.decimal,
-        dtype=dict.fromkeys(layout.texts, object),
-        na_values=_NA,
-        keep_default_na=False,
-        skipinitialspace=True,
-        skip_blank_lines=False,
-        low_memory=False,
-        chunksize=max(_CHUNK // longest, SAMPLE_ROWS),
-        **_PRECISION,
-    ):
-        rows += len(chunk)
-        limits.require_within(limits.CELLS, rows * width, "cells", "use a sample of the rows")
-        if not checked and chunk.iloc[:, width:].notna().any(axis=None):
-            raise pd.errors.ParserError
-        parts.append(chunk.iloc[:, :width])
-    cells = pd.concat(parts)
+    with suppress(pd.errors.ParserError):  # the closer look finds the row
+        wider = _parse(file, separator, layout, names=range(width + 1))
+        # pandas takes the start of a long first row for an index, and pads a short row.
+        if isinstance(wider.index, pd.RangeIndex) and wider.pop(width).isna().all():
+            cells = wider
+    if cells is None or cells[width - 1].isna().any() or _has_line_breaks(cells):
+        is_filled = list(_checked_rows(file, separator, layout))
+        if cells is None:
+            only = {"names": range(width), "usecols": range(width), "index_col": False}
+            cells = _parse(file, separator, layout, **only)
+        if width > 1 and not all(is_filled):  # with one column, an empty row is an empty cell
+            cells = cells[is_filled]
     cells.index += layout.skipped + 1
     return cells
 
 
-def _check_rows(file: IO[str], separator: str, layout: Layout) -> tuple[list[bool], int]:
-    """Whether each row has anything in it, and the most cells in a row. A faulty row raises."""
-    width = longest = len(layout.names)
-    is_filled: list[bool] = []
+def _has_line_breaks(cells: pd.DataFrame) -> bool:
+    """A stray quotation mark makes one cell of several rows."""
+    texts = (column.unique() for _, column in cells.items() if column.dtype.kind == "O")
+    return any(re.search("[\r\n]", str(text)) for column in texts for text in column)
+
+
+def _parse(file: TextIO, separator: str, layout: Layout, **columns: Any) -> pd.DataFrame:
+    width = len(layout.names)
+    rest: IO[Any] = _rewound(file, layout.skipped, separator)  # pandas' skiprows miscounts
+    if file.encoding == "utf_8" and file.newlines in ("\n", "\r\n"):
+        file.buffer.seek(file.tell())
+        rest = file.buffer  # such bytes are parsed twice as fast as text
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        cells = pd.read_csv(
+            rest,
+            sep=r"\s+" if separator == " " else separator,
+            decimal=layout.decimal,
+            dtype=dict.fromkeys(layout.texts, object),
+            na_values=_NA,
+            keep_default_na=False,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            nrows=limits.CELLS // width + 1,
+            **columns | _PRECISION,
+        )
+    limits.require_within(limits.CELLS, len(cells) * width, "cells or more", "use fewer rows")
+    return cells
+
+
+def _checked_rows(file: TextIO, separator: str, layout: Layout) -> Iterator[bool]:
+    """Whether each row has anything in it. A faulty row raises."""
+    width, place = len(layout.names), layout.skipped
     padding = re.compile(rf'" +(?=[{separator.strip()}\n])')  # such a space is no fault
     lines = (padding.sub('"', line) for line in _rewound(file, layout.skipped, separator))
     try:
-        for row in _split(lines, separator, strict=True):
-            filled, longest = any(map(str.strip, row)), max(longest, len(row))
-            if filled and (len(row) < width or any(map(str.strip, row[width:]))):
+        for place, row in enumerate(_split(lines, separator, strict=True), layout.skipped + 1):
+            is_filled = any(map(str.strip, row))
+            if is_filled and (len(row) < width or any(map(str.strip, row[width:]))):
                 raise ValueError(
-                    f"row {layout.skipped + len(is_filled) + 1} has {count_of(len(row), 'cell')}, "
-                    f"and the table has {width} columns: delete it, add what is missing, or put "
-                    f"quotation marks round a cell that holds {separator!r}"
+                    f"row {place} has {count_of(len(row), 'cell')}, and the table has {width} "
+                    "columns: delete it, add what is missing, or put quotation marks round a cell "
+                    f"that holds {separator!r}"
                 )
-            is_filled.append(filled)
+            yield is_filled
     except csv.Error as error:
-        place = layout.skipped + len(is_filled) + 1
-        raise ValueError(f"row {place} has a stray quotation mark ({error}): mend it") from None
-    limits.require_within(limits.COLUMNS, longest, "columns", "keep fewer")
-    return is_filled, longest
+        raise ValueError(f"row {place + 1} has a stray quotation mark ({error}): mend it") from None

@@ -53,9 +53,14 @@ def read_table(
         raise FileNotFoundError(f"there is no file {source}")
     try:
         limits.require_within(limits.FILE_BYTES, source.stat().st_size, "bytes", "use a sample")
+        if source.suffix.lower() == ".zip":  # pandas unzips it whole
+            limits.require_small_archive(source)
         with get_handle(source.absolute(), "rb", compression="infer", is_text=False) as opened:
-            if opened.compression["method"]:  # seeking unzips, and keeps nothing
-                size = opened.handle.seek(limits.UNZIPPED_BYTES + 1)
+            if opened.compression["method"] not in (
+                None,
+                "zip",
+            ):
+                size = opened.handle.seek(limits.UNZIPPED_BYTES + 1)  # it keeps nothing
                 limits.require_within(limits.UNZIPPED_BYTES, size, "bytes or more", "unzip it")
             cells, layout = _read(opened.handle, options, encoding, sheet)
         if not len(cells):

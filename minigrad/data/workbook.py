@@ -2,7 +2,6 @@
 
 import re
 import warnings
-import zipfile
 from collections.abc import Iterable, Iterator
 from itertools import islice, zip_longest
 from typing import IO, Any
@@ -21,8 +20,7 @@ def read_workbook(
     """The cells below the header, indexed by row number, and the layout of the sheet."""
     try:
         with warnings.catch_warnings(action="ignore"):  # about styles
-            size = sum(part.file_size for part in zipfile.ZipFile(file).infolist())
-            limits.require_within(limits.UNZIPPED_BYTES, size, "bytes, unzipped,", "save it as CSV")
+            limits.require_small_archive(file)
             book = openpyxl.load_workbook(file, read_only=True)
             chosen, others = _choose(book.worksheets, sheet)
             rows = list(_rows(chosen))

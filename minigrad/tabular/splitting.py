@@ -6,12 +6,39 @@ import numpy as np
 import pandas as pd
 
 from minigrad.data import stratified_split
+from minigrad.data.cells import count_of
 from minigrad.engine import Array
 from minigrad.nn.layers import Seed
 from minigrad.tabular.categories import spellings
 
+_STOPPING_SIZE = 0.15  # the share of the training rows that early stopping watches
 
-def first_copies(features: pd.DataFrame, rows: Array, strata: Array) -> Array:
+
+def hold_out(
+    features: pd.DataFrame, rows: Array, strata: Array, size: float, stops_early: bool, rng: Seed
+) -> tuple[Array, Array, Array, list[str]]:
+    """The `rows` to train on, to stop early on and to hold out, and notes."""
+    firsts, notes = _first_copies(features, rows, strata), []
+
+    def split(rows: Array, size: float) -> tuple[Array, Array]:
+        originals, is_taken = rows[firsts[rows] == rows], np.zeros(len(firsts), bool)
+        is_taken[originals[stratified_split(strata[originals], size, rng)[1]]] = True
+        follows = is_taken[firsts[rows]]
+        return rows[~follows], rows[follows]
+
+    kept, held_out = split(rows, size)
+    # Stopping on the held-out rows would flatter their scores.
+    kept, watched = split(kept, _STOPPING_SIZE) if stops_early else (kept, kept[:0])
+    if stops_early and not len(watched):
+        raise ValueError("there are too few rows to stop early on: leave out --patience")
+    if size and not len(held_out):
+        notes.append("There are too few rows to hold any out.")
+    elif size and (copies := int(np.sum(firsts[rows] != rows))):
+        notes.append(f"The split keeps {count_of(copies, 'repeated row')} with the originals.")
+    return kept, watched, held_out, notes
+
+
+def _first_copies(features: pd.DataFrame, rows: Array, strata: Array) -> Array:
     """For each row of the table, the first of `rows` with the same cells and stratum, or itself.
 
     Where a few columns have a few values each, rows repeat by chance, as new rows will. Those are
@@ -37,12 +64,3 @@ def first_copies(features: pd.DataFrame, rows: Array, strata: Array) -> Array:
 def _codes(column: pd.Series, rows: Array) -> Array:
     find = spellings if column.dtype == "category" else pd.factorize
     return np.asarray(find(column.iloc[rows])[0] + 1)
-
-
-def split(rows: Array, firsts: Array, strata: Array, size: float, rng: Seed) -> tuple[Array, Array]:
-    """The `rows` to keep and to hold out. Each goes where the first of its copies goes."""
-    originals = rows[firsts[rows] == rows]
-    is_held_out = np.zeros(len(firsts), bool)
-    is_held_out[originals[stratified_split(strata[originals], size, rng)[1]]] = True
-    follows = is_held_out[firsts[rows]]
-    return rows[~follows], rows[follows]

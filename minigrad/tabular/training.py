@@ -22,12 +22,11 @@ from minigrad.tabular.encoding import Encoder
 from minigrad.tabular.model import MODEL_FILE, Table, TableModel, as_table, require_threshold
 from minigrad.tabular.recipe import Network, Recipe, build_network, usual_l2
 from minigrad.tabular.scoring import Evaluation, doubts, evaluate
-from minigrad.tabular.splitting import first_copies, split
+from minigrad.tabular.splitting import hold_out
 from minigrad.tabular.target import place_of_class, read_target
 from minigrad.train import History
 
 _TASKS = {"logistic": "classify", "linear": "regress"}
-_STOPPING_SIZE = 0.15  # the share of the training rows that early stopping watches
 
 
 @dataclass(frozen=True)
@@ -157,27 +156,19 @@ def train(
 
     frame = pd.DataFrame({n: frame[n] for n in header if n not in {target, *dropped}}, copy=False)
     found, column_doubts = screening.screen(frame, words | measures)
-    firsts = first_copies(frame, labelled, strata)
-    kept, held_out = split(labelled, firsts, strata, test_size, generator)
-    watched = held_out
-    if patience:  # stopping on the held-out rows would flatter their scores
-        kept, watched = split(kept, firsts, strata, _STOPPING_SIZE, generator)
-        if not len(watched):
-            raise ValueError("there are too few rows to stop early on: leave out --patience")
-    if test_size and not len(held_out):
-        notes.append("There are too few rows to hold any out.")
-    if len(held_out) and (copies := int(np.sum(firsts != np.arange(len(y))))):
-        notes.append(f"Found {count_of(copies, 'repeated row')}: copies are held out together.")
+    kept, watched, held_out, split_notes = hold_out(
+        frame, labelled, strata, test_size, bool(patience), generator
+    )
     encoder, column_notes = Encoder.fit(frame, kept, words | found, degree)
     imputed, gap_notes = encoder.gaps(frame, labelled)
-    notes += column_doubts + column_notes + gap_notes
+    notes += split_notes + column_doubts + column_notes + gap_notes
 
     sizes = recipe.sizes(encoder.width, len(classes) or 1)
     network = build_network(sizes, generator)
     training = encoder.encode(frame, kept), y[kept]
     testing = (encoder.encode(frame, held_out), y[held_out]) if len(held_out) else None
     validation = (encoder.encode(frame, watched), y[watched]) if patience else testing
-    del frame, firsts  # a large table need not stay in memory beside its inputs
+    del frame  # a large table need not stay in memory beside its inputs
     cut = 0.5 if threshold is None else threshold
     if cut != 0.5:
         options["callback"] = partial(_rescore, network, cut, training, validation)

@@ -1,8 +1,11 @@
 """However a table is saved, it reads the same, or the message names the cause."""
 
 import csv
+import gzip
 import io
 import re
+import tracemalloc
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -50,8 +53,8 @@ def cells(table):
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content, **options):
-        path = tmp_path / "table"
+    def read(content, name="table", **options):
+        path = tmp_path / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         return read_table(path, **options)
 
@@ -72,6 +75,12 @@ SAME = {
     "accounts": PLAIN.replace("-0.25", "($0.25)").replace("1.5", "$1.50"),
     "percentages": as_csv([ROWS[0], *([f"{100 * row[0]}%", *row[1:]] for row in ROWS[1:])]),
     "tabs": as_csv(separator="\t"),
+    "doubled tabs": as_csv(separator="\t").replace("\t\t", "\tNA\t").replace("950", "\t950"),
+    "aligned with spaces": "".join(
+        "".join(f"{'?' if cell is None else cell:>9}" for cell in row) + " \n" for row in ROWS
+    ),
+    "single quotes": as_csv(quoting=csv.QUOTE_NONNUMERIC, quotechar="'"),
+    "leading zeros": PLAIN.replace("12.75", "0" * 20 + "12.75"),
     "bars": as_csv(separator="|"),
     "all quoted": as_csv(quoting=csv.QUOTE_ALL),
     "spaces after quotes": as_csv(quoting=csv.QUOTE_ALL).replace('",', '" ,') + "\n",
@@ -167,7 +176,11 @@ def test_words_keep_their_spelling_and_meaning(read):
     ("content", "message"),
     [
         ("", "is empty"),
-        ("a,b\n", "no rows"),
+        ("a,b\n", "no rows below 'a', 'b'.*--no-header"),
+        ("% toy\n@relation toy\n@attribute a real\n@data\n1\n", "ARFF"),
+        (as_xlsx(S=[["a", "b"], [1, 2], [3, "=A3+1"]]), "formula in B3 has no saved value"),
+        ("a,b\n1.200 €,1\n950 €,0\n", "could be 1.2 or 1200"),
+        ("a,b\n1.200 €,1.5\n950 €,0.5\n", "could be 1.2 or 1200"),
         ("a;b\n1.200;1\n950;0\n", "'1.200' in row 2 could be 1.2 or 1200.*--decimal"),
         ('a,b\n"1,200",1\n950,0\n', "could be 1200 or 1.2"),
         ("a\tb\n1,459 €\t1\n1,200 €\t0\n", "could be 1459 or 1.459"),
@@ -206,13 +219,52 @@ def test_options_settle_what_is_ambiguous(read):
         read(PLAIN, encoding="nonsense")
 
 
+def zipped(content):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("table.csv", content)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(("name", "pack"), [("t.csv.gz", gzip.compress), ("t.ZIP", zipped)])
+def test_a_compressed_file_is_read_up_to_a_limit(read, monkeypatch, name, pack):
+    assert cells(read(pack(GERMAN.encode("cp1252")), name)) == ROWS
+    with pytest.raises(ValueError, match="cannot read"):
+        read(pack(PLAIN.encode())[:-30], name)
+    bomb = pack(b"1,2\n" * 2_000_000)
+    monkeypatch.setattr(limits, "UNZIPPED_BYTES", 4_000_000)
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match="past the limit of 4,000,000"):
+            read(bomb, name)
+        assert tracemalloc.get_traced_memory()[1] < 1_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_formula_gives_its_saved_value(read):
+    book = zipfile.ZipFile(io.BytesIO(as_xlsx(S=[["a", "b"], [1, "=A2+1"], [3, '=""']])))
+    with zipfile.ZipFile(saved := io.BytesIO(), "w") as copy:
+        for name in book.namelist():  # as a spreadsheet program would save it
+            xml = re.sub(rb"(A2\+1</f>)<v ?/?>(</v>)?", rb"\1<v>2</v>", book.read(name))
+            copy.writestr(name, xml.replace(b'r="B3"', b'r="B3" t="str"'))
+    assert cells(read(saved.getvalue()))[1:] == [[1, 2], [3, None]]
+
+
+@pytest.mark.parametrize("text", ["x\n\n1\n2\n\n", 'x\n""\n1\n2\n""\n', "\n1\n2\n\n"])
+def test_in_one_column_an_empty_row_is_an_empty_cell(read, text):
+    assert cells(read(text))[1:] == [[None], [1], [2], [None]]
+
+
+def test_spaces_in_some_cells_separate_nothing(read):
+    assert cells(read("town\nNew York\nSan Jose\n")) == [["town"], ["New York"], ["San Jose"]]
+
+
 def test_a_guessed_encoding_is_named(read):
     assert "cp1252" in read(PLAIN.encode("cp1252")).attrs["notes"][0]
 
 
-def test_pieces_join_up(read, monkeypatch):
-    monkeypatch.setattr(delimited, "_CHUNK", 1)
-    monkeypatch.setattr(delimited, "SAMPLE_ROWS", 7)
+def test_rows_past_the_sample_are_read_alike(read, monkeypatch):
+    monkeypatch.setattr(delimited, "_LAYOUT_SAMPLE", 64)
     rows = [["a", "b", "c"], *([i + 0.5, "x y", i] for i in range(40)), [1.5, "é", "late word"]]
     text = as_csv(rows).replace("x y", '"x\ny"')
     table = read((text + "\n" * 100).encode("cp1252"))

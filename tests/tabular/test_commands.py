@@ -3,9 +3,11 @@
 import base64
 import csv
 import json
+import shlex
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -51,7 +53,7 @@ def test_train_in_a_new_process(diabetes_file, tmp_path):
     assert summary["train"]["loss"] == pytest.approx(0.47099, abs=0.001)
     page = Page(tmp_path / "a" / "b" / "report.html")
     assert {"Glucose", "65.1%", f"{summary['train']['accuracy']:.1%}"} <= set(page.texts)
-    assert len(page.pictures) == 3
+    assert len(page.pictures) == 4  # loss, accuracy, ROC and the graph
 
 
 def test_the_options_reach_the_api_and_predict_gives_a_row_a_row(minigrad):
@@ -88,7 +90,7 @@ def test_predict_passes_over_empty_rows_and_doubts_another_unit(minigrad, tmp_pa
         "Passed over 2 empty rows inside the table.\n",
     )
     assert silence == ""
-    assert "'x' is far from the training rows' 0.5 ± 0.45" in predict("10,a\n90,b\n")[1]
+    assert "'x' is far from the training rows' 0.5 ± 0.45" in predict("1000%,a\n9000%,b\n")[1]
 
 
 def test_names_and_labels_stay_text(minigrad, tmp_path):
@@ -99,7 +101,7 @@ def test_names_and_labels_stay_text(minigrad, tmp_path):
     page = Page(tmp_path / "minigrad-model" / "report.html")
     assert page.tags.isdisjoint({"script", "link", "a"})
     assert {SCRIPT, "Predicting $title</title>", *labels} <= set(page.texts)
-    assert set(labels) <= set(page.pictures[1].itertext())
+    assert set(labels) <= set(text.rpartition(", AUC")[0] for text in page.pictures[2].itertext())
     rows = list(csv.reader(minigrad("predict", "minigrad-model", "odd.csv")[1].splitlines()))
     assert [row[0] for row in rows[1:6]] == ["'=1+1", *labels[1:4], "'@a"]
 
@@ -138,3 +140,47 @@ def test_ctrl_c_leaves_the_earlier_model(minigrad, tmp_path, monkeypatch, moment
     monkeypatch.setattr(f"minigrad.tabular.{moment}", interrupt)
     assert minigrad("train", PENGUINS, "--target=sex", "--epochs=1", "--out=.")[0] == 130
     assert (list(tmp_path.iterdir()), earlier.read_bytes()) == ([earlier], b"earlier")
+
+
+def test_a_regression_from_the_command_line(minigrad, tmp_path):
+    rows = "".join(f"{i:03},{x},{3 * x + 7}\n" for i, x in enumerate(np.arange(40) / 2))
+    (tmp_path / "line.csv").write_text(f"id,x,y\n{rows}=1+1,1,\n,2,\n", encoding="utf-8")
+    out = minigrad("train", "line.csv", "--target=y", "--drop=id", "--l2=0", "--json")[1]
+    assert [json.loads(out)[part]["r2"] for part in ("train", "test")] == pytest.approx([1, 1])
+    page = Page(tmp_path / "minigrad-model" / "report.html")
+    assert {"R²", "  mean baseline", "per unit", "+3"} <= set(page.texts)
+    assert {"actual", "predicted"} <= set(page.pictures[0].itertext())
+    header, *rows = csv.reader(
+        minigrad("predict", "minigrad-model", "line.csv", "--id=ID")[1].splitlines()
+    )
+    assert header == ["id", "prediction"]
+    assert [rows[i][0] for i in (1, -2, -1)] == ["001", "'=1+1", ""]
+    assert [float(row[1]) for row in rows[-2:]] == pytest.approx([10, 13])
+    by_x = minigrad("predict", "minigrad-model", "line.csv", "--id=x")[1].splitlines()
+    assert [line.split(",")[1] for line in by_x[1:]] == [row[1] for row in rows]
+
+
+def test_class_weights_and_patience_reach_the_api(minigrad):
+    options = ["--class-weight", "male=2.5, female=1", "--patience=2", "--drop=year,island"]
+    out = minigrad("train", PENGUINS, "--target=sex", "--json", *options)[1]
+    run = tabular.train(
+        PENGUINS, "sex", class_weight={"male": 2.5}, patience=2, drop=["year", "island"]
+    )
+    assert json.loads(out) == run.summary()
+
+
+def test_one_message_names_every_column_and_a_command_that_works(minigrad):
+    row = np.arange(60)
+    columns = {"id": row, "it's; $(x)": ["1", "2", "3+"] * 20, "a,b": [f"{i}-K" for i in row]}
+    pd.DataFrame({**columns, "x": row % 7, "y": row % 2}).to_csv("my table.csv", index=False)
+    status, _, err = minigrad("train", "my table.csv", "--target", "y", "--epochs=1")
+    assert (status, all(f"column {name!r}" in err for name in columns)) == (2, True)
+    assert minigrad(*shlex.split(err.partition("run: minigrad ")[2]))[0] == 0
+
+
+def test_long_class_names_are_shown_whole(minigrad, tmp_path):
+    names = [f"A very long name that ends in number {i}" for i in range(3)]
+    pd.DataFrame({"x": [0.5, 4, 8] * 10, "y": names * 10}).to_csv("long.csv", index=False)
+    minigrad("train", "long.csv", "--target=y", "--epochs=4")
+    texts = Page(tmp_path / "minigrad-model" / "report.html").texts
+    assert {f"#{i + 1} {name}" for i, name in enumerate(names)} <= set(texts)

@@ -73,7 +73,7 @@ def test_a_circle_needs_a_bend(rng, options):
     assert tabular.train(table, "y", **options).test.scores["accuracy"] > 0.93
 
 
-def test_the_steps_of_all_stages_count_towards_compiling(penguins, monkeypatch):
+def test_a_long_run_is_compiled(penguins, monkeypatch):
     monkeypatch.setattr("minigrad.train.loop.STEPS_THAT_REPAY_COMPILING", 32)  # 4 epochs of 8
     assert not tabular.train(penguins, "sex", epochs=3).history.compiled
     assert quickly(penguins, "sex").history.compiled
@@ -172,8 +172,28 @@ ROW = np.arange(344)
         (lambda t: t[["species"]].assign(k=1), {}, "nothing to learn"),
         (lambda t: t[["species"]], {}, "only the column"),
         (lambda t: t.assign(Year=1), {"target": "YEAR"}, "any of 'year', 'Year'"),
-        (lambda t: t[:60], {"target": "bill_length_mm"}, "different values in 59 rows"),
-        (None, {"target": "bill_length_mm"}, "164 different values.*limit of 100"),
+        (
+            lambda t: t[:60],
+            {"target": "bill_length_mm", "task": "regress", "positive": 1},
+            "is for classes",
+        ),
+        (
+            lambda t: t[:60].assign(species=[f"w{i % 40}" for i in range(60)]),
+            {},
+            "40 different values in 60 rows",
+        ),
+        (None, {"task": "regress"}, "'Adelie' in row 0.*not a number"),
+        (None, {"task": "guess"}, "classify or regress"),
+        (None, {"model": "linear", "class_weight": "balanced"}, "is for classes"),
+        (None, {"class_weight": {"Emperor": 2}}, "no class 'Emperor'"),
+        (lambda t: t.assign(species=5), {"task": "regress"}, "never varies"),
+        (lambda t: t.iloc[[0, 1, 200]], {"patience": 2}, "too few rows to stop"),
+        (None, {"model": "mlp", "hidden": [2_400_000]}, "hidden units is past the limit"),
+        (
+            None,
+            {"target": "bill_length_mm", "model": "logistic"},
+            "164 different values.*limit of 100",
+        ),
         (None, {"target": "speces"}, "'speces'.*Did you mean 'species'"),
         (None, {"drop": "beak"}, "--drop names the column 'beak'"),
         (None, {"drop": "species"}, "cannot be dropped"),
@@ -184,9 +204,9 @@ ROW = np.arange(344)
         (None, {"test_size": 20}, "share of the rows"),
         (None, {"degree": 9}, "2,001 polynomial terms.*limit of 2,000"),
         (None, {"degree": 0}, "degree must be"),
-        (None, {"model": "tree"}, "logistic, mlp"),
+        (None, {"model": "tree"}, "logistic, linear, mlp"),
         (None, {"hidden": [4]}, "for the model 'mlp'"),
-        (None, {"model": "mlp", "hidden": [10**5, 10**5]}, "weights is past the limit"),
+        (None, {"model": "mlp", "hidden": [5000, 5000]}, "weights is past the limit"),
         (None, {"lr": 0}, "above 0"),
     ],
 )
@@ -196,7 +216,7 @@ def test_mistakes_get_a_message(penguins, change, options, message):
 
 
 def test_every_identifier_is_named_at_once_and_a_doubtful_one_gets_a_note(penguins):
-    with pytest.raises(ValueError, match="Look at 'b', 'c' too"):
+    with pytest.raises(ValueError, match=r"'a'.*'b'.*'c'.*pass --drop a --drop b --drop c$"):
         quickly(penguins.assign(a=ROW, b=ROW + 1, c=[f"P{i}" for i in ROW]))
     assert "--drop 'price'" in quickly(penguins.assign(price=ROW**2)).notes[0]
 
@@ -265,8 +285,7 @@ def test_bare_weights_are_not_a_table_model(tmp_path):
         tabular.predict(tmp_path / "weights", PENGUINS)
 
 
-def test_memory_stays_under_four_times_the_table(rng, tmp_path, monkeypatch):
-    monkeypatch.setattr("minigrad.data.delimited._CHUNK", 50_000)
+def test_memory_stays_under_four_times_the_table(rng, tmp_path):
     X = rng.integers(0, 99, (40_000, 20))
     np.savetxt(tmp_path / "large.csv", np.c_[X, X[:, 0] > 50], "%d", ",")
     tracemalloc.start()

@@ -42,6 +42,7 @@ def test_a_history_plots_itself_with_its_validation():
         [[1, 0.8], [2, 0.7]],
     ]
     assert legend(ax) == ["training", "validation"]
+    assert ax.lines[0].get_color() != ax.lines[1].get_color()
 
 
 def test_histories_are_compared_on_the_given_axes():
