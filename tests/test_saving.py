@@ -62,7 +62,7 @@ def test_no_damage_goes_unseen(path):
     flipped = [whole[:i] + bytes([whole[i] ^ 1]) + whole[i + 1 :] for i in range(len(whole))]
     for content in [*flipped, *(whole[:i] for i in range(0, len(whole), 7))]:
         path.write_bytes(content)
-        is_newer = rb"\"version\": 3" in content  # which is what one of the flips makes of 2
+        is_newer = rb"\"version\": %d" % (saving.FORMAT_VERSION + 1) in content  # after a flip
         with pytest.raises(ValueError, match="newer" if is_newer else "damaged|not saved by"):
             mg.load(path)
 

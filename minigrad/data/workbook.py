@@ -32,12 +32,14 @@ def read_workbook(
     except Exception as error:  # a damaged archive fails in zipfile, zlib, XML or openpyxl
         raise ValueError(f"it is damaged, or not an .xlsx workbook ({error})") from None
     width = max(map(len, rows), default=0)
-    sample = [row + [""] * (width - len(row)) for row in rows[:SAMPLE_ROWS]]
-    layout = find_layout(sample, options)
+    limits.require_within(limits.CELLS, len(rows) * width, "cells", "use fewer rows")
+    for row in rows:
+        row += [""] * (width - len(row))
+    layout = find_layout(rows[:SAMPLE_ROWS], options)
     if others:
         layout.notes.append(f"Read the sheet {quote(chosen.title)}; --sheet takes {others} too.")
-    kept = {i: row for i, row in enumerate(rows, 1) if i > layout.skipped and (row or width == 1)}
-    limits.require_within(limits.CELLS, len(kept) * width, "cells", "use a sample of the rows")
+    body = enumerate(rows[layout.skipped :], layout.skipped + 1)
+    kept = {place: row for place, row in body if width == 1 or row.count("") < width}
     return pd.DataFrame(list(kept.values()), index=list(kept), dtype=object), layout
 
 

@@ -101,7 +101,7 @@ def test_names_and_labels_stay_text(minigrad, tmp_path):
     page = Page(tmp_path / "minigrad-model" / "report.html")
     assert page.tags.isdisjoint({"script", "link", "a"})
     assert {SCRIPT, "Predicting $title</title>", *labels} <= set(page.texts)
-    assert set(labels) <= set(text.rpartition(", AUC")[0] for text in page.pictures[2].itertext())
+    assert set(labels) <= {text.rpartition(", AUC")[0] for text in page.pictures[2].itertext()}
     rows = list(csv.reader(minigrad("predict", "minigrad-model", "odd.csv")[1].splitlines()))
     assert [row[0] for row in rows[1:6]] == ["'=1+1", *labels[1:4], "'@a"]
 

@@ -75,7 +75,7 @@ def test_a_rare_class_that_is_missed_is_named_and_weights_find_it(rng):
 
 def test_every_class_with_no_held_out_row_is_named(rng):
     table = pd.DataFrame({"x": rng.random(44), "y": list("ab" * 20 + "cdef")})
-    lone, absent = tabular.train(table, "y", epochs=1).notes
+    lone, absent = tabular.train(table, "y").notes
     assert "'f' is only in row 43" in lone
     assert "No row of 'c', 'd', 'e', 'f' is held out" in absent
 
