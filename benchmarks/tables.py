@@ -1,9 +1,9 @@
-"""`minigrad train` on a large CSV beside pandas with SGDClassifier, and `predict`.
+"""`minigrad train` on a large CSV beside pandas with SGDClassifier or Ridge, and `predict`.
 
 Each is a whole process. Both trainers read the file, hold out a fifth, standardise, train and
 score; minigrad also writes its model and report. The peer trains until its loss is within 0.001 of
-minigrad's, or for ten epochs. Neither is pinned to a core, since reading in threads is part of the
-product. It needs Linux or macOS, for `wait4`.
+minigrad's, or for ten epochs. The regressions predict the first column. Neither is pinned to a
+core. It needs Linux or macOS, for `wait4`.
 """
 
 import json
@@ -52,6 +52,21 @@ model.score(scaler.transform(X[~kept]), y[~kept])
 print(json.dumps({"epochs": epoch, "train": {"loss": loss}}))
 """
 
+PEER_RIDGE = """
+import json, sys, numpy as np, pandas as pd
+from sklearn.linear_model import Ridge
+from sklearn.preprocessing import StandardScaler
+table = pd.read_csv(sys.argv[1])
+y = table.pop("x0").to_numpy()
+X, kept = table.to_numpy(), np.load(sys.argv[2])
+scaler = StandardScaler(copy=False)
+X_train, y_train = scaler.fit_transform(X[kept]), y[kept]
+model = Ridge().fit(X_train, y_train)
+loss = np.mean((model.predict(X_train) - y_train) ** 2)
+model.score(scaler.transform(X[~kept]), y[~kept])
+print(json.dumps({"epochs": 1, "train": {"loss": loss}}))
+"""
+
 PEER_PREDICT = """
 import sys, numpy as np, pandas as pd
 X = pd.read_csv(sys.argv[1]).drop(columns="y").to_numpy()
@@ -94,14 +109,20 @@ def compare(folder, rows, peers, repeats):
         "minigrad predict": ("-m", "minigrad", "predict", folder, table),
         "The same steps in pandas": ("-c", PEER_PREDICT, table),
     }
-    runs = {name: [] for name in ("minigrad train", *peers, *predictors)}
+    regression = "-m", "minigrad", "train", table, "--target=x0", "--json", "--out", folder / "x0"
+    regressors = {
+        "minigrad train, regression": regression,
+        "Ridge": ("-c", PEER_RIDGE, table, split),
+    }
+    others = (regressors if peers else {}) | predictors
+    runs = {name: [] for name in ("minigrad train", *peers, *others)}
     for _ in range(repeats):
         ours = measure("-m", "minigrad", "train", table, "--target=y", "--json", "--out", folder)
         runs["minigrad train"].append(ours)
         goal = json.loads(ours[2])["train"]["loss"] + TOLERANCE
         for name, settings in peers.items():
             runs[name].append(measure("-c", PEER, table, split, goal, json.dumps(settings)))
-        for name, arguments in predictors.items():
+        for name, arguments in others.items():
             runs[name].append(measure(*arguments))
     for name, results in runs.items():
         seconds, megabytes, outputs = zip(*results, strict=True)
@@ -109,7 +130,10 @@ def compare(folder, rows, peers, repeats):
         if name not in predictors:
             summary = json.loads(outputs[0])
             loss = summary["train"]["loss"]
-            cells = [f"{loss:.5f}" + " (not reached)" * (loss > goal), summary["epochs"]]
+            cells = [
+                f"{loss:.5f}" + " (not reached)" * (name in peers and loss > goal),
+                summary["epochs"],
+            ]
         print_row(f"{rows:,}", name, statistics.median(seconds), max(megabytes), share, *cells)
 
 
@@ -118,8 +142,8 @@ def main():
     print_header("Rows", "Program", "Seconds", "Peak MB", "× the table", "Loss", "Epochs")
     with tempfile.TemporaryDirectory() as folder:
         for rows in () if quick else (100_000,):
-            compare(Path(folder), rows, {}, repeats=3)
-        compare(Path(folder), 2_000 if quick else 1_000_000, PEERS, repeats=1 if quick else 3)
+            compare(Path(folder), rows, {}, repeats=2)
+        compare(Path(folder), 2_000 if quick else 1_000_000, PEERS, repeats=1 if quick else 2)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from minigrad.nn.layers import Seed, require_sizes
 from minigrad.train import History, fit
 from minigrad.train.convex import ridge
 
-Network = nn.LogisticRegression | nn.MLP
+Network = nn.LogisticRegression | nn.Linear | nn.MLP
 
 # Each optimizer, with its first learning rate for a linear model and for an MLP.
 _OPTIMIZERS = {
@@ -42,7 +42,7 @@ def build_network(sizes: Sequence[int], rng: Seed = None) -> Network:
     weights = sum(a * b for a, b in pairwise(sizes))
     limits.require_within(limits.WEIGHTS, weights, "weights", "use smaller hidden layers")
     if classes == 1:
-        return nn.MLP(sizes, "linear", rng)
+        return nn.MLP(sizes, "linear", rng) if hidden else nn.Linear(inputs, 1, rng=rng)
     if not hidden:
         return nn.LogisticRegression(inputs, classes)
     return nn.MLP([inputs, *hidden, 1 if classes == 2 else classes], rng=rng)
@@ -121,9 +121,9 @@ class Recipe:
         **options: Any,
     ) -> History:
         """Train `network` in place, and return the scores of each epoch. `options` go to `fit`."""
-        if not (isinstance(network, nn.MLP) and network.output == "linear"):
+        if getattr(network, "output", "linear") != "linear":
             return self._descend(network, X, y, validation, l2=self.l2, rng=rng, **options)
-        last = network.layers[-1]
+        last: Any = network.layers[-1] if isinstance(network, nn.MLP) else network
         if self.is_solved:
             ridge(last, X, y, self.l2)
             penalty = self.l2 / len(X) * np.square(last.weight.numpy()).sum()

@@ -128,7 +128,7 @@ def _scatter(part: Evaluation) -> str:
         ax.locator_params(nbins=5)
         ax.grid(alpha=0.25)
 
-    caption = f"{len(part.y[shown]):,} of {len(part.y):,} rows. The dotted line is no error."
+    caption = f"{len(part.y[shown]):,} of {len(part.y):,} rows. Exact ones lie on the line."
     return _plot(draw, "Predicted against actual", 4) + _aside(caption)
 
 

@@ -81,7 +81,7 @@ def doubts(
     found = np.bincount(shown.y, shown.y == shown.predicted, len(classes))
     if len(missed := np.flatnonzero(is_rare & (found < counts / 2))) and not is_weighted:
         notes.append(
-            f"The model finds only {found[missed].sum():,.0f} of the {counts[missed].sum():,} "
+            f"The model finds {found[missed].sum():,.0f} of the {counts[missed].sum():,} "
             f"{'held-out' if test else 'training'} rows of {listing([classes[c] for c in missed])}"
             ". To give a rare class more weight, pass --class-weight balanced."
         )
