@@ -48,6 +48,15 @@ def diabetes(diabetes_file):
 
 
 @pytest.fixture(scope="session")
+def patients():
+    """Invented rows of the same shape, for tests that need no published figure."""
+    rng = np.random.default_rng(1)
+    X = rng.gamma(3, size=(768, 8)) @ (np.eye(8) + 0.2 * rng.normal(size=(8, 8)))
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    return X, (X @ rng.normal(0, 0.5, 8) + rng.logistic(size=768) > 0.9).astype(float)
+
+
+@pytest.fixture(scope="session")
 def torch():
     torch = pytest.importorskip("torch", reason="PyTorch, the oracle, is not installed")
     torch.set_num_threads(1)

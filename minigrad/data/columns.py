@@ -1,8 +1,8 @@
 """Columns: giving each its type and name, and finding one by a name typed another way."""
 
 import re
-from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
+from collections.abc import Collection, Sequence
+from functools import lru_cache
 from numbers import Integral, Real
 
 import numpy as np
@@ -32,7 +32,7 @@ def position_name(place: int) -> str:
 def place_of(wanted: str | None, header: Sequence[object]) -> int | None:
     """The place of the column that `wanted` names, if there is one."""
     names = [spell(name) or position_name(place) for place, name in enumerate(header)]
-    found = wanted and Names(names).get_by_name_or_number(wanted)
+    found = wanted and match_name(wanted, names)
     return names.index(found) if found else None
 
 
@@ -110,41 +110,17 @@ def _with_numbers(cells: list[Cell], decimal: Mark) -> tuple[list[Cell], str]:
     return best, max(units, default="")
 
 
-class Names:
-    """Finds a column by its name, whatever its letter case, spaces and underscores."""
-
-    def __init__(self, names: Iterable[str], notes: Iterable[str] = ()) -> None:
-        self.names = list(names)
-        # How the file was read is often why a name is not found.
-        self.known = " ".join([f"The columns are {listing(self.names, 30)}.", *notes])
-        self._alike: dict[str, list[str]] = {}
-        for name in self.names:
-            self._alike.setdefault(_name_key(name), []).append(name)
-
-    def get(self, wanted: str) -> str | None:
-        """The table's spelling of `wanted`, or None if it has no such column."""
-        found = self._alike.get(_name_key(wanted), [])
-        if spell(wanted) in found:
-            return spell(wanted)
-        if len(found) > 1:
-            raise ValueError(f"{quote(wanted)} could be any of {listing(found)}: type it exactly")
-        return found[0] if found else None
-
-    def get_by_name_or_number(self, wanted: str) -> str | None:
-        """Like `get`. Where there is no header, "3" is "column 3"."""
-        return self.get(wanted) or self.get(f"column {wanted}")
-
-    def find(self, wanted: str, option: str) -> str:
-        """The column that `option` names."""
-        if found := self.get_by_name_or_number(wanted):
-            return found
-        close = get_close_matches(_name_key(wanted), self._alike, n=1)
-        hint = f"Did you mean {quote(self._alike[close[0]][0])}? " if close else ""
-        raise ValueError(
-            f"{option} names the column {quote(wanted)}, which is not in the table. "
-            f"{hint}{self.known}"
-        )
+def match_name(wanted: str, names: Collection[str]) -> str | None:
+    """The name that is `wanted`, whatever its case, spaces and underscores. "3" is "column 3"."""
+    if spell(wanted) in names:
+        return spell(wanted)
+    alike = [name for name in names if name_key(name) == name_key(wanted)]
+    if len(alike) > 1:
+        raise ValueError(f"{quote(wanted)} could be any of {listing(alike)}: type it exactly")
+    return alike[0] if alike else f"column {wanted}" if f"column {wanted}" in names else None
 
 
-def _name_key(name: str) -> str:
+@lru_cache(4 * limits.COLUMNS)
+def name_key(name: str) -> str:
+    """What the ways of typing a name have in common."""
     return re.sub(r"[\s_]|(?<=\w)-(?=\w)|^# ", "", key(name))

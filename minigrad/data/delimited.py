@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import IO, Any, TextIO
 
 import charset_normalizer
@@ -14,8 +14,9 @@ import numpy as np
 import pandas as pd
 
 from minigrad.data import limits
-from minigrad.data.cells import MISSING, count_of, spell
-from minigrad.data.layout import SAMPLE_ROWS, Layout, Options, Row, find_layout, usual_length
+from minigrad.data.cells import EXACT, MISSING, as_number, count_of, key, spell
+from minigrad.data.columns import place_of
+from minigrad.data.layout import SAMPLE_ROWS, Finder, Layout, Row, usual_length
 
 _SEPARATORS = "\t;|,"  # the comma is last, because in a tie it is a decimal mark
 # The first that fits is taken. A table has too little prose to rank encodings by how it reads.
@@ -28,7 +29,7 @@ _PRECISION: dict[str, Any] = {} if _READS_ALL_DIGITS else {"float_precision": "r
 
 
 def read_delimited(
-    content: IO[bytes], options: Options, encoding: str | None
+    content: IO[bytes], find: Finder, encoding: str | None, labels: str | None, most: int | None
 ) -> tuple[pd.DataFrame, Layout]:
     """The cells below the header, indexed by row number, and the layout of the file."""
     codec = encoding or _encoding_of(content.read(_ENCODING_SAMPLE))
@@ -38,9 +39,11 @@ def read_delimited(
         if any(line.lower().startswith("@attribute") for line in lines):
             raise ValueError("it is in Weka's ARFF format: save it as CSV")
         separator = _separator(lines)
-        rows: list[Row] = [list(map(spell, row)) for row in _first_rows(lines, separator)]
-        layout = find_layout(rows, options, "," if separator == ";" else ".")
-        cells = _cells(file, separator, layout)
+        sample = islice(_split(lines, separator), SAMPLE_ROWS)
+        rows: list[Row] = [list(map(spell, row)) for row in sample]
+        layout = find(rows, "," if separator == ";" else ".")
+        texts = _texts(rows[layout.skipped :], place_of(labels, layout.names), most)
+        cells = _cells(file, separator, layout, dict.fromkeys(texts, object))
     except (UnicodeError, LookupError) as error:
         raise ValueError(f"it is not {codec} text ({error}): pass --encoding") from None
     except csv.Error as error:
@@ -72,16 +75,12 @@ def _split(lines: Iterable[str], separator: str, strict: bool = False) -> Iterat
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _first_rows(lines: list[str], separator: str) -> list[list[str]]:
-    return list(islice(_split(lines, separator), SAMPLE_ROWS))
-
-
 def _separator(lines: list[str]) -> str:
     """The one that cuts most rows into the same number of cells. " " is any run of white space."""
 
     def agreement(separator: str) -> float:
         try:
-            rows = [row for row in _first_rows(lines, separator) if any(row)]
+            rows = list(filter(any, islice(_split(lines, separator), SAMPLE_ROWS)))
         except csv.Error:  # the wrong separator can make one endless cell
             return 0
         length = usual_length(cut := [row for row in rows if len(row) > 1])
@@ -93,11 +92,20 @@ def _separator(lines: list[str]) -> str:
     return max([",", best, " "] if best == "\t" else [best], key=agreement)
 
 
-def _cells(file: TextIO, separator: str, layout: Layout) -> pd.DataFrame:
+def _texts(rows: list[Row], labels: int | None, most: int | None) -> Iterator[int]:
+    """The columns to keep from pandas, which respells TRUE and 01, and rounds long codes."""
+    for place, cells in enumerate(zip_longest(*rows, fillvalue="")):
+        first = as_number(next((cell for cell in cells if key(cell) not in MISSING), 0.0))
+        is_labels = place == labels and len(set(cells)) <= (most or len(cells))
+        if is_labels or first is None or abs(first) >= EXACT:
+            yield place
+
+
+def _cells(file: TextIO, separator: str, layout: Layout, dtype: Any) -> pd.DataFrame:
     """The rows that are not empty. They are looked at one by one only if there is a doubt."""
     width, cells = len(layout.names), None
     with suppress(pd.errors.ParserError):  # the closer look finds the row
-        wider = _parse(file, separator, layout, names=range(width + 1))
+        wider = _parse(file, separator, layout, names=range(width + 1), dtype=dtype)
         # pandas takes the start of a long first row for an index, and pads a short row.
         if isinstance(wider.index, pd.RangeIndex) and wider.pop(width).isna().all():
             cells = wider
@@ -105,7 +113,7 @@ def _cells(file: TextIO, separator: str, layout: Layout) -> pd.DataFrame:
         is_filled = list(_checked_rows(file, separator, layout))
         if cells is None:
             only = {"names": range(width), "usecols": range(width), "index_col": False}
-            cells = _parse(file, separator, layout, **only)
+            cells = _parse(file, separator, layout, **only, dtype=dtype)
         if width > 1 and not all(is_filled):  # with one column, an empty row is an empty cell
             cells = cells[is_filled]
     cells.index += layout.skipped + 1
@@ -129,7 +137,6 @@ def _parse(file: TextIO, separator: str, layout: Layout, **columns: Any) -> pd.D
             rest,
             sep=r"\s+" if separator == " " else separator,
             decimal=layout.decimal,
-            dtype=dict.fromkeys(layout.texts, object),
             na_values=_NA,
             keep_default_na=False,
             skipinitialspace=True,

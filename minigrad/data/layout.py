@@ -1,15 +1,12 @@
 """Where a table starts, whether it has a header, and how it writes numbers, from its first rows."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from itertools import islice, pairwise
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from minigrad.data import limits
 from minigrad.data.cells import (
-    EXACT,
-    MISSING,
     MISSING_AMONG_NUMBERS,
     Cell,
     Mark,
@@ -20,7 +17,6 @@ from minigrad.data.cells import (
     quote,
     unit,
 )
-from minigrad.data.columns import place_of
 
 Row: TypeAlias = list[Cell]
 
@@ -28,41 +24,29 @@ SAMPLE_ROWS = 1000
 _WITNESSES = 100  # the rows that a possible header is compared with
 
 
-@dataclass(frozen=True)
-class Options:
-    """What the caller knows of a table: see `read_table`."""
-
-    header: bool | None
-    decimal: Mark | None
-    likely_decimal: Mark | None
-    labels: str | None
-    most_labels: int | None
-
-
-@dataclass(frozen=True)
-class Layout:
-    """`skipped` rows come before the data. A column that the header does not name has "" there.
-
-    `decimal` is the mark to read with, and `known_decimal` is None if that is only a habit.
-    `texts` are the places of the columns whose spelling must survive the parser.
-    """
+class Layout(NamedTuple):
+    """`skipped` rows come before the data. A column that the header does not name has "" there."""
 
     skipped: int
     names: list[Cell]
     decimal: Mark
-    known_decimal: Mark | None
-    texts: list[int]
+    is_sure: bool  # whether the decimal mark is more than a habit
     notes: list[str]
 
 
-def find_layout(rows: list[Row], options: Options, usual: Mark = ".") -> Layout:
+Finder: TypeAlias = Callable[[list[Row], Mark], Layout]  # `find_layout`, with the user's options
+
+
+def find_layout(
+    rows: list[Row], usual: Mark, header: bool | None, decimal: Mark | None, likely: Mark | None
+) -> Layout:
     """The layout of the first `rows`. `usual` is the decimal mark of most files of this kind."""
     if not any(map(_filled, rows)):
         raise ValueError("the table is empty")
     limits.require_within(limits.COLUMNS, max(map(_reach, rows)), "columns", "keep fewer")
     start = _first_row(rows)
     first, below = rows[start], rows[start + 1 :]
-    header, notes = options.header, []
+    notes = []
     if any(map(_filled, rows[:start])):
         notes.append(f"The table starts in row {start + 1}; the text above it is left out.")
     if header is None and (header := _Evidence(first, below).is_header()) is None:
@@ -78,17 +62,8 @@ def find_layout(rows: list[Row], options: Options, usual: Mark = ".") -> Layout:
     skipped = start + header
     if len(names) == 1 and not header and not any(map(_filled, rows[:start])):
         skipped = 0  # in a table of one column, an empty row is an empty cell
-    known = options.decimal or _decimal_mark(rows, skipped, usual, options.likely_decimal)
-    body, labels = rows[skipped:], place_of(options.labels, names)
-    texts = []
-    for place in range(len(names)):
-        cells = (row[place] for row in body if place < len(row) and key(row[place]) not in MISSING)
-        if place == labels:
-            is_text = not options.most_labels or len(set(cells)) <= options.most_labels
-        else:  # pandas would respell TRUE as True, and round a long code
-            is_text = (value := as_number(next(cells, 0.0))) is None or abs(value) >= EXACT
-        texts += [place] * is_text
-    return Layout(skipped, names, known or usual, known, texts, notes)
+    decimal = decimal or _decimal_mark(rows, skipped, usual, likely)
+    return Layout(skipped, names, decimal or usual, bool(decimal), notes)
 
 
 def usual_length(rows: Sequence[Sequence[Cell]]) -> int:

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import TYPE_CHECKING
 
 from minigrad.data import limits
 from minigrad.data.cells import Mark, count_of, key, listing, quote
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from minigrad.data.layout import Layout, Options
 
 _SUMMARIES = {"total", "totals", "grand total", "sum"}
 
@@ -42,11 +41,13 @@ def read_table(
     from pandas.io.common import get_handle
 
     from minigrad.data.columns import tidy
-    from minigrad.data.layout import Options
+    from minigrad.data.delimited import read_delimited
+    from minigrad.data.layout import find_layout
 
     if decimal not in (None, ".", ","):
         raise ValueError(f"the decimal mark is '.' or ',', not {decimal!r}")
-    source, options = Path(path), Options(header, decimal, likely_decimal, labels, most_labels)
+    source = Path(path)
+    find = partial(find_layout, header=header, decimal=decimal, likely=likely_decimal)
     if source.exists() and not source.is_file():
         raise ValueError(f"{source} is a folder or a pipe: pass the table's own file")
     if not source.exists():
@@ -56,13 +57,19 @@ def read_table(
         if source.suffix.lower() == ".zip":  # pandas unzips it whole
             limits.require_small_archive(source)
         with get_handle(source.absolute(), "rb", compression="infer", is_text=False) as opened:
-            if opened.compression["method"] not in (
-                None,
-                "zip",
-            ):
-                size = opened.handle.seek(limits.UNZIPPED_BYTES + 1)  # it keeps nothing
+            signature = (content := opened.handle).read(4)
+            if opened.compression["method"] not in (None, "zip"):
+                size = content.seek(limits.UNZIPPED_BYTES + 1)  # which keeps nothing in memory
                 limits.require_within(limits.UNZIPPED_BYTES, size, "bytes or more", "unzip it")
-            cells, layout = _read(opened.handle, options, encoding, sheet)
+            content.seek(0)
+            if signature == b"\xd0\xcf\x11\xe0":
+                raise ValueError("it is an old .xls workbook, or has a password: save it as .xlsx")
+            if signature == b"PK\x03\x04":
+                from minigrad.data.workbook import read_workbook
+
+                cells, layout = read_workbook(content, find, sheet)
+            else:
+                cells, layout = read_delimited(content, find, encoding, labels, most_labels)
         if not len(cells):
             raise ValueError(
                 f"it has no rows below {listing(layout.names, 5)}, which are read as the column "
@@ -80,25 +87,9 @@ def read_table(
     except Exception as error:  # each kind of archive has errors of its own
         raise ValueError(f"cannot read {source}: {error}") from None
     table.index.name = "row"  # in pandas 2, rename_axis copies every column
-    table.attrs |= {"notes": notes, "decimal": layout.known_decimal, "header": any(layout.names)}
+    mark = layout.decimal if layout.is_sure else None
+    table.attrs |= {"notes": notes, "decimal": mark, "header": any(layout.names)}
     return table
-
-
-def _read(
-    content: IO[bytes], options: Options, encoding: str | None, sheet: str | None
-) -> tuple[pd.DataFrame, Layout]:
-    content.seek(0)
-    signature = content.read(4)
-    content.seek(0)
-    if signature == b"\xd0\xcf\x11\xe0":
-        raise ValueError("it is an old .xls workbook, or has a password: save it as .xlsx")
-    if signature == b"PK\x03\x04":
-        from minigrad.data.workbook import read_workbook
-
-        return read_workbook(content, options, sheet)
-    from minigrad.data.delimited import read_delimited
-
-    return read_delimited(content, options, encoding)
 
 
 def _summary_word(cells: pd.DataFrame) -> str | None:

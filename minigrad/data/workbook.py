@@ -11,12 +11,10 @@ import pandas as pd
 
 from minigrad.data import limits
 from minigrad.data.cells import EXACT, Cell, key, listing, quote, spell
-from minigrad.data.layout import SAMPLE_ROWS, Layout, Options, Row, find_layout
+from minigrad.data.layout import SAMPLE_ROWS, Finder, Layout, Row
 
 
-def read_workbook(
-    file: IO[bytes], options: Options, sheet: str | None
-) -> tuple[pd.DataFrame, Layout]:
+def read_workbook(file: IO[bytes], find: Finder, sheet: str | None) -> tuple[pd.DataFrame, Layout]:
     """The cells below the header, indexed by row number, and the layout of the sheet."""
     try:
         with warnings.catch_warnings(action="ignore"):  # about styles
@@ -35,7 +33,7 @@ def read_workbook(
     limits.require_within(limits.CELLS, len(rows) * width, "cells", "use fewer rows")
     for row in rows:
         row += [""] * (width - len(row))
-    layout = find_layout(rows[:SAMPLE_ROWS], options)
+    layout = find(rows[:SAMPLE_ROWS], ".")
     if others:
         layout.notes.append(f"Read the sheet {quote(chosen.title)}; --sheet takes {others} too.")
     body = enumerate(rows[layout.skipped :], layout.skipped + 1)

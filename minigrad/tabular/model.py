@@ -16,10 +16,11 @@ import pandas as pd
 from minigrad import saving
 from minigrad.data import read_table
 from minigrad.data.cells import Mark, count_of, listing, quote, spell
-from minigrad.data.columns import Names, position_name, tidy, typed
+from minigrad.data.columns import match_name, position_name, tidy, typed
 from minigrad.engine import Array
 from minigrad.nn.prediction import likeliest
 from minigrad.tabular.encoding import Encoder
+from minigrad.tabular.names import find_column, known_columns
 from minigrad.tabular.recipe import Network, build_network, class_probabilities
 from minigrad.tabular.screening import numbers_in
 
@@ -91,7 +92,7 @@ class TableModel:
         given = as_table(table, id, self.decimal, **reading)
         result = {}
         if id is not None:
-            name = Names(given, given.attrs["notes"]).find(id, "--id")
+            name = find_column(given, id, "--id")
             if name in ("prediction", "probability"):
                 raise ValueError(f"the output has a column {quote(name)} of its own: rename yours")
             result[name] = given[name].astype(object).map(spell, na_action="ignore").array
@@ -127,11 +128,12 @@ class TableModel:
         if _is_unnamed(self.header) and _is_unnamed(list(table)) and not table.attrs["header"]:
             found = dict(zip(self.encoder.columns, self._by_position(table), strict=True))
         else:
-            names = Names(table, table.attrs["notes"])
-            found = {wanted: names.get(wanted) or "" for wanted in self.encoder.columns}
+            found = {n: match_name(n, table.columns) or "" for n in self.encoder.columns}
             if missing := [wanted for wanted, name in found.items() if not name]:
                 fix = "pass --no-header" if _is_unnamed(self.header) else "add or rename it"
-                raise ValueError(f"the model needs {listing(missing)}: {fix}. {names.known}")
+                raise ValueError(
+                    f"the model needs {listing(missing)}: {fix}. {known_columns(table)}"
+                )
         for column in self.encoder.numeric if self.units is not None else ():
             name = found[column.name]
             was, now = (self.units or {}).get(column.name, ""), table.attrs["units"].get(name, "")

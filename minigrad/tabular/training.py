@@ -14,12 +14,12 @@ import pandas as pd
 
 from minigrad.data import limits
 from minigrad.data.cells import count_of, listing, quote
-from minigrad.data.columns import Names
 from minigrad.files import write_atomically
 from minigrad.nn.layers import Seed
 from minigrad.tabular import screening
 from minigrad.tabular.encoding import Encoder
 from minigrad.tabular.model import MODEL_FILE, Table, TableModel, as_table, require_threshold
+from minigrad.tabular.names import find_column, find_columns
 from minigrad.tabular.recipe import Network, Recipe, build_network, usual_l2
 from minigrad.tabular.scoring import Evaluation, doubts, evaluate
 from minigrad.tabular.splitting import hold_out
@@ -118,18 +118,17 @@ def train(
     require_threshold(threshold)
     generator = np.random.default_rng(rng)
     frame = as_table(table, str(target), most_labels=5 * limits.CLASSES, **reading)
-    header, notes = list(frame), frame.attrs.pop("notes")
+    header, notes = list(frame), list(frame.attrs["notes"])
     decimal, units = frame.attrs["decimal"], frame.attrs["units"]
-    names = Names(header, notes)
     if len(header) == 1:
         raise ValueError(
             f"the table has only the column {quote(header[0])}: separate its cells with commas, "
             "semicolons, tabs or |"
         )
-    target = names.find(str(target), "--target")
-    dropped = _find_all(names, drop, "--drop")
-    words = _find_all(names, categorical, "--categorical")
-    measures = _find_all(names, numeric, "--numeric")
+    target = find_column(frame, str(target), "--target")
+    dropped = find_columns(frame, drop, "--drop")
+    words = find_columns(frame, categorical, "--categorical")
+    measures = find_columns(frame, numeric, "--numeric")
     if target in dropped:
         raise ValueError(f"{quote(target)} is the target, so it cannot be dropped")
 
@@ -209,13 +208,6 @@ def _rescore(
     for part, rows in ((history, training), (history.validation, validation)):
         if part:
             part.accuracy[-1] = float(np.mean(network.predict(rows[0], threshold) == rows[1]))
-
-
-def _find_all(names: Names, wanted: Iterable[str], option: str) -> set[str]:
-    """The columns that are `wanted`. "A,B" is two of them, unless a column has that name."""
-    listed = map(str, [wanted] if isinstance(wanted, str) else wanted)
-    parts = ([text] if names.get(text) else text.split(",") for text in listed)
-    return {names.find(name, option) for part in parts for name in part}
 
 
 def _unlabelled_notes(rows: pd.Index) -> list[str]:

@@ -47,8 +47,8 @@ def is_named(report, kind, argument, words):
 @pytest.mark.parametrize("mistake", LOGISTIC)
 @pytest.mark.parametrize("f", [cost, opaque(cost)], ids=["graph", "no graph"])
 @pytest.mark.parametrize(("rows", "start", "lam"), [(768, 0.1, 0.01), (768, 0.1, 1), (4, 0, 1)])
-def test_logistic_regression(diabetes, mistake, f, rows, start, lam):
-    X, y = (data[:rows] for data in diabetes)
+def test_logistic_regression(patients, mistake, f, rows, start, lam):
+    X, y = (data[:rows] for data in patients)
     args = np.full(8, float(start)), start, X, y, lam
     report = mg.gradcheck(f, *args, grad=cost_gradient(mistake), argnums=(0, 1))
     if f is not cost and mistake == "sigmoid twice":
@@ -70,8 +70,8 @@ def test_logistic_regression(diabetes, mistake, f, rows, start, lam):
     ],
 )
 @pytest.mark.parametrize("hidden", [8, 16])
-def test_the_mlp(diabetes, rng, mistake, expected, hidden):
-    X, y = (data[:100] for data in diabetes)
+def test_the_mlp(patients, rng, mistake, expected, hidden):
+    X, y = (data[:100] for data in patients)
     args = *mlp_weights(rng, hidden=hidden), X, y[:, None]
     report = mg.gradcheck(mlp_loss, *args, grad=mlp_gradient(mistake), argnums=(0, 1, 2, 3))
     is_named(report, *expected)

@@ -107,8 +107,8 @@ def test_wrong_gradients_fail(check, f, x, grad):
     assert report.mistakes
 
 
-def test_the_mlp_passes_on_all_the_diabetes_rows(check, diabetes, rng):
-    X, y = diabetes
+def test_the_mlp_passes_on_many_rows(check, patients, rng):
+    X, y = patients
     args = *lessons.mlp_weights(rng), X, y[:, None]
     check(
         lessons.mlp_loss, *args, grad=lessons.mlp_gradient(), argnums=(0, 1, 2, 3)
@@ -136,9 +136,9 @@ def test_a_tiny_wrong_term_does_not_pass_at_an_optimum_where_it_is_the_whole_gra
     assert not mg.gradcheck(f, [1, 2], grad=lambda x: 2e4 * (x - [1, 2]) + 1e-4 * wrong(x))
 
 
-def test_a_forgotten_regulariser_fails_at_zero(check, diabetes):
+def test_a_forgotten_regulariser_fails_at_zero(check, patients):
     wrong = lessons.cost_gradient("regulariser forgotten")
-    report = check(lessons.cost, np.zeros(8), 0, *diabetes, 0.01, grad=wrong, argnums=(0, 1))
+    report = check(lessons.cost, np.zeros(8), 0, *patients, 0.01, grad=wrong, argnums=(0, 1))
     assert (report.verdict, report.mistakes[0].kind) == ("fail", "missing")
     assert "nearby" in report.reason
 

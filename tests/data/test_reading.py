@@ -306,9 +306,9 @@ def test_a_missing_file_is_named(tmp_path):
         read_table(tmp_path / "nowhere.csv")
 
 
-def test_the_diabetes_table_agrees_with_numpy(diabetes_file):
-    expected = np.loadtxt(diabetes_file, delimiter=",", skiprows=1)
-    np.testing.assert_allclose(read_table(diabetes_file).to_numpy(), expected, rtol=1e-15)
+def test_numbers_agree_with_numpy(tmp_path, patients):
+    np.savetxt(path := tmp_path / "table.csv", np.column_stack(patients), "%.6f", ",")
+    np.testing.assert_allclose(read_table(path), np.loadtxt(path, delimiter=","), rtol=1e-15)
 
 
 def test_pandas_waits_until_a_table_is_read():
