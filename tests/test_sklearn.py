@@ -76,3 +76,9 @@ def test_ridge_regression_on_features_of_any_scale(rng, l2):
     )
     close(ours.coef_, [*theirs.coef_, 0], 1e-8)
     close(ours.intercept_, theirs.intercept_, 1e-8)
+
+
+@pytest.mark.parametrize("l2", [0, 3])
+def test_ridge_regression_with_far_more_features_than_rows(rng, l2):
+    X, y = rng.normal(size=(20, 50_000)), rng.normal(size=20)
+    close(Regressor(l2=l2).fit(X, y).coef_, Ridge(l2 + 1e-6, solver="svd").fit(X, y).coef_, 1e-9)

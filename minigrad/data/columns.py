@@ -110,14 +110,15 @@ def _with_numbers(cells: list[Cell], decimal: Mark) -> tuple[list[Cell], str]:
     return best, max(units, default="")
 
 
-def match_name(wanted: str, names: Collection[str]) -> str | None:
+def match_name(wanted: str, names: Collection[str], by_number: bool = True) -> str | None:
     """The name that is `wanted`, whatever its case, spaces and underscores. "3" is "column 3"."""
     if spell(wanted) in names:
         return spell(wanted)
     alike = [name for name in names if name_key(name) == name_key(wanted)]
     if len(alike) > 1:
         raise ValueError(f"{quote(wanted)} could be any of {listing(alike)}: type it exactly")
-    return alike[0] if alike else f"column {wanted}" if f"column {wanted}" in names else None
+    numbered = [f"column {wanted}"] * (by_number and f"column {wanted}" in names)
+    return next(iter(alike + numbered), None)
 
 
 @lru_cache(4 * limits.COLUMNS)

@@ -22,7 +22,7 @@ def read_workbook(file: IO[bytes], find: Finder, sheet: str | None) -> tuple[pd.
             book = openpyxl.load_workbook(file, read_only=True)
             chosen, others = _choose(book.worksheets, sheet)
             rows = list(_rows(chosen))
-            if any(str(cell).startswith("=") for row in rows for cell in row):
+            if any("=" in row for row in rows):
                 book = openpyxl.load_workbook(file, read_only=True, data_only=True)
                 rows = list(_rows(book[chosen.title], formulas=rows))
     except ValueError:
@@ -58,11 +58,11 @@ def _has_table(sheet: Any) -> bool:
 
 
 def _rows(sheet: Any, formulas: Iterable[Row] = ()) -> Iterator[Row]:
-    """The sheet's rows. What is filled in `formulas`, its rows as typed, must have a value."""
+    """The sheet's rows. Each formula in `formulas`, its first reading, must have a value."""
     sheet.reset_dimensions()  # the size that a sheet declares is often wrong
     for cells, typed in zip_longest(sheet.iter_rows(), formulas, fillvalue=()):
         for cell, formula in zip(cells, typed, strict=False):
-            if formula != "" and cell.value is None and cell.data_type == "n":
+            if formula == "=" and cell.value is None and cell.data_type == "n":
                 raise ValueError(
                     f"the formula in {cell.coordinate} has no saved value: open the workbook in "
                     "a spreadsheet program, and save it"
@@ -75,6 +75,8 @@ def _rows(sheet: Any, formulas: Iterable[Row] = ()) -> Iterator[Row]:
 
 
 def _cell(cell: Any) -> Cell:
+    if cell.data_type == "f":
+        return "="  # a formula, whose value takes a second reading
     if type(value := cell.value) not in (int, float):
         return "" if value is None else spell(value)
     if re.search(r"[0#] ?%", cell.number_format):

@@ -128,7 +128,7 @@ class TableModel:
         if _is_unnamed(self.header) and _is_unnamed(list(table)) and not table.attrs["header"]:
             found = dict(zip(self.encoder.columns, self._by_position(table), strict=True))
         else:
-            found = {n: match_name(n, table.columns) or "" for n in self.encoder.columns}
+            found = {n: match_name(n, table.columns, False) or "" for n in self.encoder.columns}
             if missing := [wanted for wanted, name in found.items() if not name]:
                 fix = "pass --no-header" if _is_unnamed(self.header) else "add or rename it"
                 raise ValueError(

@@ -15,14 +15,23 @@ def ridge(layer: nn.Linear, X: Array, y: Array, l2: float) -> None:
     """Set `layer` to the minimum of Σ(ŷ − y)² + λΣw², where (XᵀX + λI) w = Xᵀy for centred X."""
     varies = np.ptp(X, axis=0) > 0  # the bias does a constant feature's work
     mean, level = X.mean(axis=0), y.mean()
-    gram, moments = np.zeros((len(mean), len(mean))), np.zeros(len(mean))
-    for rows in pieces(len(X), ROWS_AT_ONCE):
-        centred = (X[rows] - mean) * varies
-        gram += centred.T @ centred
-        moments += centred.T @ (y[rows] - level)
-    # One-hot inputs are collinear. With no penalty, a trace of one picks the smallest weights.
-    gram[np.diag_indices_from(gram)] += np.maximum(l2, 1e-13 * gram.diagonal()) + ~varies
-    weight = np.linalg.solve(gram, moments)
+
+    def solved(gram: Array, right: Array) -> Array:
+        # One-hot inputs are collinear. With no penalty, a trace of one picks the smallest weights.
+        diagonal = gram.diagonal()
+        gram[np.diag_indices_from(gram)] += np.maximum(l2, 1e-13 * diagonal) + (diagonal == 0)
+        return np.linalg.solve(gram, right)
+
+    if len(X) < len(mean):  # the same w is Xᵀ(XXᵀ + λI)⁻¹y, which is the smaller system
+        centred = (X - mean) * varies
+        weight = centred.T @ solved(centred @ centred.T, y - level)
+    else:
+        gram, moments = np.zeros((len(mean), len(mean))), np.zeros(len(mean))
+        for rows in pieces(len(X), ROWS_AT_ONCE):
+            centred = (X[rows] - mean) * varies
+            gram += centred.T @ centred
+            moments += centred.T @ (y[rows] - level)
+        weight = solved(gram, moments)
     layer.load_state_dict({"weight": weight[:, None], "bias": np.array([level - mean @ weight])})
 
 

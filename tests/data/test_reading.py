@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from openpyxl.worksheet.formula import ArrayFormula
 
 from minigrad.data import delimited, limits, read_table
 from minigrad.data.cells import number
@@ -179,6 +180,7 @@ def test_words_keep_their_spelling_and_meaning(read):
         ("a,b\n", "no rows below 'a', 'b'.*--no-header"),
         ("% toy\n@relation toy\n@attribute a real\n@data\n1\n", "ARFF"),
         (as_xlsx(S=[["a", "b"], [1, 2], [3, "=A3+1"]]), "formula in B3 has no saved value"),
+        (as_xlsx(S=[["a", "b"], [1, 2], [3, ArrayFormula("B3", "=A3")]]), "formula in B3"),
         ("a,b\n1.200 €,1\n950 €,0\n", "could be 1.2 or 1200"),
         ("a,b\n1.200 €,1.5\n950 €,0.5\n", "could be 1.2 or 1200"),
         ("a;b\n1.200;1\n950;0\n", "'1.200' in row 2 could be 1.2 or 1200.*--decimal"),

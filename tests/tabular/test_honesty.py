@@ -148,3 +148,9 @@ def test_a_workbooks_percentages_are_those_of_a_text_file(tmp_path):
         model.predict(tmp_path / "new.xlsx")["probability"],
         model.predict(table[1:2])["probability"],
     )
+
+
+def test_a_column_named_by_a_number_is_not_found_by_position(file):
+    model = tabular.train(pd.DataFrame({"1": [0.5, 2], "y": ["a", "b"]}), "y", epochs=1).model
+    with pytest.raises(ValueError, match="needs '1'"):
+        model.predict(file("5,6\n7,8\n"))
