@@ -1,21 +1,20 @@
 """Columns: giving each its type and name, and finding one by a name typed another way."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
-from numbers import Real
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+from numbers import Integral, Real
 
 import numpy as np
 import pandas as pd
 
 from minigrad.data import limits
 from minigrad.data.cells import (
+    EXACT,
     MISSING,
     MISSING_AMONG_NUMBERS,
     Cell,
     Mark,
-    identity,
     key,
     listing,
     number,
@@ -33,7 +32,7 @@ def position_name(place: int) -> str:
 def place_of(wanted: str | None, header: Sequence[object]) -> int | None:
     """The place of the column that `wanted` names, if there is one."""
     names = [spell(name) or position_name(place) for place, name in enumerate(header)]
-    found = wanted and Names(names).get_by_name_or_number(wanted)
+    found = wanted and match_name(wanted, names)
     return names.index(found) if found else None
 
 
@@ -43,44 +42,54 @@ def tidy(
     """`cells` under `names`: float64 where a column holds only numbers, otherwise categorical.
 
     Text in the column `labels` stays text. A column with neither a name nor a value is left out.
+    `.attrs["units"]` has the currency or percent sign of each column whose numbers had one.
     """
     limits.require_within(limits.COLUMNS, cells.shape[1], "columns", "keep fewer")
-    columns, text = {}, place_of(labels, names)
+    columns, units, text = {}, {}, place_of(labels, names)
     for place in range(max(cells.shape[1], len(names))):
         name = spell(names[place]) if place < len(names) else ""
         given = cells.iloc[:, place] if place < cells.shape[1] else pd.Series(np.nan, cells.index)
-        column = typed(given, None if place == text else decimal)
+        column, sign = typed(given, None if place == text else decimal)
         if name in columns:
             raise ValueError(f"two columns are named {quote(name)}: rename column {place + 1}")
         if name or column.notna().any():
-            columns[name or position_name(place)] = column
-    return pd.DataFrame(columns, copy=False)
+            name = name or position_name(place)
+            columns[name], units[name] = column, sign
+    table = pd.DataFrame(columns, copy=False)
+    table.attrs["units"] = {name: sign for name, sign in units.items() if sign}
+    return table
 
 
-def typed(column: pd.Series, decimal: Mark | None) -> pd.Series:
-    """The column as float64, or else as categories. With no `decimal` mark, text stays text."""
-    if column.dtype.kind in "iuf":
-        return column if column.dtype == np.float64 else column.astype(np.float64)
+def typed(column: pd.Series, decimal: Mark | None) -> tuple[pd.Series, str]:
+    """The column as float64 or else as categories, and its currency or percent sign.
+
+    With no `decimal` mark, text stays text. Whole numbers too long for a float stay ints.
+    """
+    kind = column.dtype.kind
+    if kind == "f" or (kind in "iu" and column.dropna().between(-EXACT, EXACT, "neither").all()):
+        return (column if column.dtype == np.float64 else column.astype(np.float64)), ""
     codes, distinct = pd.factorize(column)
     cells = [_cell(value) for value in distinct]
-    cells = _with_numbers(cells, decimal) if decimal else cells
+    cells, sign = _with_numbers(cells, decimal) if decimal else (cells, "")
     words = {cell.casefold() for cell in cells if isinstance(cell, str)}
-    has_numbers = any(isinstance(cell, float) for cell in cells)
+    has_numbers = not all(isinstance(cell, str) for cell in cells)
     missing = MISSING_AMONG_NUMBERS if has_numbers and words <= MISSING_AMONG_NUMBERS else MISSING
     known = [np.nan if isinstance(c, str) and c.casefold() in missing else c for c in cells]
     known.append(np.nan)  # where an empty cell's code, −1, points
-    if words <= missing:
-        return pd.Series(np.array(known, np.float64)[codes], column.index, name=column.name)
+    if all(isinstance(cell, float) for cell in known):
+        return pd.Series(np.array(known)[codes], column.index, name=column.name), sign
     merged, categories = pd.factorize(np.array(known, object))
     values = pd.Categorical.from_codes(merged[codes], pd.Index(categories, dtype=object))
-    return pd.Series(values, column.index, name=column.name)
+    return pd.Series(values, column.index, name=column.name), sign
 
 
 def _cell(value: object) -> Cell:
-    return float(value) if isinstance(value, Real) and not isinstance(value, bool) else spell(value)
+    if not isinstance(value, Real) or isinstance(value, bool):
+        return spell(value)
+    return int(value) if isinstance(value, Integral) and abs(int(value)) >= EXACT else float(value)
 
 
-def _with_numbers(cells: list[Cell], decimal: Mark) -> list[Cell]:
+def _with_numbers(cells: list[Cell], decimal: Mark) -> tuple[list[Cell], str]:
     """Read the numbers in the file's convention, unless more of this column fits the other."""
 
     def read(mark: Mark) -> list[Cell]:
@@ -96,63 +105,23 @@ def _with_numbers(cells: list[Cell], decimal: Mark) -> list[Cell]:
     pairs = list(zip(cells, best, strict=True))
     units = {unit(cell) for cell, value in pairs if isinstance(value, float) and value}
     # $5 and €5 cannot be compared, and 12 beside 15% may be 12% or 1200%.
-    is_mixed = len(units if "%" in units else units - {""}) > 1
-    return [cell if unit(cell) else value for cell, value in pairs] if is_mixed else best
+    if len(units if "%" in units else units - {""}) > 1:
+        return [cell if unit(cell) else value for cell, value in pairs], ""
+    return best, max(units, default="")
 
 
-class Names:
-    """Finds a column by its name, whatever its letter case, spaces and underscores."""
-
-    def __init__(self, names: Iterable[str], notes: Iterable[str] = ()) -> None:
-        self.names = list(names)
-        # How the file was read is often why a name is not found.
-        self.known = " ".join([f"The columns are {listing(self.names, 30)}.", *notes])
-        self._alike: dict[str, list[str]] = {}
-        for name in self.names:
-            self._alike.setdefault(_name_key(name), []).append(name)
-
-    def get(self, wanted: str) -> str | None:
-        """The table's spelling of `wanted`, or None if it has no such column."""
-        found = self._alike.get(_name_key(wanted), [])
-        if spell(wanted) in found:
-            return spell(wanted)
-        if len(found) > 1:
-            raise ValueError(f"{quote(wanted)} could be any of {listing(found)}: type it exactly")
-        return found[0] if found else None
-
-    def get_by_name_or_number(self, wanted: str) -> str | None:
-        """Like `get`. Where there is no header, "3" is "column 3"."""
-        return self.get(wanted) or self.get(f"column {wanted}")
-
-    def find(self, wanted: str, option: str) -> str:
-        """The column that `option` names."""
-        if found := self.get_by_name_or_number(wanted):
-            return found
-        close = get_close_matches(_name_key(wanted), self._alike, n=1)
-        hint = f"Did you mean {quote(self._alike[close[0]][0])}? " if close else ""
-        raise ValueError(
-            f"{option} names the column {quote(wanted)}, which is not in the table. "
-            f"{hint}{self.known}"
-        )
+def match_name(wanted: str, names: Collection[str], by_number: bool = True) -> str | None:
+    """The name that is `wanted`, whatever its case, spaces and underscores. "3" is "column 3"."""
+    if spell(wanted) in names:
+        return spell(wanted)
+    alike = [name for name in names if name_key(name) == name_key(wanted)]
+    if len(alike) > 1:
+        raise ValueError(f"{quote(wanted)} could be any of {listing(alike)}: type it exactly")
+    numbered = [f"column {wanted}"] * (by_number and f"column {wanted}" in names)
+    return next(iter(alike + numbered), None)
 
 
-def _name_key(name: str) -> str:
+@lru_cache(4 * limits.COLUMNS)
+def name_key(name: str) -> str:
+    """What the ways of typing a name have in common."""
     return re.sub(r"[\s_]|(?<=\w)-(?=\w)|^# ", "", key(name))
-
-
-def spellings(column: pd.Series) -> tuple[np.ndarray, list[str], list[str]]:
-    """Each cell's place among the column's values (−1 if empty), those values, and any notes.
-
-    Numbers come first, then words in order. Cells that differ only in how they are typed are one
-    value, under their commonest spelling.
-    """
-    codes, distinct = pd.factorize(column)
-    groups: dict[tuple[float, str], Counter[str]] = {}
-    ranks = list(map(identity, distinct))
-    for cell, rank, count in zip(distinct, ranks, np.bincount(codes + 1)[1:], strict=True):
-        groups.setdefault(rank, Counter())[spell(cell)] += count
-    places = {rank: place for place, rank in enumerate(sorted(groups))}
-    forms = [[text for text, _ in groups[rank].most_common()] for rank in places]
-    merged = [listing(texts) for texts in forms if len(texts) > 1]
-    notes = [f"In {quote(column.name)}, {texts} count as one value." for texts in merged[:3]]
-    return np.array([*map(places.get, ranks), -1], np.int32)[codes], [f[0] for f in forms], notes

@@ -1,10 +1,9 @@
 """Where a table starts, whether it has a header, and how it writes numbers, from its first rows."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from itertools import islice, pairwise
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from minigrad.data import limits
 from minigrad.data.cells import (
@@ -25,23 +24,23 @@ SAMPLE_ROWS = 1000
 _WITNESSES = 100  # the rows that a possible header is compared with
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     """`skipped` rows come before the data. A column that the header does not name has "" there."""
 
     skipped: int
     names: list[Cell]
     decimal: Mark
+    is_sure: bool  # whether the decimal mark is more than a habit
     notes: list[str]
 
 
-def find_layout(
-    rows: list[Row], header: bool | None, decimal: Mark | None, usual: Mark = "."
-) -> Layout:
-    """The layout of the first `rows`. `header` and `decimal` are found out where they are None.
+Finder: TypeAlias = Callable[[list[Row], Mark], Layout]  # `find_layout`, with the user's options
 
-    `usual` is the decimal mark that files of this kind tend to have.
-    """
+
+def find_layout(
+    rows: list[Row], usual: Mark, header: bool | None, decimal: Mark | None, likely: Mark | None
+) -> Layout:
+    """The layout of the first `rows`. `usual` is the decimal mark of most files of this kind."""
     if not any(map(_filled, rows)):
         raise ValueError("the table is empty")
     limits.require_within(limits.COLUMNS, max(map(_reach, rows)), "columns", "keep fewer")
@@ -61,7 +60,10 @@ def find_layout(
         names = [""] * usual_length(rows[start:])
         notes.append("There is no header row, so the columns are 'column 1', 'column 2' and so on.")
     skipped = start + header
-    return Layout(skipped, names, decimal or _decimal_mark(rows, skipped, usual), notes)
+    if len(names) == 1 and not header and not any(map(_filled, rows[:start])):
+        skipped = 0  # in a table of one column, an empty row is an empty cell
+    decimal = decimal or _decimal_mark(rows, skipped, usual, likely)
+    return Layout(skipped, names, decimal or usual, bool(decimal), notes)
 
 
 def usual_length(rows: Sequence[Sequence[Cell]]) -> int:
@@ -135,23 +137,27 @@ class _Evidence:
         return False if not self.over_numbers and self.repeated >= self.unlike else None
 
 
-def _decimal_mark(rows: list[Row], skipped: int, usual: Mark) -> Mark:
-    """The mark that 0.5 or 12,75 gives away. With nothing but the likes of 1,234 there is none."""
+def _decimal_mark(rows: list[Row], skipped: int, usual: Mark, likely: Mark | None) -> Mark | None:
+    """The mark that 0.5 or 12,75 gives away. The likes of 1,234 leave it to the `likely` one."""
     votes: Counter[Mark] = Counter()
-    doubtful = []
+    doubts: dict[bool, str] = {}
+    settled = set()  # euros are settled apart: 1.200 € is pasted into files with decimal points
     for place, row in enumerate(rows[skipped:], skipped + 1):
         for cell in row:
             if isinstance(cell, str) and ("," in cell or "." in cell):
-                with_point, with_comma = number(cell, "."), number(cell, ",")
-                is_money = unit(cell) not in ("", "%", "€")  # 1,459 € may be a litre of fuel
-                if (with_point is None) != (with_comma is None):
-                    votes["," if with_point is None else "."] += 1
-                elif with_point is not None and (usual == "," or ("," in cell and not is_money)):
-                    doubtful.append(
-                        f"{cell!r} in row {place} could be {with_point:g} or {with_comma:g}"
-                    )
+                point, comma, sign = number(cell, "."), number(cell, ","), unit(cell)
+                is_euro = sign == "€"
+                if (point is None) != (comma is None):
+                    votes["," if point is None else "."] += 1
+                    settled |= {False, is_euro}
+                elif point and (usual == "," or is_euro or ("," in cell and sign in ("", "%"))):
+                    doubt = f"{cell!r} in row {place} could be {point:g} or {comma:g}"
+                    doubts.setdefault(is_euro, doubt)
         if votes.total() > _WITNESSES:
             break
-    if doubtful and not votes:
-        raise ValueError(f"{doubtful[0]}: name the decimal mark with --decimal . or --decimal ,")
-    return votes.most_common(1)[0][0] if votes else usual
+    likely = likely if likely in (",", usual) else None  # semicolons speak against a point
+    mark = votes.most_common(1)[0][0] if votes else likely
+    for kind, doubt in doubts.items():
+        if kind not in settled and mark != "," and (votes or not likely):
+            raise ValueError(f"{doubt}: name the decimal mark with --decimal . or --decimal ,")
+    return mark

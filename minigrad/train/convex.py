@@ -1,19 +1,45 @@
-"""Logistic regression's optimum, found by SciPy's L-BFGS from minigrad's gradients."""
+"""The optima of the two linear models, whose costs are convex."""
 
 import numpy as np
-from scipy.optimize import minimize
 
 from minigrad import nn
 from minigrad.engine import Array
 from minigrad.engine.recording import recording
+from minigrad.nn.prediction import ROWS_AT_ONCE, pieces
 from minigrad.train.history import History
 from minigrad.train.objective import Objective
 from minigrad.train.rows import Rows
 
 
+def ridge(layer: nn.Linear, X: Array, y: Array, l2: float) -> None:
+    """Set `layer` to the minimum of Σ(ŷ − y)² + λΣw², where (XᵀX + λI) w = Xᵀy for centred X."""
+    varies = np.ptp(X, axis=0) > 0  # the bias does a constant feature's work
+    mean, level = X.mean(axis=0), y.mean()
+
+    def solved(gram: Array, right: Array) -> Array:
+        # One-hot inputs are collinear. With no penalty, a trace of one picks the smallest weights.
+        diagonal = gram.diagonal()
+        gram[np.diag_indices_from(gram)] += np.maximum(l2, 1e-13 * diagonal) + (diagonal == 0)
+        return np.linalg.solve(gram, right)
+
+    if len(X) < len(mean):  # the same w is Xᵀ(XXᵀ + λI)⁻¹y, which is the smaller system
+        centred = (X - mean) * varies
+        weight = centred.T @ solved(centred @ centred.T, y - level)
+    else:
+        gram, moments = np.zeros((len(mean), len(mean))), np.zeros(len(mean))
+        for rows in pieces(len(X), ROWS_AT_ONCE):
+            centred = (X[rows] - mean) * varies
+            gram += centred.T @ centred
+            moments += centred.T @ (y[rows] - level)
+        weight = solved(gram, moments)
+    layer.load_state_dict({"weight": weight[:, None], "bias": np.array([level - mean @ weight])})
+
+
 @recording(True)
 def solve(model: nn.LogisticRegression, X: Array, y: Array, l2: float) -> History:
-    """Set `model` to the minimum of `fit`'s cost. Each iteration counts as an epoch."""
+    """Set `model` to the minimum of `fit`'s cost, by L-BFGS. Each iteration counts as an epoch."""
+    from scipy.optimize import minimize  # only the extra `sklearn` brings SciPy
+
     rows, history = Rows.checked(X, y, model.weight.dtype), History()
     objective = Objective(model, None, l2, rows)
     # The search is in standardised units, where the bowl is round whatever the features' scales.

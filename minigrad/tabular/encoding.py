@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from minigrad.data import limits, screening
-from minigrad.data.cells import TRUTHS, count_of, identity, listing, quote
-from minigrad.data.columns import spellings
+from minigrad.data import limits
+from minigrad.data.cells import count_of, listing, quote
 from minigrad.data.terms import polynomial, polynomial_terms
 from minigrad.engine import Array
+from minigrad.tabular import screening
+from minigrad.tabular.categories import TRUTHS, identity, spellings
 
 _BLOCK = 200_000  # cells encoded at a time, so that they stay in the processor's cache
 
@@ -77,8 +78,7 @@ class Encoder:
                 notes += merged
                 found[name] = _categories(name, codes[rows], values)
             else:
-                fix = f", or pass --drop {quote(name)} or --categorical {quote(name)}"
-                found[name] = _moments(name, screening.numbers_in(column, fix)[rows])
+                found[name] = _moments(name, screening.numbers_in(column)[rows])
         numbers = [column for column in found.values() if isinstance(column, Numeric)]
         words = [column for column in found.values() if isinstance(column, Categorical)]
         if constant := [name for name, column in found.items() if column is None]:
