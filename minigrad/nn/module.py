@@ -16,6 +16,7 @@ from minigrad.nn import state as states
 from minigrad.nn.contents import contents
 from minigrad.nn.printing import tree
 from minigrad.nn.state import buffers, dotted, is_buffer, is_parameter
+from minigrad.ops.declare import tensors_in
 from minigrad.trees import walk
 
 if TYPE_CHECKING:
@@ -83,9 +84,9 @@ class Module:
     def __call__(self, *args: Any, **options: Any) -> Any:
         start = next_order()
         out = self.forward(*args, **options)
-        first = out[0] if type(out) is tuple and out else out  # as in (outputs, state)
-        if isinstance(first, Tensor) and (node := first.node).op and node.order > start:
-            node.origin = (self, start, node.origin)
+        for result in (out,) if isinstance(out, Tensor) else tensors_in(out):
+            if (node := result.node).op and node.order > start:
+                node.origin = (self, start, node.origin)
         return out
 
     def __setattr__(self, name: str, value: Any) -> None:

@@ -52,6 +52,7 @@ def _scatter(x: Value, index: tuple[Any, ...], shape: Any) -> Value:
 
 
 scatter = Op("scatter", _scatter, lambda g, out, x, index, shape: g[index])
+pad = Op("pad", _scatter, *scatter.rules)  # the same, under the name that the user wrote
 
 
 class Pieces(Deferred):

@@ -9,7 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from minigrad.engine import Tensor, Value
 from minigrad.ops.declare import along, as_tensor, implements, integers
-from minigrad.ops.indexing import pick, scatter
+from minigrad.ops.indexing import pad, pick
 from minigrad.ops.shapes import GROUP, join, reshape
 from minigrad.ops.views import viewed
 
@@ -126,7 +126,7 @@ def _pad(
     if mode in ("constant", "empty") and constant_values is None:
         sizes = list(zip(array.shape, pairs, strict=True))
         inside = tuple(slice(before, before + n) for n, (before, _) in sizes)
-        return scatter(array, index=inside, shape=tuple(n + sum(pair) for n, pair in sizes))
+        return pad(array, index=inside, shape=tuple(n + sum(pair) for n, pair in sizes))
     if constant_values is not None and mode != "constant":
         raise ValueError(f"constant_values is for the mode 'constant', not {mode!r}")
 

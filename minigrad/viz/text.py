@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from minigrad.engine import Tensor
+from minigrad.viz.graph.graph import Collapse, Graph, Results
 from minigrad.viz.graph.numbers import in_a_line
 from minigrad.viz.graph.remarks import inactive_fraction
 from minigrad.viz.graph.steps import backward_steps
-from minigrad.viz.graph.view import Collapse, View
+from minigrad.viz.graph.view import View
 
 
 class Explanation(str):
@@ -18,7 +18,7 @@ class Explanation(str):
 
 
 def explain(
-    tensor: Tensor,
+    tensor: Results,
     *,
     collapse: Collapse = False,
     max_nodes: int = 200,
@@ -28,11 +28,11 @@ def explain(
 
     No `.grad` changes. The options are those of `draw`.
     """
-    view = View(tensor, names, collapse, max_nodes)
+    view = View(Graph(tensor, names, collapse), max_nodes)
     lines = ["Forward", *_forward(view)]
-    if view.root.grad is not None:
+    if view.graph.root.grad is not None:
         lines += ["Backward", *_backward(view)]
-    return Explanation("\n".join(filter(None, [*lines, view.caveat()])))
+    return Explanation("\n".join(filter(None, [*lines, view.graph.caveat()])))
 
 
 def _forward(view: View) -> Iterator[str]:
@@ -43,9 +43,9 @@ def _forward(view: View) -> Iterator[str]:
 
 
 def _backward(view: View) -> Iterator[str]:
-    yield f"  {view.gradient_of(view.root)} = {in_a_line(view.root.grad)}"
+    yield f"  {view.graph.gradient_of(view.graph.root)} = {in_a_line(view.graph.root.grad)}"
     for step in backward_steps(view):
-        name = view.gradient_of(step.target)
+        name = view.graph.gradient_of(step.target)
         line = f"  {name} {step.sign} {step.formula} = {in_a_line(step.contribution)}"
         if step.earlier is not None:
             line += f", making {in_a_line(step.total)}"

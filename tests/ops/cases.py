@@ -108,6 +108,11 @@ def scatter(draw, rng):
     return lambda x: indexing.scatter(x, index=(places,), shape=3), [rng.normal(size=places.shape)]
 
 
+def pad(draw, rng):
+    widths = draw(st.tuples(SIDE, SIDE))
+    return lambda x: np.pad(x, widths), [rng.normal(size=draw(ARRAY_SHAPES))]
+
+
 def cross_entropy(loss, squash=None):
     """Both arguments vary. The step of a finite difference keeps rows near enough to a sum of 1."""
 
@@ -266,6 +271,7 @@ CASES = {
     **{f.__name__: reducing(f, keepdims=False) for f in (mg.softmax, mg.log_softmax)},
     "reshape": broadcasting(lambda x: x.reshape(1, -1), ANY),
     **{f.__name__: f for f in (matmul, linear, transpose, broadcast, concatenate, index, scatter)},
+    "pad": pad,
     **{
         f.__name__: broadcasting(f, ANY)
         for f in (np.fabs, np.exp2, np.arctan, np.sinh, np.cosh, np.arcsinh, np.sinc, np.nan_to_num)

@@ -1,16 +1,18 @@
 """The table inside each node, in Graphviz's HTML-like markup."""
 
 import html
+import math
 import re
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from minigrad.engine import Value
+from minigrad.viz.graph.flow import Flow, through_steps
 from minigrad.viz.graph.names import legible
-from minigrad.viz.graph.numbers import number, statistics
+from minigrad.viz.graph.numbers import nans, norm, number, statistics
 from minigrad.viz.graph.remarks import Cancellation, inactive_fraction
 from minigrad.viz.graph.vertices import Vertex
 from minigrad.viz.graph.view import Item, View
@@ -41,11 +43,11 @@ LOSS = Role("loss", "#1f3550", "#1f3550", "#ffffff")
 def role_of(item: Item, view: View) -> Role:
     """The kind of node that `item` is."""
     node = item.node
-    if node.op is None and not item.is_folded:
+    if (node.op is None or item.is_outside) and not item.is_folded:
         if not node.is_parameter:
             return INPUT
         return PARAMETER if node.grad is not None else PARAMETER._replace(word="frozen parameter")
-    if node is view.root:
+    if node is view.graph.root:
         return LOSS if node.value.size == 1 else LOSS._replace(word="output")
     return FOLDED if item.is_folded else COMPUTED
 
@@ -74,34 +76,69 @@ def lines(words: Iterable[str], colour: str, size: int = 13, style: str = "") ->
     return table(cell(text(line, colour, size, style)) for line in words)
 
 
-def node_label(item: Item, view: View, plain: bool) -> str:
-    """The name, operation and shape of `item`; unless `plain`, its numbers and remarks too."""
-    node, role = item.node, role_of(item, view)
-    formula = item.formula(brief=True)
-    heading = [text(node.name, role.ink, 17, style="b")]
-    heading += [text(line, role.ink) for line in _wrapped(formula)]
+def node_label(item: Item, view: View, plain: bool, is_compact: bool) -> str:
+    """The name, operation and shape of `item`; unless `plain`, its numbers and remarks too.
+
+    If `is_compact`, a module goes by its class, and the gradient's norm stands for the numbers.
+    """
+    node, role, group = item.node, role_of(item, view), item.group
+    name, formula = node.name, _wrapped(item.formula(brief=True), is_compact)
+    if is_compact and group is not None:
+        name, formula = group.title.rpartition(": ")[2], [f"→ {node.name}"]
+    heading = [text(name, role.ink, 17, style="b"), *(text(line, role.ink) for line in formula)]
     shape = str(node.value.shape) if node.value.ndim else "" if role.word else "scalar"
     heading.append(text(f"{role.word} {shape}".strip(), role.ink if role.word else FAINT, 12))
     rows = [cell(table(map(cell, heading)), f'bgcolor="{role.fill}"')]
-    if item.is_folded:
-        rows.append(cell(lines(item.contents(), FAINT, 12)))
+    if item.is_folded and (contents := item.contents(is_compact)):
+        rows.append(cell(lines(contents, FAINT, 12)))
     if not plain:
-        rows.append(cell(_numbers(node.value, node.grad)))
-        if inactive := inactive_fraction(node):
-            rows.append(cell(text(inactive, VALUE, 13, style="b"), f'bgcolor="{INPUT.fill}"'))
-        if (found := view.cancellation) is not None and node in (found.p, found.z):
-            sides = cell(text("grad = ", GRADIENT, 13)) + cell(closed_form(found, node, 14))
-            rows.append(cell(table([sides]), 'bgcolor="#ffeadb"'))
+        rows += _findings(item, view, is_compact)
     for alert in view.alerts_on(item)[:3]:
-        note = lines(textwrap.wrap(alert, 26) or [""], "#ffffff", style="b")
-        rows.append(cell(note, f'bgcolor="{ALERT}"'))
+        what, at, where = alert.partition(" at [")
+        note = [*textwrap.wrap(what, 26), *textwrap.wrap(at.lstrip() + where, 26)]
+        rows.append(cell(lines(note or [""], "#ffffff", style="b"), f'bgcolor="{ALERT}"'))
     return table(rows, 3)
 
 
-def _wrapped(formula: str) -> list[str]:
-    """A long call in two lines: the function, then its arguments."""
-    call = re.fullmatch(r"(\w[\w ]*)(\(.*\))", formula) if len(formula) > 24 else None
-    return list(call.groups()) if call else [formula] * bool(formula)
+def _findings(item: Item, view: View, is_compact: bool) -> Iterator[str]:
+    node, group = item.node, item.group
+    if group is not None and group.is_loop and (flow := through_steps(group)):
+        yield cell(chart(flow))
+    elif not (is_compact and node.value.ndim):
+        yield cell(_numbers(node.value, node.grad))
+        if node.value.size > _LONGEST_COLUMN and node not in view.graph.alerts and nans(node.value):
+            yield cell(text(nans(node.value), VALUE, 12))
+    elif node.grad is not None:
+        yield cell(text(f"‖grad‖ {number(norm(node.grad), 2)}", GRADIENT))
+    if inactive := inactive_fraction(node):
+        yield cell(text(inactive, VALUE, 13, style="b"), f'bgcolor="{INPUT.fill}"')
+    if (found := view.graph.cancellation) is not None and node in (found.p, found.z):
+        sides = cell(text("grad = ", GRADIENT, 13)) + cell(closed_form(found, node, 14))
+        yield cell(table([sides]), 'bgcolor="#ffeadb"')
+
+
+def chart(flow: Flow) -> str:
+    """A bar for the gradient at each layer or step, with the sizes at both ends and the verdict."""
+    width, bars = min(max(120 // len(flow.sizes), 7), 16), ""
+    for share, x in zip(flow.heights, flow.sizes.values(), strict=True):
+        tall, colour = 2 + round(30 * share), GRADIENT if math.isfinite(x) else FAINT
+        gap, bar = (f'fixedsize="true" width="{width - 2}" height="{x}"' for x in (33 - tall, tall))
+        bars += cell(table([cell("", gap), cell("", f'{bar} bgcolor="{colour}"')]))
+    size = f'fixedsize="true" width="{width * len(flow.sizes)}" height="36"'
+    first, *_, last = flow.sizes
+    rows = [table([bars], 1).replace("<table", f"<table {size}", 1), text(f"‖grad‖ {flow.at(first)}, {flow.at(last)}", GRADIENT, 13)]
+    rows += [text(flow.verdict, GRADIENT, 17, "b")] * bool(flow.verdict)
+    return table(map(cell, rows), 1)
+
+
+def _wrapped(formula: str, is_compact: bool) -> list[str]:
+    """A long call in lines: the function, then its arguments."""
+    longest = 13 if is_compact else 24
+    call = re.fullmatch(r"(\w[\w ]*)(\(.*\))", formula) if len(formula) > longest else None
+    parts = call.groups() if call else [formula]
+    if not is_compact:
+        return list(filter(None, parts))
+    return [line for x in parts for line in textwrap.wrap(x, longest, break_long_words=False)]
 
 
 def closed_form(found: Cancellation, node: Vertex, size: int, cancel: bool = False) -> str:

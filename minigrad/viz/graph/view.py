@@ -1,41 +1,44 @@
-"""Which nodes are shown, and which are folded into one: a module, or a long run of operations."""
+"""Which nodes are shown, and which are folded into one: a module, a loop, or a long run."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Any, TypeAlias
 
-from minigrad.autodiff.tape import identity_of
-from minigrad.engine import Tensor
 from minigrad.nn.layers import require_sizes
-from minigrad.nn.module import Module
-from minigrad.viz.graph import formulas, remarks
-from minigrad.viz.graph.names import callers_variables, named
-from minigrad.viz.graph.vertices import Box, Vertex, Wire, enclosing, vertices
+from minigrad.ops.indexing import pick
+from minigrad.viz.graph import formulas
+from minigrad.viz.graph.graph import Graph
+from minigrad.viz.graph.outline import Group, Part, around, within
+from minigrad.viz.graph.vertices import Vertex, Wire
 
-Collapse: TypeAlias = "bool | str | Module | type[Module] | Collection[str | Module | type[Module]]"
-
-_KEPT_AT_EACH_END = 6
+_LARGEST_LAYER = 2  # operations; a module so small says more by its name than opened
+_MOST_RUNS = 12
 
 
 @dataclass(eq=False, slots=True)
 class Item:
-    """What is drawn as one node: a node of the graph, or several `members` folded together."""
+    """What is drawn as one node: a vertex, a closed group, or a run of `parts` of the outline."""
 
-    members: list[Vertex]
-    box: Box | None
-    module: Box | None = None  # the collapsed module that it stands for
+    parts: list[Part]
+    is_outside: bool = False  # an input from beyond the part of the graph that is in view
     id: str = ""
+    members: list[Vertex] = field(init=False)
+    node: Vertex = field(init=False)  # whose name and numbers it shows: the last one computed
     # The arrows into it by id, each with the edges that it stands for and their users.
     arrows: dict[str, list[tuple[Vertex, Wire]]] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self.members = [x for x in within(self.parts) if isinstance(x, Vertex)]
+        self.node = max(reversed(self.members), key=lambda node: node.place)
+
     @property
-    def node(self) -> Vertex:
-        """The member whose name and numbers it shows: the last that was computed."""
-        return next((n for n in reversed(self.members) if n.op is not None), self.members[-1])
+    def group(self) -> Group | None:
+        """The module call or the loop that it stands for."""
+        first = self.parts[0]
+        return first if isinstance(first, Group) and len(self.parts) == 1 else None
 
     @property
     def is_folded(self) -> bool:
@@ -43,139 +46,149 @@ class Item:
         return len(self.members) > 1
 
     def formula(self, brief: bool = False) -> str:
-        """How it was computed, or "" for a leaf."""
-        if not self.is_folded:
-            return "" if self.node.op is None else formulas.forward(self.node, brief)
-        if self.module is not None:
-            return self.module.title
-        operations = sum(node.op is not None for node in self.members)
-        return f"… {operations:,} operations" if operations else f"… {len(self.members):,} leaves"
+        """How it was computed, or "" for an input."""
+        node = self.node
+        if self.is_folded:
+            if self.group is not None:
+                return self.group.title
+            count = sum(x.op is not None and not self.is_outside for x in self.members)
+            return f"… {count:,} operations" if count else f"… {len(self.members):,} inputs"
+        if node.op is None or self.is_outside:
+            return ""
+        formula = formulas.forward(node, brief)
+        if node.op is pick and len(node.edges) == 2:  # its index is a vertex, with a name
+            return f"{formula.rpartition('[')[0].rstrip('[')}[{node.edges[1].source.name}]"
+        return formula
 
-    def contents(self) -> list[str]:
-        """A few lines on what is folded into it."""
-        counts = Counter(node.op.name for node in self.members if node.op is not None)
+    def contents(self, brief: bool) -> list[str]:
+        """A few lines on what is folded into it: its parameters and, unless `brief`, operations."""
+        size = sum(node.value.size for node in self.members if node.is_parameter)
+        weights = [f"{size:,} {'params' if brief else 'parameters'}"] * (size > 0)
+        counts = Counter(node.op.name for node in self.members if node.op and not brief)
         lines = [f"{name} × {count:,}" for name, count in counts.most_common(3)]
-        lines += ["and others"] * (len(counts) > 3)
-        weights = sum(node.value.size for node in self.members if node.is_parameter)
-        lines += [f"{weights:,} parameters"] * (weights > 0)
-        return lines + ["hidden by max_nodes"] * (self.module is None)
+        return lines + ["and others"] * (len(counts) > 3) + weights
 
 
 class View:
-    """A graph as it is shown: its items in order of computation, and the remarks on them."""
+    """Some `parts` of a graph, by default all, as at most `max_nodes` items in order.
+
+    What does not fit, or everything if `must_fold`, is folded along the outline. Loops then stay
+    closed, so that the items can be stepped through, or with `rolls` show one of their steps.
+    """
 
     def __init__(
         self,
-        tensor: Tensor,
-        names: Mapping[str, Any] | None,
-        collapse: Collapse,
+        graph: Graph,
         max_nodes: int,
-        highlight: Mapping[Tensor, str] | None = None,
+        parts: list[Part] | None = None,
+        *,
+        must_fold: bool = False,
+        rolls: bool = False,
     ) -> None:
         require_sizes(max_nodes=max_nodes)
         if max_nodes < 3:
             raise ValueError(f"max_nodes must be 3 or more, not {max_nodes}")
-        if not isinstance(names, Mapping | None):
-            raise TypeError('names must be a dict, such as {"X": X}')
-        if not isinstance(highlight, Mapping | None):
-            raise TypeError('highlight must be a dict, such as {tensor: "note"}')
-        variables = callers_variables() if names is None else names
-        nodes = named(vertices(tensor, set(map(identity_of, variables.values()))), variables)
-        self.root = nodes[-1]
-        self.cancellation = remarks.cancellation(nodes)
-        self.alerts = {node: [text] for node, text in remarks.first_faults(nodes).items()}
-        notes = {identity_of(marked): str(note) for marked, note in (highlight or {}).items()}
-        for node in nodes if notes else ():
-            if identity_of(node.origin) in notes:
-                self.alerts.setdefault(node, []).append(notes[identity_of(node.origin)])
-        self.items = _shortened(_collapsed(nodes, collapse), self.alerts, max_nodes)
+        self.graph, self.max_nodes, self.parts = graph, max_nodes, parts or graph.outline.parts
+        self.is_part = parts is not None
+        self.rolled: dict[Group, Group] = {}  # each loop that is open, with the step that it shows
+        outside = self._outside() if self.is_part else []
+        room = max_nodes - len(outside)
+        self.opened = {
+            x: x.parts for x in within(self.parts) if isinstance(x, Group) and self._may_open(x)
+        }
+        shown = list(self._shown(self.parts))
+        self.is_whole = not must_fold and len(shown) <= room
+        if not self.is_whole:
+            self._open_what_fits(room, rolls)
+            shown = list(self._shown(self.parts))
+        if not self.is_part:
+            graph.name(by_step=not self.is_whole)
+        inputs = _in_runs(outside, graph, max(max_nodes - len(shown), _MOST_RUNS))
+        self.items = [Item(run, is_outside=True) for run in inputs]
+        self.items += map(Item, _in_runs(shown, graph, max_nodes))
         self.item_of = {node: item for item in self.items for node in item.members}
         for place, item in enumerate(self.items):
             item.id = f"n{place}"
-        for node in reversed(nodes):
-            item = self.item_of[node]
-            for edge in node.edges:
-                if (source := self.item_of[edge.source]) is not item:
-                    arrow = f"{source.id}-{item.id}" + f"-{edge.position}" * (not item.is_folded)
-                    item.arrows.setdefault(arrow, []).append((node, edge))
-        # What an arrow calls the gradient at its head. An LSTM has a g of its own.
-        self.g = "δ" if any(node.name == "g" for node in nodes) else "g"
+        self._connect()
 
     def alerts_on(self, item: Item) -> list[str]:
         """The faults and highlights of `item`, and of what it hides."""
         return [
-            text if node is item.node else f"{node.name}: {text}"
-            for node, texts in self.alerts.items()
-            if self.item_of[node] is item
+            text if node is item.node and not item.is_folded else f"{node.name}: {text}"
+            for node, texts in self.graph.alerts.items()
+            if self.item_of.get(node) is item and not item.is_outside
             for text in texts
         ]
 
-    def gradient_of(self, node: Vertex) -> str:
-        """The symbol for the gradient of `node`."""
-        return f"∂{self.root.name}/∂{node.name}"
+    def frames_of(self, item: Item) -> list[Group]:
+        """The module calls and the rolled loops that are drawn around `item`, outermost first."""
+        last = set() if item.is_outside else set(around(item.parts[-1]))
+        held = (x for x in around(item.parts[0]) if x in last and x in self.opened)
+        return [group for group in held if group.call or group in self.rolled][::-1]
 
-    def caveat(self) -> str:
-        """What a reader must know about a result that is not a tracked scalar, or ""."""
-        if self.root.grad is None:
-            return (
-                "No graph: this was made under no_grad, or from nothing that requires a gradient."
-            )
-        if self.root.value.size != 1:
-            return f"{self.root.name} is not a scalar, so the gradients are those of its sum."
-        return ""
+    def _outside(self) -> list[Part]:
+        inside = dict.fromkeys(x for x in within(self.parts) if isinstance(x, Vertex))
+        sources = (edge.source for node in inside for edge in node.edges)
+        return [*dict.fromkeys(source for source in sources if source not in inside)]
+
+    def _may_open(self, group: Group) -> bool:
+        return group.call not in self.graph.collapsed or (self.is_part and self.parts == [group])
+
+    def _shown(self, parts: list[Part]) -> Iterator[Part]:
+        for part in parts:
+            is_open = isinstance(part, Group) and part in self.opened
+            yield from self._shown(self.opened[part]) if is_open else (part,)  # type: ignore[index]
+
+    def _open_what_fits(self, room: int, rolls: bool) -> None:
+        """Open groups from the outside in. A picture that rolls has its marks in view."""
+        self.opened, marked = {}, self.graph.marked
+        waiting, room = list(self.parts), room - len(self.parts)
+        for group in waiting:
+            if isinstance(group, Vertex) or not self._may_open(group) or group.is_loop > rolls:
+                continue
+            inner = group
+            if group.is_loop:
+                inner = next((x for x in marked if x.parent is group), group.steps[-1])
+            is_layer = group.call is not None and len(group.computed) <= _LARGEST_LAYER
+            is_needed = (rolls and group in marked) or self.parts == [group]
+            if is_needed or (len(inner.parts) - 1 <= room and not is_layer):
+                self.opened[group], room = inner.parts, room - len(inner.parts) + 1
+                waiting += inner.parts
+                if group.is_loop:
+                    self.rolled[group] = inner
+
+    def _connect(self) -> None:
+        users = [x for item in self.items if not item.is_outside for x in item.members][::-1]
+        for loop, shown in reversed(self.rolled.items()):  # inner loops first
+            items = [self.item_of[node] for node in shown.computed]
+            users += [node for node in loop.computed if node not in self.item_of]
+            self.item_of.update(zip(loop.computed, items * len(loop.parts), strict=True))
+        carries: dict[Item, tuple[Item, str, list[tuple[Vertex, Wire]]]] = {}
+        for node in users:
+            item = self.item_of[node]
+            for edge in node.edges:
+                if (source := self.item_of.get(edge.source)) is None:
+                    continue  # another step's own leaf
+                is_single = not (item.is_folded or source.is_folded or len(node.edges) > 3)
+                arrow = f"{source.id}-{item.id}" + f"-{edge.position}" * is_single
+                steps = ({loop.step_of(node), loop.step_of(edge.source)} for loop in self.rolled)
+                if any(len(pair - {None}) == 2 for pair in steps):
+                    if source not in carries or node in item.members:  # to its first use alone
+                        carries[source] = item, f"{arrow}-again", [(node, edge)]
+                elif source is not item:
+                    item.arrows.setdefault(arrow, []).append((node, edge))
+        for item, arrow, uses in carries.values():
+            item.arrows[arrow] = uses
+        self.carries = {arrow for _, arrow, _ in carries.values()}  # from a step to a later one
 
 
-def _collapsed(nodes: list[Vertex], collapse: Collapse) -> list[Item]:
-    if collapse is False:
-        return [Item([node], node.box) for node in nodes]
-    boxes = {box for node in nodes for box in enclosing(node.box)}
-    closed = _chosen(boxes, collapse)
-    outermost = {node: box for node in nodes for box in enclosing(node.box) if box in closed}
-    for node in nodes:
-        for leaf in (edge.source for edge in node.edges if edge.source.op is None):
-            # A weight that a penalty or another call uses too stays in sight, with its gradient.
-            if leaf in outermost and outermost[leaf] is not outermost.get(node):
-                leaf.box = outermost.pop(leaf).parent
-    groups: dict[Box | Vertex, list[Vertex]] = {}
-    for node in nodes:
-        key = outermost.get(node, node)
-        groups[key] = groups.pop(key, [])  # a module takes the place of its last node
-        groups[key].append(node)
-    return [
-        Item(members, key.parent, key) if isinstance(key, Box) else Item(members, key.box)
-        for key, members in groups.items()
-    ]
-
-
-def _chosen(boxes: set[Box], collapse: Collapse) -> set[Box]:
-    if collapse is True:
-        return boxes
-    chosen: set[Box] = set()
-    for wanted in [collapse] if isinstance(collapse, str | Module | type) else collapse or ():
-        found = {box for box in boxes if wanted in _aliases(box)}
-        if not found:
-            titles = ", ".join(sorted({box.title for box in boxes})) or "none"
-            raise ValueError(f"cannot collapse {wanted!r}: this graph's modules are {titles:.300}")
-        chosen |= found
-    return chosen
-
-
-def _aliases(box: Box) -> tuple[Any, ...]:
-    return box.module, box.path, type(box.module).__name__, *type(box.module).__mro__
-
-
-def _shortened(items: list[Item], marked: Collection[Vertex], max_nodes: int) -> list[Item]:
-    """If there are too many items: both ends and the marked ones, with the runs between folded."""
-    if len(items) <= max_nodes:
-        return items
-    end = min(_KEPT_AT_EACH_END, (max_nodes - 1) // 2)
-    with_mark = [item for item in items[end:-end] if item.members[-1] in marked]
-    kept = {*items[:end], *items[-end:], *with_mark[: (max_nodes - 2 * end - 1) // 2]}
-    shown: list[Item] = []
-    for is_kept, group in groupby(items, kept.__contains__):
-        run = list(group)
-        if is_kept or len(run) == 1:
-            shown += run
-        else:
-            shown.append(Item([node for item in run for node in item.members], None))
-    return shown
+def _in_runs(parts: list[Part], graph: Graph, most: int) -> list[list[Part]]:
+    """Each part alone or, if they are too many, runs of them between the marked ones and the last."""
+    if len(parts) <= most:
+        return [[part] for part in parts]
+    most = min(most, _MOST_RUNS)
+    marked = [part for part in parts[:-1] if part in graph.alerts or part in graph.marked]
+    kept = {parts[-1], *marked[: (most - 2) // 2]}
+    length = -(-len(parts) // (most - 2 * len(kept) + 1))
+    runs = groupby(enumerate(parts), lambda x: x[1] if x[1] in kept else x[0] // length)
+    return [[part for _, part in run] for _, run in runs]

@@ -1,150 +1,113 @@
-"""The step-by-step page. Every number is put in here; its script only shows them."""
+"""The step-by-step page. Every number is put in here; its script only shows them.
 
+It holds a scene for the whole graph, and one for each part that a click opens.
+"""
+
+import base64
+import gzip
 import json
-import math
+from collections import defaultdict
 from importlib.resources import files
 from string import Template
 from typing import Any
 
-import numpy as np
-
-from minigrad.engine import Value
-from minigrad.viz.graph import labels
-from minigrad.viz.graph.numbers import number, statistics
-from minigrad.viz.graph.remarks import inactive_fraction
-from minigrad.viz.graph.steps import Step, backward_steps
+from minigrad.viz.graph import flow, labels
+from minigrad.viz.graph.dot import to_dot
+from minigrad.viz.graph.numbers import number
+from minigrad.viz.graph.outline import Group, Part
 from minigrad.viz.graph.view import Item, View
+from minigrad.viz.page.layouts import shared_layouts
+from minigrad.viz.page.story import Story
 
-# Of a larger array, the page holds the first rows and columns and a summary of the whole.
-_MOST_ROWS, _MOST_COLUMNS = 32, 16
+_SCENE_NODES = 30
+_MOST_NODES = 6_000  # in all scenes, which keeps the file to a few megabytes
+# The rows and columns that are held of each array, for pages of up to so many nodes.
+_WINDOWS = {100: (32, 16), 400: (16, 8), 1_500: (6, 6), 3_000: (4, 4), float("inf"): (3, 3)}
 
 
-def to_page(view: View, svg: str) -> str:
-    """One HTML document with the picture, its steps, its styles and its script."""
-    story = json.dumps(_Story(view).told(), ensure_ascii=True, separators=(",", ":"))
+def to_page(view: View, direction: str, plain: bool) -> str:
+    """One HTML document, which starts with `view`."""
+    views, links = _scenes(view)
+    count = sum(len(inner.items) for inner in views)
+    window = next(window for most, window in _WINDOWS.items() if count <= most)
+    layouts, drawings = shared_layouts([to_dot(inner, direction, plain) for inner in views])
+    scenes = [
+        Story(inner, _WINDOWS[100] if _shows_fault(inner) or inner is view else window).told()
+        | {"opens": {item.id: links[item] for item in inner.items if item in links}}
+        | drawing
+        for inner, drawing in zip(views, drawings, strict=True)
+    ]
+    graph = view.graph
+    story = {
+        "scenes": [scenes[0], *map(_packed, scenes[1:])],
+        "layouts": [None, *map(_packed, layouts[1:])],
+        "caveat": graph.caveat(),
+        "isFolded": len(views) > 1,
+        "fault": graph.faults[0].text if graph.faults else "",
+        "faulty": [k for k, inner in enumerate(views) if _holds_fault(inner)],
+    }
     colours = {"value": labels.VALUE, "gradient": labels.GRADIENT}
+    scripts = ("camera.js", "arrays.js", "quiz.js", "scenes.js", "steps.js")
     return Template(_asset("page.html")).substitute(
         style=Template(_asset("page.css")).substitute(colours),
-        script="\n".join(map(_asset, ("camera.js", "arrays.js", "steps.js"))),
-        picture=svg,
-        story=story.replace("<", "\\u003c"),  # so that no name can end the script
+        script="\n".join(map(_asset, scripts)),
+        picture=layouts[0],
+        story=_json(story).replace("<", "\\u003c"),  # so that no name can end the script
     )
+
+
+def _scenes(top: View) -> tuple[list[View], dict[Item, dict[str, Any]]]:
+    """The views, outermost first, and for each folded item the numbers of those that it opens."""
+    graph, views, room = top.graph, [top], _MOST_NODES
+    found: dict[Item, dict[int, int]] = defaultdict(dict)
+    for view in views:
+        folded = [item for item in view.items if item.is_folded and not item.is_outside]
+        choices = [(k, item, *x) for item in folded for k, x in enumerate(_insides(item, view))]
+        # The loops of a scene take turns, so that a long one leaves room for the others.
+        for _, item, step, parts in sorted(choices, key=lambda choice: choice[0]):
+            if room > 0 or any(part in graph.marked or part in graph.alerts for part in parts):
+                found[item][step] = len(views)
+                views.append(View(graph, _SCENE_NODES, parts))
+                room -= len(views[-1].items) + 2 * sum(x.is_folded for x in views[-1].items)
+    return views, {item: _link(item, dict(sorted(held.items()))) for item, held in found.items()}
+
+
+def _insides(item: Item, view: View) -> list[tuple[int, list[Part]]]:
+    """What opening `item` shows. For a loop: its steps, from both ends inward, with their numbers."""
+    if (loop := item.group) is None or not loop.is_loop:
+        return [(0, item.parts)]
+    steps = sorted(loop.steps, key=lambda x: min(x.number - 1, len(loop.parts) - x.number))
+    marked = [step for step in view.graph.marked if step.parent is loop]
+    return [(x.number, [x]) for x in dict.fromkeys([*marked, *steps[: _MOST_NODES // 20]])]
+
+
+def _link(item: Item, scenes: dict[int, int]) -> dict[str, Any]:
+    link: dict[str, Any] = {"title": item.formula(), "scenes": list(scenes.values())}
+    if isinstance(loop := item.group, Group) and loop.is_loop:
+        link["steps"] = [loop.steps[step - 1].title for step in scenes]
+        if found := flow.through_steps(loop, list(scenes)):
+            link |= {"sizes": [number(size) for size in found.sizes.values()], "heights": found.heights}
+            link["verdict"] = found.verdict
+    return link
+
+
+def _holds_fault(view: View) -> bool:
+    item = view.item_of.get(view.graph.faults[0].node) if view.graph.faults else None
+    return item is not None and not item.is_outside
+
+
+def _shows_fault(view: View) -> bool:
+    return _holds_fault(view) and not view.item_of[view.graph.faults[0].node].is_folded
+
+
+def _json(data: Any) -> str:
+    return json.dumps(data, separators=(",", ":"))
+
+
+def _packed(data: Any) -> str:
+    """Compressed, for the browser to unpack when it is wanted."""
+    return base64.b64encode(gzip.compress(_json(data).encode(), 6, mtime=0)).decode()
 
 
 def _asset(name: str) -> str:
     return (files(__name__) / "assets" / name).read_text(encoding="utf-8")
-
-
-class _Story:
-    """The page's data. Nodes and steps refer to arrays by number, so each is written once."""
-
-    def __init__(self, view: View) -> None:
-        self.view = view
-        self.arrays: dict[int, tuple[int, Value]] = {}
-
-    def told(self) -> dict[str, Any]:
-        view = self.view
-        steps = [self._forward(item) for item in view.items if item.formula()]
-        if view.root.grad is not None:
-            steps += [self._seed(), *map(self._backward, backward_steps(view))]
-        return {
-            "nodes": {item.id: self._node(item) for item in view.items},
-            "steps": steps,
-            "caveat": view.caveat(),
-            "arrays": [_excerpt(array) for _, array in self.arrays.values()],
-        }
-
-    def _number_of(self, array: Value) -> int | None:
-        if array is None:
-            return None
-        return self.arrays.setdefault(id(array), (len(self.arrays), array))[0]
-
-    def _term(self, role: str, name: str, array: Value, sign: str = "") -> dict[str, Any]:
-        return {"role": role, "name": name, "array": self._number_of(array), "sign": sign}
-
-    def _node(self, item: Item) -> dict[str, Any]:
-        node = item.node
-        return {
-            "name": node.name,
-            "formula": item.formula(),
-            "gradientName": self.view.gradient_of(node),
-            "value": self._number_of(node.value),
-            "gradient": self._number_of(node.grad),
-        }
-
-    def _forward(self, item: Item) -> dict[str, Any]:
-        node, arrows = item.node, item.arrows
-        sources = dict.fromkeys(uses[0][1].source for uses in arrows.values())
-        terms = [self._term("input", source.name, source.value) for source in list(sources)[:4]]
-        return {
-            "phase": "forward",
-            "node": item.id,
-            "arrows": list(arrows),
-            "title": f"{node.name} = {item.formula()}",
-            "terms": [*terms, self._term("result", node.name, node.value, "→")],
-            "note": ". ".join(filter(None, (inactive_fraction(node), *self.view.alerts_on(item)))),
-        }
-
-    def _seed(self) -> dict[str, Any]:
-        root = self.view.root
-        name = self.view.gradient_of(root)
-        return {
-            "phase": "backward",
-            "node": self.view.item_of[root].id,
-            "arrows": [],
-            "title": f"{name} = 1",
-            "terms": [self._term("gradient", name, root.grad)],
-            "note": "The backward pass starts here: a quantity changes one for one with itself.",
-            "completes": True,
-        }
-
-    def _backward(self, step: Step) -> dict[str, Any]:
-        view, upstream = self.view, step.item.node
-        name = view.gradient_of(step.target)
-        shown = view.item_of[step.target]
-        terms = []
-        if upstream.grad is not None:
-            terms.append(self._term("upstream", view.gradient_of(upstream), upstream.grad))
-        role, sign = ("local", "×") if step.multiplies else ("operand", "")
-        terms += [self._term(role, text, array, sign) for text, array in step.factors]
-        terms.append(
-            self._term(
-                "contribution", name if step.sign == "=" else "this path", step.contribution, "→"
-            )
-        )
-        if step.earlier is not None:
-            terms.append(self._term("earlier", "earlier paths", step.earlier, "+"))
-            terms.append(
-                self._term("total", name + " so far" * (not step.is_last), step.total, "=")
-            )
-        elif step.is_corrected:
-            terms.append(self._term("total", name, step.total, "exactly"))
-        pending = (
-            f"{step.target.name} is used more than once, so further contributions will add to this."
-        )
-        return {
-            "phase": "backward",
-            "node": shown.id,
-            "arrows": [step.arrow],
-            "title": f"{name} {step.sign} {step.formula}",
-            "terms": terms,
-            "note": step.note if step.is_last else pending,
-            "completes": step.is_last and shown.node is step.target,
-        }
-
-
-def _excerpt(array: Value) -> dict[str, Any]:
-    """An array as a table: its last axis gives the columns, and a vector is one column."""
-    array = np.asarray(array)
-    leading, width = (array.shape[:-1], array.shape[-1]) if array.ndim > 1 else (array.shape, 1)
-    first = range(min(math.prod(leading), _MOST_ROWS))
-    places = [tuple(map(int, np.unravel_index(row, leading))) for row in first]
-    rows = [np.atleast_1d(array[place])[:_MOST_COLUMNS].astype(float) for place in places]
-    return {
-        "shape": array.shape,
-        "places": places,
-        # JSON has no NaN and no infinity, so those go as text.
-        "rows": [[x if np.isfinite(x) else number(x) for x in row.tolist()] for row in rows],
-        "isWhole": len(rows) * min(width, _MOST_COLUMNS) == array.size,
-        "summary": ", ".join(f"{name} {number(x)}" for name, x in statistics(array).items()),
-    }

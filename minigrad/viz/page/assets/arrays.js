@@ -1,64 +1,125 @@
 // An array as a table or a heat map. Names go in as text, never as markup.
 
+const $ = (id) => document.getElementById(id);
+const bytesOf = (base64) => Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
+
 function element(tag, className = "", ...children) {
   const made = Object.assign(document.createElement(tag), { className });
   made.append(...children);
   return made;
 }
 
+// The same digits as `number` in numbers.py gives the picture.
 function formatted(x) {
-  if (typeof x === "string") return x; // NaN or an infinity
-  const rounded = Number(x.toPrecision(4));
-  return rounded && Math.abs(rounded) < 1e-4 ? rounded.toExponential() : String(rounded);
+  const size = Math.abs(x);
+  if (!Number.isFinite(x)) return String(x).replace("Infinity", "∞");
+  const digits = size >= 1000 && size < 1e6 ? String(Math.trunc(size)).length : 4;
+  const roundsDown = new RegExp(`^\\d\\.\\d{${digits - 2}}[02468]50*e`); // a tie goes to the even digit
+  const rounded = Number((roundsDown.test(size.toExponential(60)) ? x * (1 - 1e-9) : x).toPrecision(digits));
+  const isLong = size >= 1e6 || (rounded && Math.abs(rounded) < 1e-4);
+  return isLong ? rounded.toExponential().replace("+", "") : String(rounded);
 }
+
+// The window of an array that the page holds: rows of entries, each with its index.
+function entriesOf({ shape, corner, size: [height, width], bytes }) {
+  const { buffer } = bytesOf(bytes);
+  const numbers = new (buffer.byteLength === 4 * height * width ? Float32Array : Float64Array)(buffer);
+  const entry = (row, column) => {
+    let flat = (corner[0] + row) * (shape.length > 1 ? shape.at(-1) : 1) + corner[1] + column;
+    const index = [];
+    for (const side of shape.toReversed()) {
+      index.unshift(flat % side);
+      flat = Math.floor(flat / side);
+    }
+    return { x: numbers[row * width + column], index };
+  };
+  return Array.from({ length: width && height }, (_, row) => Array.from({ length: width }, (_, k) => entry(row, k)));
+}
+
+const bracketed = (index) => (index.length ? `[${index.join(", ")}]` : "");
 
 // Blue below zero and orange above, stronger with size.
 function shade(x, largest) {
-  if (typeof x === "string") return "black";
+  if (!Number.isFinite(x)) return "var(--ink)";
   return `rgb(${x < 0 ? "0 114 178" : "213 94 0"} / ${Math.abs(x) / (largest || 1)})`;
 }
 
-function indexOf(array, row, column) {
-  const index = array.shape.length > 1 ? [...array.places[row], column] : array.places[row];
-  return index.length ? `[${index.join(", ")}]` : "";
-}
-
-// The finite entry of greatest size, if there is one.
-function largestEntry(rows) {
-  const entries = rows.flatMap((xs, row) => xs.map((x, column) => ({ x, row, column })));
-  const finite = entries.filter(({ x }) => typeof x === "number");
-  return finite.sort((a, b) => Math.abs(b.x) - Math.abs(a.x))[0];
-}
-
-function tableOf(array, { heat, asked }) {
-  const largest = Math.abs(largestEntry(array.rows)?.x ?? 0);
-  const isLong = array.rows.length > 6;
-  const table = element("table", heat ? `heat ${isLong ? "" : "small"}` : "");
-  array.rows.forEach((xs, row) => {
-    const line = table.insertRow();
-    if (!heat && (isLong || array.shape.length > 2)) {
-      line.append(element("th", "", array.places[row].join(", ")));
-    }
-    xs.forEach((x, column) => {
+function tableOf(array, { heat, marked }) {
+  const rows = entriesOf(array);
+  const largest = Math.max(0, ...rows.flat().map(({ x }) => (Number.isFinite(x) ? Math.abs(x) : 0)));
+  const isGrid = array.size[1] > 1;
+  const isNumbered = !heat && (isGrid || rows.length > 4 || array.shape.length > 2 || array.corner[0] > 0);
+  const table = element("table", heat ? `heat ${rows.length > 6 ? "" : "small"}` : array.size[1] > 2 ? "wide" : "");
+  const heading = (text) => element("th", "", text);
+  if (isNumbered && isGrid && rows.length) {
+    table.createTHead().insertRow().append(heading(""), ...rows[0].map(({ index }) => heading(index.at(-1))));
+  }
+  const body = table.createTBody();
+  for (const entries of rows) {
+    const line = body.insertRow();
+    if (isNumbered) line.append(heading(entries[0].index.slice(0, array.shape.length - 1 || 1).join(", ")));
+    for (const { x, index } of entries) {
       const cell = line.insertCell();
-      cell.title = `${indexOf(array, row, column)} ${x}`.trim();
+      cell.title = `${bracketed(index)} ${x}`.trim();
       cell.dataset.value = x;
-      cell.classList.toggle("asked", asked?.row === row && asked.column === column);
+      cell.classList.toggle("marked", bracketed(index) === (marked && bracketed(marked)));
       if (heat) cell.style.background = shade(x, largest);
       else cell.textContent = formatted(x);
-    });
-  });
+    }
+  }
   return table;
+}
+
+// Half a number reads as another number, so a column shows whole or not at all.
+function hideCutColumns(box) {
+  const rows = [...box.firstChild.rows];
+  const edges = box.getBoundingClientRect();
+  const left = rows.at(-1)?.querySelector("th")?.getBoundingClientRect().right ?? edges.left;
+  [...(rows.at(-1)?.cells ?? [])].forEach((cell, column) => {
+    const own = cell.getBoundingClientRect();
+    const isCut = cell.matches("td") && (own.left < left - 5 || own.right > edges.left + box.clientWidth + 5);
+    for (const row of rows) row.cells[column].classList.toggle("cut", isCut);
+  });
+}
+
+const resizing = new ResizeObserver((changes) => changes.forEach(({ target }) => hideCutColumns(target)));
+
+function scrollerOf(array, options) {
+  const box = element("div", "scroll", tableOf(array, options));
+  box.dataset.shape = array.shape;
+  box.addEventListener("scroll", () => {
+    hideCutColumns(box);
+    if (String([box.scrollLeft, box.scrollTop]) === box.led) return; // it was only following
+    box.led = null;
+    for (const other of box.closest(".terms")?.querySelectorAll(".scroll") ?? []) {
+      if (other === box || other.dataset.shape !== box.dataset.shape) continue;
+      other.scrollTo(box.scrollLeft, box.scrollTop);
+      other.led = String([other.scrollLeft, other.scrollTop]);
+    }
+  });
+  resizing.observe(box);
+  return box;
 }
 
 // With no array, the figure shows that it is not known yet.
 function figureOf(role, name, about, array, options = {}) {
   const caption = element("figcaption", "", name, element("small", "", about));
   if (!array) return element("figure", role, caption, element("div", "unknown", "?"));
-  const figure = element("figure", role, caption, element("div", "scroll", tableOf(array, options)));
-  const remark = (text) => figure.append(element("small", "", text));
-  if (!array.isWhole) remark(`the first entries of (${array.shape.join(", ")})`);
-  if (options.heat || !array.isWhole) remark(array.summary);
+  const figure = element("figure", role, caption, scrollerOf(array, options));
+  const remark = (text) => figure.append(element("small", "remark", text));
+  const isWhole = array.size[0] * array.size[1] === array.shape.reduce((a, b) => a * b, 1);
+  if (!isWhole) remark(`part of (${array.shape.join(", ")}): ${array.summary}`);
+  else if (options.heat) remark(array.summary);
   if (options.heat) remark("blue is below 0, orange above");
   return figure;
+}
+
+// Puts figures in a panel, with each table at its marked entry.
+function showFigures(panel, figures) {
+  for (const box of panel.querySelectorAll(".scroll")) resizing.unobserve(box);
+  panel.replaceChildren(...figures);
+  for (const cell of panel.querySelectorAll("td.marked")) {
+    const box = cell.closest(".scroll");
+    box.scrollTo(cell.offsetLeft + cell.offsetWidth - box.clientWidth, cell.offsetTop + cell.offsetHeight - box.clientHeight);
+  }
 }

@@ -7,8 +7,6 @@ class Camera {
   constructor(stage) {
     this.stage = stage;
     this.svg = stage.querySelector("svg");
-    const { width, height } = this.svg.viewBox.baseVal;
-    this.whole = { width, height };
     this.pointers = new Map();
     this.fit();
     new ResizeObserver(() => (this.fitted ? this.fit() : this.look())).observe(stage);
@@ -27,6 +25,13 @@ class Camera {
     }
   }
 
+  // Show another picture. The same one, with other words in it, stays where it is.
+  aimAt(svg) {
+    if (svg === this.svg) return;
+    this.stage.replaceChildren((this.svg = svg));
+    this.fit();
+  }
+
   look(changes = {}) {
     Object.assign(this, { fitted: false }, changes);
     const width = this.stage.clientWidth / this.scale;
@@ -35,7 +40,7 @@ class Camera {
   }
 
   fit() {
-    const { width, height } = this.whole;
+    const [, , width, height] = (this.svg.dataset.whole ??= this.svg.getAttribute("viewBox")).split(" ");
     const { clientWidth, clientHeight } = this.stage;
     const scale = Math.min(clientWidth / width, clientHeight / height, 2.25 * legible());
     this.look({ x: width / 2, y: height / 2, scale: scale || 1, fitted: true });

@@ -1,9 +1,4 @@
-// Stepping, the quiz and the inspector. No derivative is computed here: `story` holds them all.
-
-const $ = (id) => document.getElementById(id);
-const story = JSON.parse($("story").textContent);
-const { nodes, steps, arrays } = story;
-const camera = new Camera($("stage"));
+// Stepping and the inspector. No derivative is computed here: `story` holds them all.
 
 const ABOUT = {
   upstream: "upstream gradient",
@@ -15,70 +10,66 @@ const ABOUT = {
 };
 const INTRODUCTION =
   "Press Next or → to compute each value going forward, then each gradient going back. " +
-  "Click a node for its numbers. Drag to pan; scroll or pinch to zoom.";
+  `Click a node for its numbers${story.isFolded ? ", or a dashed one to open it" : ""}. ` +
+  "Drag to pan; scroll or pinch to zoom.";
 
-let position = 0; // how many steps have been taken
+let position = 0; // how many of the scene's steps have been taken
 let player = null;
 let inspected = null;
-const verdicts = new Map(); // of the steps whose question has been answered
 
-// The quiz asks for one entry of a step's result.
-function questionOf(step) {
-  const term = step?.terms.find(({ role }) => role === "contribution");
-  const inSight = term && arrays[term.array].rows.slice(0, 6).map((row) => row.slice(0, 3));
-  const entry = term && largestEntry(inSight);
-  return entry && { ...entry, index: indexOf(arrays[term.array], entry.row, entry.column) };
-}
-
-const isOpen = (step) => $("quiz").checked && !verdicts.has(step) && Boolean(questionOf(step));
+const current = () => scene.steps[position - 1];
 
 function goTo(wanted) {
-  let target = Math.min(Math.max(wanted, 0), steps.length);
-  const open = steps.findIndex((step, i) => i + 1 >= position && isOpen(step));
+  let target = Math.min(Math.max(wanted, 0), scene.steps.length);
+  const open = scene.steps.findIndex((step, i) => i + 1 >= position && openRole(step));
   if (open >= 0) target = Math.min(target, open + 1);
-  if (target !== position) {
-    $("guess").value = "";
-    $("step").scrollTop = 0;
-  }
-  position = target;
+  if (target !== position) $("guess").value = "";
+  position = trail.at(-1).position = target;
+  $("verdict").textContent = "";
   show();
-  const step = steps[position - 1];
-  if (step) camera.follow($(step.node));
-  if (isOpen(step)) $("guess").focus({ preventScroll: true });
-  if (isOpen(step) || position === steps.length) pause();
+  if (current()) camera.follow($(current().node));
+  if (openRole(current()) || position === scene.steps.length) pause();
+}
+
+// The steps whose results may be seen. Before the first, a folded graph shows them all.
+function taken() {
+  if (!position && story.isFolded && !$("quiz").checked) return scene.steps;
+  return scene.steps.slice(0, openRole(current()) ? position - 1 : position);
 }
 
 function known(id) {
-  const taken = steps.slice(0, isOpen(steps[position - 1]) ? position - 1 : position);
-  const own = taken.filter((step) => step.node === id);
-  return { value: !nodes[id].formula || own.length > 0, gradient: own.some((s) => s.completes) };
+  const seen = taken();
+  const own = (phase) => scene.steps.filter((step) => step.node === id && step.phase === phase);
+  const [value, gradient] = ["forward", "backward"].map((phase) => own(phase).every((step) => seen.includes(step)));
+  return { value, gradient };
 }
 
 function show() {
-  const step = steps[position - 1];
-  const samePhase = steps.filter(({ phase }) => phase === step?.phase);
-  $("position").value = position;
+  const step = current();
+  const samePhase = scene.steps.filter(({ phase }) => phase === step?.phase);
+  Object.assign($("position"), { max: scene.steps.length }).value = position;
   $("progress").value = step
     ? `${step.phase} ${samePhase.indexOf(step) + 1} of ${samePhase.length}`
-    : `${steps.length} steps`;
+    : `${scene.steps.length} steps`;
   $("back").disabled = position === 0;
-  $("next").disabled = position === steps.length || isOpen(step);
+  $("next").disabled = position === scene.steps.length || Boolean(openRole(step));
+  document.body.classList.toggle("quiz", $("quiz").checked);
   showPicture(step);
   showStep(step);
   showInspector();
+  if (openRole(step)) $("guess").focus({ preventScroll: true });
 }
 
 function showPicture(step) {
   camera.svg.classList.toggle("backward", step?.phase === "backward");
-  camera.svg.classList.toggle("finished", position === steps.length && !isOpen(step));
-  for (const id of Object.keys(nodes)) {
+  camera.svg.classList.toggle("finished", taken().length === scene.steps.length);
+  for (const id of Object.keys(scene.nodes)) {
     const { value, gradient } = known(id);
     $(id).classList.toggle("has-value", value);
     $(id).classList.toggle("has-gradient", gradient);
     $(id).classList.toggle("lit", id === step?.node);
   }
-  const backward = steps.slice(0, position).filter(({ phase }) => phase === "backward");
-  const used = new Set(backward.flatMap(({ arrows }) => arrows));
+  const used = new Set(taken().flatMap(({ phase, arrows }) => (phase === "backward" ? arrows : [])));
   for (const edge of camera.svg.querySelectorAll(".edge")) {
     edge.classList.toggle("used", used.has(edge.id));
     edge.classList.toggle("lit", step?.arrows.includes(edge.id) ?? false);
@@ -86,60 +77,61 @@ function showPicture(step) {
 }
 
 function showStep(step) {
-  const isHidden = isOpen(step);
-  const asked = $("quiz").checked ? questionOf(step) : undefined;
-  $("title").textContent = step?.title ?? document.title;
-  $("note").textContent = isHidden ? "" : (step?.note ?? `${INTRODUCTION} ${story.caveat}`);
-  $("verdict").textContent = (asked && verdicts.get(step)) ?? "";
-  $("question").hidden = !isHidden;
-  $("prompt").textContent = asked?.index ? `What is entry ${asked.index} of the result?` : "What is the result?";
-  const figures = (step?.terms ?? []).flatMap(({ role, name, array, sign }) => {
-    const isResult = role === "contribution" || role === "total";
-    const shown = isHidden && isResult ? null : arrays[array];
-    const figure = figureOf(role, name, ABOUT[role] ?? "", shown, role === "contribution" ? { asked } : {});
-    return sign ? [element("span", "sign", sign), figure] : [figure];
+  const role = openRole(step);
+  const introduction = { title: document.title, terms: [], note: `${INTRODUCTION} ${story.caveat}` };
+  const { title, terms, note, prompt } = role ? questionOf(step, role) : (step ?? introduction);
+  $("title").textContent = title;
+  $("note").textContent = note ?? "";
+  $("prompt").textContent = prompt ?? "";
+  $("question").hidden = !role;
+  const marked = step?.fault ?? ($("quiz").checked ? step?.quiz?.asked.contribution : undefined);
+  const figures = terms.map(({ role, name, array, sign }) => {
+    const figure = figureOf(role, name, ABOUT[role] ?? "", scene.arrays[array], { marked });
+    return sign ? element("div", "term", element("span", "sign", sign), figure) : figure;
   });
-  $("terms").replaceChildren(...figures);
+  showFigures($("terms"), figures);
+  // On a small screen, a question starts from what it gives and a step ends on its result.
+  $("terms").scrollTop = 0;
+  const result = $("terms").lastElementChild;
+  if (result && !role) $("terms").scrollTop = result.offsetTop;
 }
 
 function showInspector() {
   $("inspector").hidden = inspected === null;
   if (inspected === null) return;
-  const node = nodes[inspected];
-  const about = `(${arrays[node.value].shape.join(", ")})`.replace("()", "scalar");
-  const options = { heat: $("heat").checked };
-  const figures = [figureOf("value", "value", about, arrays[node.value], options)];
+  const node = scene.nodes[inspected];
+  const about = `(${scene.arrays[node.value].shape.join(", ")})`.replace("()", "scalar");
+  const options = { heat: $("heat").checked, marked: node.fault };
+  const figures = [figureOf("value", "value", about, scene.arrays[node.value], options)];
   if (node.gradient !== null) {
     const isHidden = $("quiz").checked && !known(inspected).gradient;
-    const gradient = isHidden ? null : arrays[node.gradient];
+    const gradient = isHidden ? null : scene.arrays[node.gradient];
     figures.push(figureOf("gradient", node.gradientName, "gradient", gradient, options));
   }
   $("inspected").textContent = node.formula ? `${node.name} = ${node.formula}` : node.name;
-  $("contents").replaceChildren(...figures);
+  showFigures($("contents"), figures);
 }
 
 function inspect(id) {
   inspected = id;
-  if (id !== null) $("heat").checked = arrays[nodes[id].value].rows.flat().length > 32;
+  const { value, fault } = scene.nodes[id] ?? {};
+  if (id !== null) $("heat").checked = !fault && entriesOf(scene.arrays[value]).flat().length > 32;
   showInspector();
+}
+
+// A loop opens at its last step, where the backward pass comes in.
+function choose(node) {
+  const link = scene.opens[node?.id];
+  if (link) openLink(link, link.scenes.length - 1);
+  else if (node) inspect(node.id);
 }
 
 function answer(event) {
   event.preventDefault();
-  const step = steps[position - 1];
-  const parts = $("guess").value.replaceAll("−", "-").replaceAll(",", ".").split("/");
-  const [above, below = 1] = parts.map((part) => (part.trim() ? Number(part) : NaN));
-  const guess = above / below;
-  if (parts.length > 2 || !Number.isFinite(guess)) {
-    $("verdict").textContent = "Enter a number, such as -0.25 or 1/4.";
-    return;
-  }
-  const { x } = questionOf(step);
-  const isRight = Math.abs(guess - x) <= 0.02 * Math.abs(x) + 1e-15; // 0 may be computed as 1e-17
-  const opening = isRight ? "Right" : `Not ${formatted(guess)}`;
-  verdicts.set(step, `${opening}: it is ${formatted(x)}.`);
+  $("verdict").textContent = judge(current(), openRole(current()), $("guess").value);
+  $("guess").value = "";
   show();
-  $("next").focus();
+  if (!openRole(current())) $("next").focus();
 }
 
 function pause() {
@@ -152,7 +144,7 @@ function playOrPause() {
   if (player !== null) return pause();
   player = setInterval(() => goTo(position + 1), 1400);
   $("play").textContent = "Pause";
-  goTo(position === steps.length ? 1 : position + 1);
+  goTo(position === scene.steps.length ? 1 : position + 1);
 }
 
 function jump(target) {
@@ -170,14 +162,16 @@ const KEYS_WHILE_TYPING = {
   PageUp: back,
   q: toggleQuiz,
   Q: toggleQuiz,
-  Escape: () => inspect(null),
+  Escape: () => (inspected === null ? goUp() : inspect(null)),
 };
 const KEYS = {
   ...KEYS_WHILE_TYPING,
   ArrowRight: next,
   ArrowLeft: back,
   Home: () => jump(0),
-  End: () => jump(steps.length),
+  End: () => jump(scene.steps.length),
+  "[": () => pick(Number($("time").value) - 1),
+  "]": () => pick(Number($("time").value) + 1),
   " ": playOrPause,
   "+": () => camera.zoom(1.25),
   "=": () => camera.zoom(1.25),
@@ -193,20 +187,18 @@ for (const [id, key] of Object.entries(BUTTONS)) $(id).addEventListener("click",
 addEventListener("keydown", (event) => {
   const isTyping = event.target === $("guess") && (event.target.value || event.key !== "ArrowLeft");
   const isPressing = event.key === " " && event.target.matches("button, [type=checkbox]");
+  const isSliding = event.target === $("time") && /^(Arrow|Home|End)/.test(event.key);
   const action = (isTyping ? KEYS_WHILE_TYPING : KEYS)[event.key];
-  if (!action || isPressing || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (!action || isPressing || isSliding || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   action();
 });
-for (const id of Object.keys(nodes)) {
-  $(id).setAttribute("tabindex", 0);
-  $(id).addEventListener("click", () => camera.travelled > 5 || inspect(id));
-  $(id).addEventListener("keydown", (event) => event.key === "Enter" && inspect(id));
-}
-for (const tooltip of camera.svg.querySelectorAll("title")) tooltip.remove(); // Graphviz's ids
-$("position").max = steps.length;
+$("stage").addEventListener("click", (event) => camera.travelled > 5 || choose(event.target.closest(".node")));
+$("stage").addEventListener("keydown", (event) => event.key === "Enter" && choose(event.target.closest(".node")));
+$("time").addEventListener("input", (event) => pick(Number(event.target.value)));
+Object.assign($("fault"), { hidden: !story.fault, textContent: story.fault }).addEventListener("click", findFault);
 $("position").addEventListener("input", (event) => jump(Number(event.target.value)));
 $("quiz").addEventListener("change", () => jump(position));
 $("heat").addEventListener("change", showInspector);
 $("question").addEventListener("submit", answer);
-show();
+await (story.fault ? findFault() : travel(trail));

@@ -1,0 +1,60 @@
+"""Which entry of a backward step the quiz asks for: one that the screen is enough to work out."""
+
+import numpy as np
+
+from minigrad.engine import Value
+from minigrad.engine.backward import unbroadcast
+from minigrad.viz.graph.steps import Step
+
+# Those that a student can differentiate from the formula alone.
+_BY_HAND = {
+    *("add", "subtract", "multiply", "divide", "negative", "power", "square", "sqrt", "reciprocal"),
+    *("exp", "log", "sin", "cos", "tanh", "sigmoid", "relu", "absolute", "maximum", "minimum"),
+    *("sum", "mean", "matmul", "linear"),
+}
+_LONGEST_SUM, _CORNER = 4, 3
+_TOLERANCE = 0.005  # the page allows 2%, which leaves the rest for the student's own rounding
+
+
+def asked_entries(step: Step) -> dict[str, list[int]]:
+    """The index to ask for in the step's "contribution", and in the "total" where paths meet."""
+    if step.use is None or step.is_corrected or (redone := _from_the_screen(step)) is None:
+        return {}
+    exact = _corner(step.contribution)
+    if not (fair := _agree(redone, exact)).any():
+        return {}
+    index = np.unravel_index(np.where(fair, np.abs(exact), -1).argmax(), exact.shape)
+    roles = ["contribution"]
+    if step.earlier is not None:
+        added = _shown(exact) + _shown(_corner(step.earlier))
+        roles += ["total"] * bool(_agree(added, _corner(step.total))[index])
+    return dict.fromkeys(roles, list(map(int, index)))
+
+
+def _from_the_screen(step: Step) -> Value:
+    """The corner of the contribution, from the digits that the page shows. None if it is too long."""
+    assert step.use is not None
+    node, edge = step.use
+    op, arrays = node.origin.op, [node.grad, node.value, *node.origin.saved]
+    if op.name not in _BY_HAND:
+        return None
+    if op.elementwise and edge.source.value.shape == node.value.shape:
+        arrays = list(map(_corner, arrays))  # each entry needs only the matching ones
+    elif any(np.ndim(x) > 2 or max(np.shape(x), default=0) > _LONGEST_SUM for x in arrays):
+        return None
+    found = op.rules[edge.position](*map(_shown, arrays), **node.origin.options)
+    return _corner(unbroadcast(np.asarray(found), arrays[2 + edge.position]))
+
+
+def _corner(x: Value) -> Value:
+    """The first entries, which every table of the page holds."""
+    sides = [1] * (np.ndim(x) - 2) + [_CORNER] * min(np.ndim(x), 2)
+    return np.asarray(x)[tuple(map(slice, sides))]
+
+
+def _shown(x: Value) -> Value:
+    return np.reshape([float(f"{entry:.4g}") for entry in np.ravel(x).tolist()], np.shape(x))
+
+
+def _agree(found: Value, exact: Value) -> Value:
+    return np.isfinite(exact) & (np.abs(found - exact) <= _TOLERANCE * np.abs(exact) + 1e-15)
