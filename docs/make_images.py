@@ -29,6 +29,15 @@ def mlp_picture():
     return mg.draw(nn.binary_cross_entropy(nn.MLP([8, 16, 1], rng=0)(X), y))
 
 
+def recurrent_picture():
+    rng = np.random.default_rng(0)
+    x, h = rng.normal(size=(20, 4, 3)), np.zeros((4, 8))
+    Wx, Wh, b = (mg.Tensor(0.15 * rng.normal(size=s), True) for s in [(3, 8), (8, 8), (8,)])
+    for t in range(20):
+        h = np.tanh(x[t] @ Wx + h @ Wh + b)
+    return mg.draw((h**2).mean())
+
+
 def photograph(picture, path):
     """The page, at the step where two shares add up at ŷ."""
     with sync_playwright() as playwright:
@@ -75,6 +84,7 @@ if __name__ == "__main__":
     IMAGES.mkdir(exist_ok=True)
     logistic_picture().save(IMAGES / "logistic.svg")
     mlp_picture().save(IMAGES / "mlp.png")
+    recurrent_picture().save(IMAGES / "recurrent.svg")
     photograph(logistic_picture(), IMAGES / "page.png")
     viz.save_curves(penguin_histories(), IMAGES / "curves.png")
     save_figure(classifier_plots(), IMAGES / "plots.png")

@@ -10,7 +10,6 @@ from typing import Any, Literal
 
 from minigrad.engine import Tensor
 from minigrad.files import write_atomically
-from minigrad.viz.graph.dot import to_dot
 from minigrad.viz.graph.fitting import LEGIBLE, fitted
 from minigrad.viz.graph.graph import Collapse, Graph, Results
 from minigrad.viz.graph.render import render, svg
@@ -22,7 +21,7 @@ _HELP = "To step through the graph here, trust this notebook or run the cell aga
 
 
 def svg_image(svg: bytes, title: str) -> str:
-    """An `<img>` that holds the drawing. It shrinks to fit while it is legible, and then scrolls."""
+    """The drawing as an image, which shrinks to fit while it is legible, and then scrolls."""
     source = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
     points = re.search(rb'<svg[^>]* width="([\d.]+)pt"', svg)
     style = f"max-width: 100%; min-width: {float(points[1]) * LEGIBLE if points else 0:.0f}px"

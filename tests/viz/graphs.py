@@ -1,12 +1,13 @@
 """The graphs that the tests draw, and ways to read a picture."""
 
+import runpy
 from xml.etree import ElementTree
 
 import numpy as np
 
 import minigrad as mg
 from minigrad import nn
-from tests.helpers import leaf
+from tests.helpers import ROOT, leaf
 
 SVG = "{http://www.w3.org/2000/svg}"
 X = np.array([[1, 0.5], [1, -1], [1, 2], [1, -0.3]])
@@ -39,6 +40,47 @@ def chain(length, start):
     for _ in range(length):
         start = start + 1.0
     return start
+
+
+def recurrent(steps=20, scale=0.15, then=lambda h, t: h):
+    """A hand-written recurrent net: its loss, its variables, and each step's state."""
+    rng = np.random.default_rng(0)
+    x, states = rng.normal(size=(steps, 4, 3)), [np.zeros((4, 8))]
+    Wx, Wh, b = (leaf(rng.normal(size=shape) * scale) for shape in ((3, 8), (8, 8), (8,)))
+    for t in range(steps):
+        states.append(then(np.tanh(x[t] @ Wx + states[-1] @ Wh + b), t).retain_grad())
+    names = {"x": x, "Wx": Wx, "Wh": Wh, "b": b, "h": states[-1]}
+    return (states[-1] ** 2).mean(), names, states
+
+
+def rooted(h, t):
+    """Takes the square root of 0 in row 2 of the eighth step."""
+    rows = np.array([[1], [1], [t != 7], [1]])
+    return h + np.sqrt((h * h * rows).sum(1, keepdims=True)) / 8
+
+
+class Attention(nn.Module):
+    def __init__(self, mask):
+        self.mask, self.query, self.key = mask, nn.Linear(4, 4, rng=0), nn.Linear(4, 4, rng=1)
+
+    def forward(self, x):
+        return x + mg.softmax(self.query(x) @ self.key(x).mT + self.mask) @ x / 4
+
+
+def masked_attention(blind_row=None):
+    """Eight blocks with a causal mask. In the third, one row may see nothing at all."""
+    masks = np.where(np.tri(5), 0, -np.inf) + np.zeros((8, 1, 1))
+    if blind_row is not None:
+        masks[2, blind_row] = -np.inf
+    model = nn.Sequential(*map(Attention, masks))
+    return (model(np.random.default_rng(0).normal(size=(2, 5, 4))) ** 2).mean()
+
+
+def course(name, rows=4, **sizes):
+    """The loss of one of the course's models, and the model."""
+    models = runpy.run_path(str(ROOT / "benchmarks" / "course_models.py"))
+    model, inputs, labels = models["build"](models[name], rows, **sizes)
+    return nn.categorical_cross_entropy(model(inputs), labels, from_logits=True), model
 
 
 def groups(picture, kind):

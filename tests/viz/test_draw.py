@@ -1,11 +1,13 @@
 import os
 import shutil
 import subprocess
+import sys
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
+from IPython.core.formatters import DisplayFormatter
 
 import minigrad as mg
 from minigrad import nn
@@ -209,14 +211,20 @@ def test_only_the_broadcast_input_is_marked(shapes, f, mark):
 def test_the_first_nan_or_infinity_is_marked():
     def marks(tensor):
         drawn = nodes(mg.draw(tensor, names={})).items()
-        return {name: lines[-1] for name, lines in drawn if lines[-1].startswith("first")}
+        return {name: " ".join(x[-2:]) for name, x in drawn if x[-2].startswith("first")}
 
     x = leaf([-1.0, 0.0, 4.0])
-    assert marks((np.log(x).named("here") * 2).sum()) == {"here": "first NaN"}
-    assert marks((1 / x).named("here").sum()) == {"here": "first infinity"}
-    assert marks(np.sqrt((x * x).named("here")).sum()) == {"here": "first infinite gradient"}
+    assert marks((np.log(x).named("here") * 2).sum()) == {"here": "first NaN at [0], 1 of 3"}
+    infinity = {"here": "first infinity at [1], 1 of 3"}
+    assert marks((1 / x).named("here").sum()) == infinity
+    assert marks(np.sqrt(x * x).named("here").sum()) == {
+        "here": "first infinite gradient at [1], 1 of 3"
+    }
     harmless = np.where(x > 0, np.sqrt(x), 1)
-    assert marks((harmless / x).named("here").sum()) == {"here": "first infinity"}
+    assert marks((harmless / x).named("here").sum()) == infinity
+    assert marks(((1 / x).named("here") * x).named("then").sum()) == infinity | {
+        "then": "first NaN at [1], 1 of 3"
+    }
     assert marks((x * x).sum()) == {}
 
 
@@ -278,20 +286,13 @@ def test_drawing_neither_needs_nor_changes_a_gradient():
 
 
 @pytest.mark.parametrize("length", [2_000, 200_000])
-def test_a_long_chain_is_summarised(length):
-    drawn = nodes(mg.draw(chain(length, leaf(0.0, name="x"))))
-    assert len(drawn) == 13
-    assert any(f"… {length - 11:,} operations" in lines for lines in drawn.values())
+def test_a_long_chain_is_rolled(length):
+    picture = mg.draw(chain(length, leaf(0.0, name="x")))
+    drawn = nodes(picture)
+    assert list(drawn) == ["x", "L"]
+    assert groups(picture, "cluster")[0][0] == f"add × {length:,}"
     assert drawn["x"][-2:] == ["grad", "1"]
     assert str(length) in drawn["L"]
-
-
-@pytest.mark.parametrize("max_nodes", [5, 7, 9])
-def test_a_summary_is_named_after_an_operation_and_says_what_hid_it(max_nodes):
-    total = sum(leaf(1.0) * leaf(2.0) for _ in range(10))
-    drawn = nodes(mg.draw(total, max_nodes=max_nodes, names={}))
-    [name] = [name for name, lines in drawn.items() if "hidden by max_nodes" in lines]
-    assert name.startswith("t")
 
 
 def test_max_nodes_draws_a_larger_graph_whole():
@@ -334,6 +335,46 @@ def test_every_format_is_written_quietly_with_no_dot_on_the_path(tmp_path):
     }
 
 
+def test_without_pygraphviz_the_systems_dot_draws(tmp_path):
+    """This `dot` is the Graphviz inside pygraphviz, behind the usual command line."""
+    (tmp_path / "dot").write_text(
+        f"#!{sys.executable}\n"
+        "import sys, pygraphviz\n"
+        "[kind] = [word[2:] for word in sys.argv if word.startswith('-T')]\n"
+        "graph = pygraphviz.AGraph(string=sys.stdin.buffer.read().decode())\n"
+        "sys.stdout.buffer.write(graph.draw(format=kind, prog='dot'))\n"
+    )
+    (tmp_path / "dot").chmod(0o755)
+    script = (
+        "import sys, minigrad as mg\n"
+        "sys.modules['pygraphviz'] = None\n"
+        "mg.draw(mg.Tensor(2.0, True, 'ŷ') ** 2).save('g.svg')"
+    )
+    done = run_python("-c", script, cwd=tmp_path, env={**os.environ, "PATH": str(tmp_path)})
+    assert (done.returncode, done.stderr) == (0, "")
+    assert (tmp_path / "g.svg").read_text("utf-8") == mg.draw(leaf(2.0, name="ŷ") ** 2).svg()
+    done = run_python("-c", script, cwd=tmp_path, env={**os.environ, "PATH": str(tmp_path / "no")})
+    assert "pip install pygraphviz" in done.stderr and "graphviz.org/download" in done.stderr
+
+
+def test_four_threads_draw_at_once():
+    script = (
+        "import sys, minigrad as mg\n"
+        "from concurrent.futures import ThreadPoolExecutor\n"
+        "def draw(k): return mg.draw(mg.Tensor(2.0, True, f'x{k}') ** 2).svg().count(f'>x{k}<')\n"
+        "print(sum(ThreadPoolExecutor(4).map(draw, range(24))), file=sys.stderr)"
+    )
+    done = run_python("-c", script)
+    assert (done.returncode, done.stderr) == (0, "24\n")
+
+
+def test_a_notebook_gets_a_bitmap_for_latex_and_no_svg_to_convert():
+    picture = mg.draw(logistic()[0])
+    for shown in (picture, picture.page()):
+        bundle, _ = DisplayFormatter().format(shown)
+        assert set(bundle) == {"text/plain", "text/html", "image/png"}
+
+
 def test_bad_input_is_refused(tmp_path):
     loss, *_ = logistic()
     with pytest.raises(TypeError, match="expected a Tensor"):
@@ -343,10 +384,8 @@ def test_bad_input_is_refused(tmp_path):
     for option in ("highlight", "names"):
         with pytest.raises(TypeError, match=f"{option} must be a dict"):
             mg.draw(loss, **{option: [loss]})
-    x = leaf(1.0)
-    for graph in (chain(1_000, x), sum([x] * 200)):
-        with pytest.raises(ValueError, match="too many or too tangled"):
-            mg.draw(graph, max_nodes=5_000)
+    with pytest.raises(ValueError, match="1,001 nodes are too many"):
+        mg.draw(chain(1_000, leaf(1.0)), max_nodes=5_000)
     with pytest.raises(ValueError, match=r"end the name in \.svg"):
         mg.draw(loss).save(tmp_path / "graph.jpg")
     assert not list(tmp_path.iterdir())

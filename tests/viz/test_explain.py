@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import minigrad as mg
+from minigrad.viz.graph.graph import Graph
 from minigrad.viz.graph.steps import backward_steps
 from minigrad.viz.graph.view import View
 from tests.helpers import close, leaf
@@ -60,9 +61,8 @@ def test_a_users_operation_shows_its_own_text():
 def test_a_folded_run_takes_one_step():
     x = leaf([1.0, 2.0, 3.0], name="x")
     text = mg.explain(chain(20, sum(x[i % 3] for i in range(300))), max_nodes=13)
-    assert text.splitlines().index("Backward") == 1 + 13
-    assert "∂L/∂x += back through" in text
-    assert text.endswith("making [100, 100, 100]")
+    assert text.splitlines().index("Backward") == 1 + 3  # x, and the two loops
+    assert text.endswith("∂L/∂x = back through step × 300 = [100, 100, 100]")
 
 
 def test_the_broadcast_sum_is_spelled_out():
@@ -77,7 +77,7 @@ def test_the_contributions_of_every_operation_add_up_to_backwards_gradient(name,
     f, args = CASES[name](data.draw, rng)
     leaves = [leaf(x) for x in args]
     loss = np.sin(f(*leaves)).sum()
-    steps = backward_steps(View(loss, {}, False, 200))
+    steps = backward_steps(View(Graph(loss, {}), 200))
     loss.backward()
     for x in leaves:
         if x.grad is not None:
@@ -86,7 +86,8 @@ def test_the_contributions_of_every_operation_add_up_to_backwards_gradient(name,
                 x.grad,
                 1e-6,
             )
-    assert mg.draw(loss, direction="LR").html().count('"phase":"backward"') == len(steps) + 1
+    page = mg.draw(loss, direction="LR", max_nodes=200).html()
+    assert page.count('"phase":"backward"') == len(steps) + 1
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,27 @@
 """The step-by-step page, in a real browser."""
 
+import io
 import shutil
 
 import numpy as np
 import pytest
+from matplotlib.image import imread
 
 import minigrad as mg
+from minigrad.viz.graph.numbers import number
 from tests.helpers import close, leaf
-from tests.viz.graphs import AWKWARD, NAMES, chain, logistic, mlp, y
+from tests.viz.graphs import (
+    AWKWARD,
+    NAMES,
+    chain,
+    course,
+    logistic,
+    masked_attention,
+    mlp,
+    recurrent,
+    rooted,
+    y,
+)
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome", "msedge")
 FORWARD, BACKWARD = 10, 12  # the logistic loss has ten operations, and one node used twice
@@ -50,7 +64,7 @@ def logistic_page():
 
 def numbers(page, selector):
     read = "rows => rows.map(row => [...row.querySelectorAll('td')].map(td => td.dataset.value))"
-    return np.array(page.locator(f"{selector} tr").evaluate_all(read), float)
+    return np.array(page.locator(f"{selector} tbody tr").evaluate_all(read), float)
 
 
 def node(page, name):
@@ -60,6 +74,22 @@ def node(page, name):
 def press(page, key, times=1):
     for _ in range(times):
         page.keyboard.press(key)
+
+
+def settle(page, selector, text):
+    """Wait for a scene to be unpacked."""
+    page.locator(selector, has_text=text).wait_for(timeout=5000)
+
+
+def open_node(page, text):
+    page.locator(".node.opens", has_text=text).first.click()
+    settle(page, "#crumbs :disabled", text)
+
+
+def guess(page, text):
+    page.fill("#guess", text)
+    press(page, "Enter")
+    return page.inner_text("#verdict")
 
 
 def test_stepping_both_ways_by_button_and_key(visit):
@@ -140,22 +170,61 @@ def test_the_quiz_hides_a_gradient_until_it_is_guessed(visit):
     page = visit(logistic_page())
     page.check("#quiz")
     press(page, "End")
-    assert page.inner_text("#title") == "∂L/∂t₇ = ∂L/∂L · (−1)"
+    assert page.inner_text("#title") == "Back through L = −t₇"
     on_picture = node(page, "t₇").get_by_text("-1", exact=True)
     node(page, "t₇").click()
     assert page.locator("#terms .contribution td, #inspector .gradient td").count() == 0
     assert page.is_disabled("#next") and not on_picture.is_visible()
 
-    def guess(text):
-        page.fill("#guess", text)
-        press(page, "Enter")
-        return page.inner_text("#verdict")
-
-    assert guess("").startswith("Enter a number") and page.is_disabled("#next")
-    assert guess("3") == "Not 3: it is -1."
+    assert guess(page, "").startswith("Enter a number") and page.is_disabled("#next")
+    assert guess(page, "3") == "Not 3. Try again: ∂L/∂t₇ = ∂L/∂L · (−1)."
+    assert page.is_disabled("#next") and not on_picture.is_visible()
+    assert guess(page, "3") == "Not 3: it is -1."
     assert on_picture.is_visible() and numbers(page, "#terms .contribution") == -1
     press(page, "ArrowRight")
-    assert guess("-1/4") == "Right: it is -0.25."
+    assert guess(page, "-1/4") == "Right: it is -0.25."
+    assert page.inner_text("#score") == "1 of 2 right, 1 at the first try"
+
+
+def test_the_quiz_gives_no_rule_away_and_asks_for_the_sum(visit):
+    a, b = leaf(7.0), leaf(-3.0)
+    page = visit(mg.draw(a * b + a**2).html())
+    press(page, "q")
+    questions = [
+        ("What is ∂L/∂t₁?", 1),
+        ("What is ∂L/∂t₂?", 1),
+        ("What does this path alone add to ∂L/∂a?", 14),
+        ("What does this path alone add to ∂L/∂a?", -3),
+        ("Paths meet here. What is ∂L/∂a?", 11),
+        ("What is ∂L/∂b?", 7),
+    ]
+    for prompt, answer in questions:
+        if page.is_hidden("#question"):
+            press(page, "End")
+        assert page.inner_text("#prompt") == prompt
+        if answer != 11:
+            assert page.locator("#terms .local").count() == 0 and "∂" not in page.inner_text(
+                "#title"
+            )
+            assert page.locator(".edge.lit text:visible").count() == 0
+        if answer in (14, 11):
+            shown = page.locator("td, svg text:visible").all_text_contents()
+            assert "7" in shown and str(answer) not in shown
+        if answer == -3:
+            assert guess(page, "11").startswith("That is the sum")
+        assert guess(page, str(answer)) == f"Right: it is {answer}."
+    assert page.inner_text("#score") == "6 of 6 right, 6 at the first try"
+
+
+def test_the_quiz_asks_only_what_the_screen_can_answer(visit):
+    """Not for a sum over 40 rows, nor for 1 − ŷ where ŷ is shown as 1."""
+    w = leaf([[1.0], [1.0]])
+    page = visit(mg.draw(mg.sigmoid(np.full((40, 2), 6.0) @ w) * 3, names={"w": w}).html())
+    press(page, "q")
+    press(page, "End")
+    assert guess(page, "3") == "Right: it is 3."
+    press(page, "End")
+    assert page.inner_text("#title").startswith("∂out/∂w =") and page.is_hidden("#question")
 
 
 def test_a_clicker_steps_and_the_keyboard_leaves_an_open_question(visit):
@@ -216,6 +285,11 @@ def test_a_phone_shows_each_step_legibly(visit):
         assert page.evaluate("document.getElementById('step').scrollWidth") <= 360
         lit = page.locator(".node.lit").bounding_box()
         assert 0 <= lit["x"] <= 360 - lit["width"] and lit["width"] > 70
+        panel = page.locator("#terms").bounding_box()
+        result = page.locator("#terms figure").last.locator("td").first.bounding_box()
+        assert (
+            panel["y"] <= result["y"] <= min(640, panel["y"] + panel["height"]) - result["height"]
+        )
 
 
 def test_names_stay_text(visit):
@@ -233,6 +307,7 @@ def test_names_stay_text(visit):
 @np.errstate(all="ignore")
 def test_a_summarised_graph_with_a_nan_plays_to_the_end(visit):
     page = visit(mg.draw(chain(500, np.sqrt(leaf([-1.0, 4.0], name="x")))).html())
+    assert page.inner_text("#title") == "t = sqrt(x)"
     press(page, "End")
     assert page.locator("#terms .contribution td").all_inner_texts() == ["NaN", "0.25"]
 
@@ -244,3 +319,150 @@ def test_it_works_inside_a_notebook(visit):
     second.locator("#next").click()
     assert second.locator("#title").inner_text() == "z = X @ w"
     assert first.locator("#back").is_disabled()
+    assert page.locator(".minigrad-help:visible").count() == 0
+
+
+def test_an_untrusted_notebook_says_what_to_do(visit):
+    page = visit('<link rel="icon" href="data:,">' + mg.draw(leaf(1.0) * 2).page()._repr_html_())
+    page.evaluate("document.querySelectorAll('iframe, style').forEach(x => x.remove())")
+    assert "trust this notebook" in page.inner_text("body")
+
+
+def test_a_narrow_notebook_scrolls_a_picture_rather_than_shrink_it(visit):
+    picture = mg.draw(logistic()[0])
+    page = visit('<link rel="icon" href="data:,">' + picture._repr_html_(), width=500)
+    points = float(picture.svg().split('"')[1].removesuffix("pt"))
+    assert 14 * page.locator("img").bounding_box()["width"] / points > 9.99
+    assert page.evaluate("document.documentElement.scrollWidth") == 500
+
+
+def test_a_loop_opens_at_any_step_with_that_steps_numbers(visit):
+    loss, names, states = recurrent()
+    page = visit(mg.draw(loss, names=names).html())
+    loss.backward()
+    press(page, "End")
+    assert np.array_equal(numbers(page, "#terms .upstream"), states[20].grad)
+    assert np.array_equal(numbers(page, "#terms .contribution"), names["Wx"].grad)
+    open_node(page, "× 20")
+    assert page.inner_text("#when") == "step 20 of 20"
+    page.locator("#time").fill("7")
+    settle(page, "#when", "step 8 of 20")
+    press(page, "[")
+    settle(page, "#when", "step 7 of 20")
+    size = number(np.linalg.norm(states[7].grad))
+    assert page.inner_text("#size") == f"‖grad‖ {size}: vanishing gradient"
+    on_picture = node(page, "h₇").locator("text").all_text_contents()
+    assert on_picture[-2:] == [f"{states[7].numpy().max():.3g}", number(states[7].grad.max(), 3)]
+    found = {}
+    while page.is_enabled("#next"):
+        page.click("#next")
+        found[page.inner_text("#title")] = numbers(page, "#terms > :last-child")
+    assert np.array_equal(found["h₇ = tanh(z)"], states[7].numpy())
+    assert np.array_equal(found["∂L/∂h₇ = what comes back from later on"], states[7].grad)
+    assert np.array_equal(found["∂L/∂h₆ = ∂L/∂t₂ @ Whᵀ"], states[6].grad)
+    close(
+        found["∂L/∂Wx += x[6]ᵀ @ ∂L/∂t₁"],
+        names["x"][6].T @ (states[7].grad * (1 - states[7].numpy() ** 2)),
+    )
+    press(page, "Escape")
+    settle(page, "#crumbs :disabled", "Whole graph")
+    assert page.is_hidden("#picker") and page.is_disabled("#next"), "it is where it was left"
+
+
+def test_every_parameter_of_a_block_is_a_few_clicks_away(visit):
+    loss, model = course("GPT", blocks=3, context=4, width=4, heads=2)
+    page = visit(mg.draw(loss).html())
+    loss.backward()
+    open_node(page, "Block × 3")
+    press(page, "[")
+    settle(page, ".cluster", "blocks.1: Block")
+    for name in ("query", "value"):  # they share one layout
+        open_node(page, name)
+        assert (
+            page.locator(".cluster").text_content().strip() == f"blocks.1.attention.{name}: Linear"
+        )
+        node(page, f"blocks.1.attention.{name}.weight").click()
+        weight = dict(model.named_parameters())[f"blocks.1.attention.{name}.weight"]
+        assert np.array_equal(numbers(page, "#inspector .value"), weight.numpy())
+        assert np.array_equal(numbers(page, "#inspector .gradient"), weight.grad)
+        page.click("#crumbs :text('Block × 3')")
+        settle(page, ".cluster", "blocks.1: Block")
+
+
+def test_names_stay_text_in_the_steps_of_a_loop(visit):
+    total = leaf(0.0)
+    for name in AWKWARD:
+        total = np.sin(total + leaf(1.0, name=name))
+    page = visit(mg.draw(total, max_nodes=10).html())
+    open_node(page, "× 15")
+    for step, name in reversed(list(enumerate(AWKWARD, 1))):
+        settle(page, "#when", f"step {step} of")
+        assert name in page.locator(".node text").all_text_contents()
+        press(page, "[")
+    assert page.locator("b, a").count() == 0
+
+
+@np.errstate(all="ignore")
+def test_the_page_opens_at_the_operation_that_made_a_nan(visit):
+    page = visit(mg.draw(masked_attention(blind_row=3)).html())
+    settle(page, "#title", "= softmax(")
+    assert page.inner_text("#when") == "step 3 of 8"
+    assert page.inner_text("#note") == "first NaN at [0, 3, 0], 10 of 50"
+    assert page.locator("#terms td.marked").all_inner_texts() == ["-∞", "NaN"]
+    page.click("#crumbs :text('Whole graph')")
+    page.click("#fault")
+    settle(page, "#title", "= softmax(")
+
+
+@np.errstate(all="ignore")
+def test_the_page_opens_at_the_backward_step_that_spoiled_a_gradient(visit):
+    loss, names, _ = recurrent(then=rooted)
+    page = visit(mg.draw(loss, names=names).html())
+    settle(page, "#note", "gives the first infinite gradient at [2, 0]")
+    assert "= sqrt(" in page.inner_text("#note") and page.inner_text("#when") == "step 8 of 20"
+    assert page.inner_text("#progress").startswith("backward")
+    assert page.inner_text("#terms .local td.marked") == "∞"
+
+
+def test_the_page_opens_at_a_nan_far_down_an_input(visit):
+    x = np.ones((200, 40))
+    x[150, 30] = np.nan
+    page = visit(mg.draw((x @ leaf(np.ones(40))).sum()).html())
+    cell = page.locator("#inspector td.marked")
+    assert (cell.get_attribute("title"), cell.inner_text()) == ("[150, 30] NaN", "NaN")
+    assert "NaN at [150, 30], 1 of 8,000" in page.inner_text("#inspector")
+
+
+def test_the_page_writes_numbers_as_the_picture_does(visit, rng):
+    ties = [12345, 1234.5, 1.0625, 0.15625, 0.1875, 999.95, 999999.7, -0.002705, 1e-4, 1e21, -0.0]
+    x = np.r_[ties, np.inf, rng.normal(size=500) * 10.0 ** rng.integers(-9, 9, 500)].reshape(32, 16)
+    page = visit(mg.draw(leaf(x)).html())  # it opens on the infinity
+    shown = page.locator("#inspector .value td").all_text_contents()
+    assert shown == list(map(number, x.flat)) and shown[0] == "12345"
+
+
+def test_wide_tables_are_numbered_scroll_together_and_cut_no_number(visit, rng):
+    page = visit(mg.draw(np.sin(leaf(rng.normal(size=(20, 12)) / 300))).html())
+    press(page, "End")
+    assert page.locator("#terms .local thead th").all_text_contents()[1:] == [*map(str, range(12))]
+    assert page.locator("#terms .local tbody th").all_text_contents() == [*map(str, range(20))]
+    page.locator("#terms .local .scroll").evaluate("box => box.scrollTo(130, 50)")
+    page.wait_for_function(
+        "[...document.querySelectorAll('#terms .scroll')]"
+        ".every(box => box.scrollLeft === 130 && box.scrollTop === 50)"
+        " && document.querySelector('.contribution td').matches('.cut')"
+    )
+    box = page.locator("#terms .contribution .scroll").bounding_box()
+    cells = page.locator("#terms .contribution tbody tr").nth(3).locator("td:visible").all()
+    assert 0 < len(cells) < 12
+    for cell in (cell.bounding_box() for cell in cells):
+        assert box["x"] <= cell["x"] <= box["x"] + box["width"] - cell["width"] + 5
+
+
+def test_a_dark_theme_follows_the_readers_setting(visit):
+    page = visit(logistic_page())
+    lightness = []
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        lightness.append(np.median(imread(io.BytesIO(page.screenshot()))[..., :3]))
+    assert lightness[0] > 0.9 and lightness[1] < 0.2

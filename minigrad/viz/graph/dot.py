@@ -32,12 +32,13 @@ def to_dot(view: View, direction: str, plain: bool, is_compact: bool = False) ->
     graph.attr("node", style="filled", fillcolor="white")
     graph.attr("edge", color=FAINT, arrowsize="0.7", fontname=_FONT)
     _add_items(graph, view, plain, is_compact)
+    side = "n" if direction in ("LR", "RL") else "e"
     for item in view.items:
         for name, uses in item.arrows.items():
             node, edge = uses[0]
             style = {} if plain else _arrow_style(node, edge, item, view, is_compact)
             if name in view.carries:
-                style |= _CARRY
+                style |= _CARRY | dict.fromkeys(("tailport", "headport"), side)
             graph.edge(view.item_of[edge.source].id, item.id, id=name, **style)
         if item.group is not None and item.group.is_loop and item.group.state:
             graph.edge(item.id, item.id, **_CARRY)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from minigrad.viz.graph.dot import to_dot
 from minigrad.viz.graph.graph import Graph
-from minigrad.viz.graph.outline import Group
 from minigrad.viz.graph.render import size
 from minigrad.viz.graph.view import View
 
@@ -21,9 +20,9 @@ def fitted(
     """The most detailed view that fits across a slide, with its DOT text; else the narrowest."""
     tried = []
     for view, is_compact in _candidates(graph, max_nodes):
-        width = size(source := to_dot(view, "LR", plain, is_compact))[0]
+        width, height = size(source := to_dot(view, "LR", plain, is_compact))
         tried.append((width, view, is_compact))
-        if width <= _SLIDE:
+        if width <= _SLIDE and (is_compact or view.is_whole or height <= _SLIDE * 9 / 16):
             return view, to_dot(view, direction, plain, is_compact) if direction else source
     width, view, is_compact = min(tried, key=lambda attempt: attempt[0])
     graph.name(by_step=not view.is_whole)
@@ -34,21 +33,25 @@ def fitted(
 
 def _candidates(graph: Graph, max_nodes: int | None) -> Iterator[tuple[View, bool]]:
     """Views, each with whether to draw it compactly, from the most detailed to the least."""
-    view = View(graph, _USUAL_NODES if max_nodes is None else max_nodes, rolls=True)
-    if (count := len(view.items)) > _MOST_NODES:
-        raise ValueError(
-            f"these {count:,} nodes are too many to lay out: "
-            "lower max_nodes, collapse modules, or list the graph with mg.explain"
-        )
-    is_tangled = count > _USUAL_NODES and _rows_skipped(view) > _MOST_SKIPPED
-    if not is_tangled and (view.is_whole or max_nodes is not None):
-        yield view, False
-        if max_nodes is not None or not any(isinstance(x, Group) for x in graph.outline.parts):
-            return
+    if max_nodes is not None or graph.collapsed or len(graph.nodes) <= _USUAL_NODES:
+        view = View(graph, _USUAL_NODES if max_nodes is None else max_nodes, rolls=True)
+        if (count := len(view.items)) > _MOST_NODES:
+            raise ValueError(
+                f"these {count:,} nodes are too many to lay out: "
+                "lower max_nodes, collapse modules, or list the graph with mg.explain"
+            )
+        is_tangled = count > _USUAL_NODES and _rows_skipped(view) > _MOST_SKIPPED
+        if not is_tangled and (view.is_whole or max_nodes is not None):
+            yield view, False
+            if max_nodes is not None or not any(node.box for node in graph.nodes):
+                return  # a small graph with no modules is a lesson, in which every node counts
     for most in _FOLDED_NODES:
         view = View(graph, most, must_fold=True, rolls=True)
         if most == _FOLDED_NODES[0] or all(len(item.parts) == 1 for item in view.items):
-            yield from ((view, False), (view, True))  # runs hide the structure, so are a last resort
+            yield from (
+                (view, False),
+                (view, True),
+            )  # runs hide the structure, so are a last resort
 
 
 def _rows_skipped(view: View) -> int:

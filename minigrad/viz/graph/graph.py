@@ -53,7 +53,9 @@ class Graph:
         """Name every vertex. If `by_step`, the steps of a loop all use the same names."""
         if by_step is not self._is_named_by_step:
             self._is_named_by_step = by_step
-            complete_names(self.nodes, self._given, self._reserved, self.outline if by_step else None)
+            complete_names(
+                self.nodes, self._given, self._reserved, self.outline if by_step else None
+            )
             self.cancellation = remarks.cancellation(self.nodes)
             # What an arrow calls the gradient at its head. An LSTM has a g of its own.
             self.g = "δ" if any(node.name == "g" for node in self.nodes) else "g"

@@ -85,6 +85,8 @@ def node_label(item: Item, view: View, plain: bool, is_compact: bool) -> str:
     name, formula = node.name, _wrapped(item.formula(brief=True), is_compact)
     if is_compact and group is not None:
         name, formula = group.title.rpartition(": ")[2], [f"→ {node.name}"]
+    elif item.is_folded and node.op is None:  # no one leaf's numbers stand for the others
+        name, plain = f"{item.members[0].name} … {name}", True
     heading = [text(name, role.ink, 17, style="b"), *(text(line, role.ink) for line in formula)]
     shape = str(node.value.shape) if node.value.ndim else "" if role.word else "scalar"
     heading.append(text(f"{role.word} {shape}".strip(), role.ink if role.word else FAINT, 12))
@@ -104,7 +106,7 @@ def _findings(item: Item, view: View, is_compact: bool) -> Iterator[str]:
     node, group = item.node, item.group
     if group is not None and group.is_loop and (flow := through_steps(group)):
         yield cell(chart(flow))
-    elif not (is_compact and node.value.ndim):
+    if not (is_compact and node.value.ndim):
         yield cell(_numbers(node.value, node.grad))
         if node.value.size > _LONGEST_COLUMN and node not in view.graph.alerts and nans(node.value):
             yield cell(text(nans(node.value), VALUE, 12))
@@ -126,9 +128,12 @@ def chart(flow: Flow) -> str:
         bars += cell(table([cell("", gap), cell("", f'{bar} bgcolor="{colour}"')]))
     size = f'fixedsize="true" width="{width * len(flow.sizes)}" height="36"'
     first, *_, last = flow.sizes
-    rows = [table([bars], 1).replace("<table", f"<table {size}", 1), text(f"‖grad‖ {flow.at(first)}, {flow.at(last)}", GRADIENT, 13)]
+    rows = [
+        table([bars], 1).replace("<table", f"<table {size}", 1),
+        text(f"‖grad‖ {flow.at(first)}, {flow.at(last)}", GRADIENT, 13),
+    ]
     rows += [text(flow.verdict, GRADIENT, 17, "b")] * bool(flow.verdict)
-    return table(map(cell, rows), 1)
+    return table(map(cell, rows), 3)
 
 
 def _wrapped(formula: str, is_compact: bool) -> list[str]:

@@ -99,11 +99,11 @@ def complete_names(
         for step, node in enumerate(family, 1):
             node.name = _numbered(stem + "," * stem[-1].isdigit(), step) if head in state else stem
             node.name = given[node] if given.get(node, last) != last else node.name
-    for head, family in families.items():  # the state that a loop starts from
+    for head, family in families.items():  # the zeros that a loop starts from
         later = {edge.position: first.get(edge.source) for edge in family[:2][-1].edges}
         for edge in head.edges:
             carried, start = later.get(edge.position), edge.source
-            if carried in state and start.op is None and start not in given:
+            if carried in state and start.op is None and not (start in given or start.value.any()):
                 start.name = carried.name[:-1] + "₀"
 
 

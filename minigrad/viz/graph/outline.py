@@ -19,7 +19,7 @@ _LONGEST_STEP = 500  # parts
 _WORTH_ROLLING = 8  # operations hidden; the three projections of attention are no loop
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Group:
     """A module call, a loop or one step of it. Its operations are consecutive."""
 
@@ -55,11 +55,11 @@ class Group:
         handed = {edge.source for node in second.computed for edge in node.edges}
         return [place for place, node in enumerate(first.computed) if node in handed]
 
-    def step_of(self, node: Vertex) -> int | None:
-        """Which step of this loop computes `node`, from 0."""
-        offset = node.place - self.computed[0].place
-        is_inside = node.op is not None and 0 <= offset < len(self.computed)
-        return offset // len(self.steps[0].computed) if is_inside else None
+    def carries(self, source: Vertex, user: Vertex) -> bool:
+        """Whether the two are computed in different steps of this loop."""
+        start, length = self.computed[0].place, len(self.steps[0].computed)
+        is_inside = start <= source.place and user.place <= self.computed[-1].place
+        return is_inside and (source.place - start) // length != (user.place - start) // length
 
 
 def around(part: Part) -> Iterator[Group]:

@@ -87,7 +87,9 @@ def _results(view: View, item: Item) -> list[Vertex]:
     ]
 
 
-def _moves(view: View, followed: set[Vertex]) -> Iterator[tuple[Item | None, str, Vertex, list[Use]]]:
+def _moves(
+    view: View, followed: set[Vertex]
+) -> Iterator[tuple[Item | None, str, Vertex, list[Use]]]:
     inside = dict.fromkeys(x for item in view.items if not item.is_outside for x in item.members)
     for node in (x for x in reversed(inside) if x.op and x in followed):
         if later := [use for use in node.uses if use[0] not in inside]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from minigrad.autodiff.tape import Tape, identity_of, total
-from minigrad.engine import Node, Op, Tensor, Value
+from minigrad.engine import Node, Op, Value
 from minigrad.engine.node import leaf
 from minigrad.engine.recording import recording
 from minigrad.nn.module import Module, calls_returning
@@ -38,7 +38,7 @@ class Box:
         return f"{self.path}: {kind}" if self.path else kind
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Vertex:
     """A node of the tape, with what a picture adds to it."""
 
@@ -71,7 +71,7 @@ class Vertex:
         return self.op is None and (self.grad is not None or _is_owned(self.origin))
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Wire:
     """`source` is input number `position` of an operation, which hands it `contribution`."""
 
@@ -149,7 +149,7 @@ def _root_of(results: Any) -> Node:
         return tensors[0].node
     rules = [lambda g, out, *xs, k=k: np.full_like(xs[k], g) for k in range(len(tensors))]
     with recording(True):
-        return Op("total", lambda *xs: sum(map(np.sum, xs)), *rules)(*tensors).node
+        return Op("total", lambda *xs: sum(map(np.sum, xs)), *rules, text="1")(*tensors).node
 
 
 def _computed(root: Node) -> list[Node]:

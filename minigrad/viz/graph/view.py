@@ -18,7 +18,7 @@ _LARGEST_LAYER = 2  # operations; a module so small says more by its name than o
 _MOST_RUNS = 12
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Item:
     """What is drawn as one node: a vertex, a closed group, or a run of `parts` of the outline."""
 
@@ -103,8 +103,7 @@ class View:
             shown = list(self._shown(self.parts))
         if not self.is_part:
             graph.name(by_step=not self.is_whole)
-        inputs = _in_runs(outside, graph, max(max_nodes - len(shown), _MOST_RUNS))
-        self.items = [Item(run, is_outside=True) for run in inputs]
+        self.items = [Item(run, is_outside=True) for run in _in_runs(outside, graph, max_nodes)]
         self.items += map(Item, _in_runs(shown, graph, max_nodes))
         self.item_of = {node: item for item in self.items for node in item.members}
         for place, item in enumerate(self.items):
@@ -158,32 +157,34 @@ class View:
                     self.rolled[group] = inner
 
     def _connect(self) -> None:
-        users = [x for item in self.items if not item.is_outside for x in item.members][::-1]
+        own = [x for item in self.items if not item.is_outside for x in item.members]
+        edges = [(node, edge) for node in reversed(own) for edge in node.edges]
         for loop, shown in reversed(self.rolled.items()):  # inner loops first
+            # The other steps add what enters the loop and, by the second, what is carried.
+            start, second = loop.computed[0].place, set(loop.steps[1].computed)
+            for node in (node for node in loop.computed if node not in self.item_of):
+                edges += [(node, x) for x in node.edges if x.source.place < start or node in second]
             items = [self.item_of[node] for node in shown.computed]
-            users += [node for node in loop.computed if node not in self.item_of]
             self.item_of.update(zip(loop.computed, items * len(loop.parts), strict=True))
         carries: dict[Item, tuple[Item, str, list[tuple[Vertex, Wire]]]] = {}
-        for node in users:
-            item = self.item_of[node]
-            for edge in node.edges:
-                if (source := self.item_of.get(edge.source)) is None:
-                    continue  # another step's own leaf
-                is_single = not (item.is_folded or source.is_folded or len(node.edges) > 3)
-                arrow = f"{source.id}-{item.id}" + f"-{edge.position}" * is_single
-                steps = ({loop.step_of(node), loop.step_of(edge.source)} for loop in self.rolled)
-                if any(len(pair - {None}) == 2 for pair in steps):
-                    if source not in carries or node in item.members:  # to its first use alone
-                        carries[source] = item, f"{arrow}-again", [(node, edge)]
-                elif source is not item:
-                    item.arrows.setdefault(arrow, []).append((node, edge))
+        for node, edge in edges:
+            item, source = self.item_of[node], self.item_of.get(edge.source)
+            if source is None:
+                continue  # another step's own leaf
+            is_single = not (item.is_folded or source.is_folded or len(node.edges) > 3)
+            arrow = f"{source.id}-{item.id}" + f"-{edge.position}" * is_single
+            if any(loop.carries(edge.source, node) for loop in self.rolled):
+                if source not in carries or node in item.members:  # to its first use alone
+                    carries[source] = item, f"{arrow}-again", [(node, edge)]
+            elif source is not item:
+                item.arrows.setdefault(arrow, []).append((node, edge))
         for item, arrow, uses in carries.values():
             item.arrows[arrow] = uses
         self.carries = {arrow for _, arrow, _ in carries.values()}  # from a step to a later one
 
 
 def _in_runs(parts: list[Part], graph: Graph, most: int) -> list[list[Part]]:
-    """Each part alone or, if they are too many, runs of them between the marked ones and the last."""
+    """Each part alone or, if they are too many, runs between the marked ones and the last."""
     if len(parts) <= most:
         return [[part] for part in parts]
     most = min(most, _MOST_RUNS)

@@ -6,6 +6,7 @@ It holds a scene for the whole graph, and one for each part that a click opens.
 import base64
 import gzip
 import json
+import re
 from collections import defaultdict
 from importlib.resources import files
 from string import Template
@@ -14,13 +15,14 @@ from typing import Any
 from minigrad.viz.graph import flow, labels
 from minigrad.viz.graph.dot import to_dot
 from minigrad.viz.graph.numbers import number
-from minigrad.viz.graph.outline import Group, Part
+from minigrad.viz.graph.outline import Group, Part, within
+from minigrad.viz.graph.vertices import Vertex
 from minigrad.viz.graph.view import Item, View
 from minigrad.viz.page.layouts import shared_layouts
 from minigrad.viz.page.story import Story
 
-_SCENE_NODES = 30
-_MOST_NODES = 6_000  # in all scenes, which keeps the file to a few megabytes
+_SCENE_NODES, _MOST_IN_DETAIL, _MOST_STEPS = 40, 14, 300
+_MOST_NODES = 9_000  # in all scenes, which keeps the file to a few megabytes
 # The rows and columns that are held of each array, for pages of up to so many nodes.
 _WINDOWS = {100: (32, 16), 400: (16, 8), 1_500: (6, 6), 3_000: (4, 4), float("inf"): (3, 3)}
 
@@ -30,7 +32,9 @@ def to_page(view: View, direction: str, plain: bool) -> str:
     views, links = _scenes(view)
     count = sum(len(inner.items) for inner in views)
     window = next(window for most, window in _WINDOWS.items() if count <= most)
-    layouts, drawings = shared_layouts([to_dot(inner, direction, plain) for inner in views])
+    layouts, drawings = shared_layouts(
+        [to_dot(x, direction, plain, len(x.items) > _MOST_IN_DETAIL and x.is_part) for x in views]
+    )
     scenes = [
         Story(inner, _WINDOWS[100] if _shows_fault(inner) or inner is view else window).told()
         | {"opens": {item.id: links[item] for item in inner.items if item in links}}
@@ -67,18 +71,22 @@ def _scenes(top: View) -> tuple[list[View], dict[Item, dict[str, Any]]]:
         for _, item, step, parts in sorted(choices, key=lambda choice: choice[0]):
             if room > 0 or any(part in graph.marked or part in graph.alerts for part in parts):
                 found[item][step] = len(views)
-                views.append(View(graph, _SCENE_NODES, parts))
+                is_large = sum(isinstance(x, Vertex) for x in within(parts)) > _MOST_IN_DETAIL
+                views.append(View(graph, _SCENE_NODES, parts, must_fold=is_large))
                 room -= len(views[-1].items) + 2 * sum(x.is_folded for x in views[-1].items)
     return views, {item: _link(item, dict(sorted(held.items()))) for item, held in found.items()}
 
 
 def _insides(item: Item, view: View) -> list[tuple[int, list[Part]]]:
-    """What opening `item` shows. For a loop: its steps, from both ends inward, with their numbers."""
+    """What opening `item` shows. For a loop, its numbered steps, ever closer together."""
     if (loop := item.group) is None or not loop.is_loop:
         return [(0, item.parts)]
-    steps = sorted(loop.steps, key=lambda x: min(x.number - 1, len(loop.parts) - x.number))
+    steps = sorted(loop.steps, key=lambda x: -(x.number & -x.number))  # by powers of two
     marked = [step for step in view.graph.marked if step.parent is loop]
-    return [(x.number, [x]) for x in dict.fromkeys([*marked, *steps[: _MOST_NODES // 20]])]
+    return [
+        (x.number, [x])
+        for x in dict.fromkeys([*marked, loop.steps[0], loop.steps[-1], *steps[:_MOST_STEPS]])
+    ]
 
 
 def _link(item: Item, scenes: dict[int, int]) -> dict[str, Any]:
@@ -86,7 +94,10 @@ def _link(item: Item, scenes: dict[int, int]) -> dict[str, Any]:
     if isinstance(loop := item.group, Group) and loop.is_loop:
         link["steps"] = [loop.steps[step - 1].title for step in scenes]
         if found := flow.through_steps(loop, list(scenes)):
-            link |= {"sizes": [number(size) for size in found.sizes.values()], "heights": found.heights}
+            link |= {
+                "sizes": [number(size) for size in found.sizes.values()],
+                "heights": found.heights,
+            }
             link["verdict"] = found.verdict
     return link
 
@@ -110,4 +121,5 @@ def _packed(data: Any) -> str:
 
 
 def _asset(name: str) -> str:
-    return (files(__name__) / "assets" / name).read_text(encoding="utf-8")
+    text = (files(__name__) / "assets" / name).read_text(encoding="utf-8")
+    return re.sub(r"(?m)^ *(//.*\n)?", "", text)  # without indentation and comments

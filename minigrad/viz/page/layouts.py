@@ -7,9 +7,8 @@ from typing import Any
 
 from minigrad.viz.graph.render import svg
 
-# A line of DOT for one node, arrow or frame; and the words in its label.
-_ELEMENT = re.compile(r'^.* id="?([\w-]+)"?(?: [^<]*)?$', re.MULTILINE)
-_WORDS = re.compile(r"(?<=>)([^<>]*[^<>\s][^<>]*)(?=</(?:font|b|s)>)")
+_ID = re.compile(r'\bid="?([\w-]+)')
+_WORDS = re.compile(r">(?! *<)([^<]+)(?=</)")
 
 
 def shared_layouts(sources: list[str]) -> tuple[list[str], list[dict[str, Any]]]:
@@ -23,13 +22,20 @@ def shared_layouts(sources: list[str]) -> tuple[list[str], list[dict[str, Any]]]
     for markup, scenes in alike.items():
         widest = (max(words, key=len) for words in zip(*scenes.values(), strict=True))
         for k in scenes:
-            drawings[k] = {"layout": len(layouts), "words": _words(sources[k]) if len(scenes) > 1 else {}}
-        layouts.append(svg("".join(map(str.__add__, markup[:-1], [*widest, ""]))))
+            drawings[k] = {
+                "layout": len(layouts),
+                "words": _words(sources[k]) if len(scenes) > 1 else {},
+            }
+        layouts.append(
+            svg("".join(map(str.__add__, markup[:-1], [*(f">{x}" for x in widest), ""])))
+        )
     return layouts, drawings
 
 
 def _words(source: str) -> dict[str, list[str]]:
-    return {
-        element[1]: [html.unescape(x).replace("\\\\", "\\") for x in _WORDS.findall(element[0])]
-        for element in _ELEMENT.finditer(source)
-    }
+    """The words of each node, arrow and frame, which take a line of DOT each."""
+    found = {}
+    for pieces in map(_WORDS.split, source.split("\n")):
+        if named := _ID.search("".join(pieces[::2])):
+            found[named[1]] = [html.unescape(x).replace("\\\\", "\\") for x in pieces[1::2]]
+    return found

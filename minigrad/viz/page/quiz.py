@@ -16,9 +16,14 @@ _LONGEST_SUM, _CORNER = 4, 3
 _TOLERANCE = 0.005  # the page allows 2%, which leaves the rest for the student's own rounding
 
 
-def asked_entries(step: Step) -> dict[str, list[int]]:
-    """The index to ask for in the step's "contribution", and in the "total" where paths meet."""
-    if step.use is None or step.is_corrected or (redone := _from_the_screen(step)) is None:
+def asked_entries(step: Step, side: int) -> dict[str, list[int]]:
+    """The index to ask for in the step's "contribution", and in the "total" where paths meet.
+
+    The page holds at least `side` rows and columns of each array.
+    """
+    if step.is_corrected or not np.isfinite(step.total).all():
+        return {}
+    if (redone := _from_the_screen(step, min(side, _LONGEST_SUM))) is None:
         return {}
     exact = _corner(step.contribution)
     if not (fair := _agree(redone, exact)).any():
@@ -28,11 +33,11 @@ def asked_entries(step: Step) -> dict[str, list[int]]:
     if step.earlier is not None:
         added = _shown(exact) + _shown(_corner(step.earlier))
         roles += ["total"] * bool(_agree(added, _corner(step.total))[index])
-    return dict.fromkeys(roles, list(map(int, index)))
+    return {role: list(map(int, index)) for role in roles}
 
 
-def _from_the_screen(step: Step) -> Value:
-    """The corner of the contribution, from the digits that the page shows. None if it is too long."""
+def _from_the_screen(step: Step, longest: int) -> Value:
+    """The contribution's corner, from the digits on the page. None if that is too much to ask."""
     assert step.use is not None
     node, edge = step.use
     op, arrays = node.origin.op, [node.grad, node.value, *node.origin.saved]
@@ -40,7 +45,7 @@ def _from_the_screen(step: Step) -> Value:
         return None
     if op.elementwise and edge.source.value.shape == node.value.shape:
         arrays = list(map(_corner, arrays))  # each entry needs only the matching ones
-    elif any(np.ndim(x) > 2 or max(np.shape(x), default=0) > _LONGEST_SUM for x in arrays):
+    elif any(np.ndim(x) > 2 or max(np.shape(x), default=0) > longest for x in arrays):
         return None
     found = op.rules[edge.position](*map(_shown, arrays), **node.origin.options)
     return _corner(unbroadcast(np.asarray(found), arrays[2 + edge.position]))
@@ -57,4 +62,4 @@ def _shown(x: Value) -> Value:
 
 
 def _agree(found: Value, exact: Value) -> Value:
-    return np.isfinite(exact) & (np.abs(found - exact) <= _TOLERANCE * np.abs(exact) + 1e-15)
+    return np.abs(found - exact) <= _TOLERANCE * np.abs(exact) + 1e-15

@@ -26,6 +26,7 @@ class Story:
     def __init__(self, view: View, window: tuple[int, int]) -> None:
         self.view, self.graph, self.window = view, view.graph, window
         self.arrays: dict[int, tuple[int, Value]] = {}
+        self.formulas = {item: item.formula() for item in view.items}
         self.fault = next(iter(self.graph.faults), None)
         self.fault_index: list[int] = []
         if self.fault is not None:
@@ -57,7 +58,7 @@ class Story:
         node = item.node
         return {
             "name": node.name,
-            "formula": item.formula(),
+            "formula": self.formulas[item],
             "gradientName": self.graph.gradient_of(node),
             "value": self._number_of(node.value),
             "gradient": self._number_of(node.grad),
@@ -65,7 +66,9 @@ class Story:
         }
 
     def _inputs(self, sources: list[Vertex]) -> list[dict[str, Any]]:
-        return [self._term("input", x.name, x.value) for x in dict.fromkeys(sources[:_MOST_OPERANDS])]
+        return [
+            self._term("input", x.name, x.value) for x in dict.fromkeys(sources[:_MOST_OPERANDS])
+        ]
 
     def _forward(self, item: Item) -> dict[str, Any]:
         node, fault = item.node, self.fault
@@ -74,7 +77,7 @@ class Story:
             "phase": "forward",
             "node": item.id,
             "arrows": list(item.arrows),
-            "title": f"{node.name} = {item.formula()}",
+            "title": f"{node.name} = {self.formulas[item]}",
             "terms": [*inputs, self._term("result", node.name, node.value, "→")],
             "note": ". ".join(filter(None, (inactive_fraction(node), *self.view.alerts_on(item)))),
         }
@@ -117,9 +120,9 @@ class Story:
         if step.use is not None:
             node, edge = step.use
             if self.fault is not None and edge is self.fault.edge:
-                made = f"{node.name} = {self.view.item_of[node].formula()}"
+                made = f"{node.name} = {self.formulas[self.view.item_of[node]]}"
                 told |= {"fault": self.fault_index, "note": f"{made} gives the {self.fault.text}."}
-            elif asked := asked_entries(step):
+            elif self.fault is None and (asked := asked_entries(step, min(self.window))):
                 inputs = self._inputs([edge.source for edge in node.edges])
                 told["quiz"] = {"asked": asked, "at": self.view.item_of[node].id, "inputs": inputs}
         return told
@@ -134,7 +137,9 @@ class Story:
         if array.size and (is_like or math.isnan(array.min())):
             wrong = self.fault.wrong if self.fault and is_like else np.isnan(array)
             spot = divmod(int(wrong.argmax()), width)
-            corner = [k * (k >= most) - (k >= most) for k, most in zip(spot, self.window, strict=True)]
+            corner = [
+                k * (k >= most) - (k >= most) for k, most in zip(spot, self.window, strict=True)
+            ]
         rows, columns = (
             np.arange(first, min(first + most, side))
             for first, most, side in zip(corner, self.window, shape, strict=True)

@@ -36,6 +36,7 @@ function entriesOf({ shape, corner, size: [height, width], bytes }) {
   return Array.from({ length: width && height }, (_, row) => Array.from({ length: width }, (_, k) => entry(row, k)));
 }
 
+const shapeOf = ({ shape }) => (shape.length ? `(${shape.join(", ")}${shape.length > 1 ? "" : ","})` : "scalar");
 const bracketed = (index) => (index.length ? `[${index.join(", ")}]` : "");
 
 // Blue below zero and orange above, stronger with size.
@@ -108,7 +109,7 @@ function figureOf(role, name, about, array, options = {}) {
   const figure = element("figure", role, caption, scrollerOf(array, options));
   const remark = (text) => figure.append(element("small", "remark", text));
   const isWhole = array.size[0] * array.size[1] === array.shape.reduce((a, b) => a * b, 1);
-  if (!isWhole) remark(`part of (${array.shape.join(", ")}): ${array.summary}`);
+  if (!isWhole) remark(`part of ${shapeOf(array)}: ${array.summary}`);
   else if (options.heat) remark(array.summary);
   if (options.heat) remark("blue is below 0, orange above");
   return figure;

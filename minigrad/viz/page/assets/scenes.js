@@ -73,9 +73,9 @@ function showTrail() {
   Object.assign($("time"), { max: link.steps.length - 1 }).value = choice;
   $("when").value = link.steps[choice];
   $("size").value = link.sizes ? `‖grad‖ ${link.sizes[choice]}${link.verdict && `: ${link.verdict}`}` : "";
-  const bars = (link.heights ?? []).map((height, place) => {
+  const bars = link.steps.map((_, place) => {
     const bar = element("i", place === choice ? "picked" : "");
-    bar.style.height = `${5 + 95 * height}%`;
+    bar.style.height = `${15 + 85 * (link.heights?.[place] ?? 0.4)}%`;
     return bar;
   });
   $("bars").replaceChildren(...bars);

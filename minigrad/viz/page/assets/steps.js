@@ -100,7 +100,7 @@ function showInspector() {
   $("inspector").hidden = inspected === null;
   if (inspected === null) return;
   const node = scene.nodes[inspected];
-  const about = `(${scene.arrays[node.value].shape.join(", ")})`.replace("()", "scalar");
+  const about = shapeOf(scene.arrays[node.value]);
   const options = { heat: $("heat").checked, marked: node.fault };
   const figures = [figureOf("value", "value", about, scene.arrays[node.value], options)];
   if (node.gradient !== null) {
