@@ -86,7 +86,7 @@ def _frame_label(group: Group, view: View, plain: bool) -> str:
     cells = [table(map(cell, title))]
     if not plain and (found := flow.through_steps(group)):
         cells.append(labels.chart(found))
-    return table(["".join(map(cell, cells))], 6)
+    return table(["".join(map(cell, cells)), cell("", 'height="26"')], 6)  # room for a carry
 
 
 def _add_item(graph: Any, item: Item, view: View, plain: bool, is_compact: bool) -> None:

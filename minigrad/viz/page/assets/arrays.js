@@ -63,7 +63,7 @@ function tableOf(array, { heat, marked }) {
       const cell = line.insertCell();
       cell.title = `${bracketed(index)} ${x}`.trim();
       cell.dataset.value = x;
-      cell.classList.toggle("marked", bracketed(index) === (marked && bracketed(marked)));
+      cell.classList.toggle("marked", index.length > 0 && String(index) === String(marked));
       if (heat) cell.style.background = shade(x, largest);
       else cell.textContent = formatted(x);
     }
@@ -109,7 +109,7 @@ function figureOf(role, name, about, array, options = {}) {
   const figure = element("figure", role, caption, scrollerOf(array, options));
   const remark = (text) => figure.append(element("small", "remark", text));
   const isWhole = array.size[0] * array.size[1] === array.shape.reduce((a, b) => a * b, 1);
-  if (!isWhole) remark(`part of ${shapeOf(array)}: ${array.summary}`);
+  if (!isWhole) remark(`in part; all of it has ${array.summary}`);
   else if (options.heat) remark(array.summary);
   if (options.heat) remark("blue is below 0, orange above");
   return figure;

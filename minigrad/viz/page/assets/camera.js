@@ -9,7 +9,7 @@ class Camera {
     this.svg = stage.querySelector("svg");
     this.pointers = new Map();
     this.fit();
-    new ResizeObserver(() => (this.fitted ? this.fit() : this.look())).observe(stage);
+    new ResizeObserver(() => this.resize()).observe(stage);
     stage.addEventListener("wheel", (event) => {
       event.preventDefault();
       this.zoom(Math.exp(-event.deltaY / 400), event);
@@ -30,6 +30,11 @@ class Camera {
     if (svg === this.svg) return;
     this.stage.replaceChildren((this.svg = svg));
     this.fit();
+  }
+
+  resize() {
+    if (this.fitted) this.fit();
+    else this.look();
   }
 
   look(changes = {}) {
@@ -76,6 +81,7 @@ class Camera {
 
   // Bring `element` into view, near enough to read.
   follow(element) {
+    this.resize(); // the step's panel may have just changed the stage
     const box = element.getBoundingClientRect();
     const [dx, dy] = this.offset(box.x + box.width / 2, box.y + box.height / 2);
     const isInside =
