@@ -218,7 +218,7 @@ def test_each_kind_of_layer_is_drawn_and_explained(rng):
     words = nn.Sequential(nn.Embedding(3, 4), nn.SelfAttention(4, 2, True), nn.GELU(), nn.GRU(4, 2))
     loss = images(rng.normal(size=(2, 1, 3, 3))).sum() + words([[0, 2]])[0].sum()
     text = str(mg.explain(loss))
-    for name in ("conv2d", "normalise", "max_pool2d", "avg_pool2d", "attention", "gelu", "scan"):
+    for name in ("conv2d", "normalise", "max_pool2d", "avg_pool2d", "attention", "gelu", "sigmoid"):
         assert name in text
     assert "3.weight_hh" in text and "GRU" in mg.draw(loss).source
 

@@ -345,9 +345,8 @@ def test_a_loop_opens_at_any_step_with_that_steps_numbers(visit):
     assert np.array_equal(numbers(page, "#terms .contribution"), names["Wx"].grad)
     open_node(page, "× 20")
     assert page.inner_text("#when") == "step 20 of 20"
-    page.locator("#time").fill("7")
-    settle(page, "#when", "step 8 of 20")
-    press(page, "[")
+    page.locator("#time").fill("11")
+    press(page, "[", 5)  # faster than the steps are unpacked
     settle(page, "#when", "step 7 of 20")
     size = number(np.linalg.norm(states[7].grad))
     assert page.inner_text("#size") == f"‖grad‖ {size}: vanishing gradient"

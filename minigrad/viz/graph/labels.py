@@ -104,13 +104,13 @@ def node_label(item: Item, view: View, plain: bool, is_compact: bool) -> str:
 
 def _findings(item: Item, view: View, is_compact: bool) -> Iterator[str]:
     node, group = item.node, item.group
-    if group is not None and group.is_loop and (flow := through_steps(group)):
+    if flow := through_steps(group) if group is not None and group.is_loop else None:
         yield cell(chart(flow))
     if not (is_compact and node.value.ndim):
         yield cell(_numbers(node.value, node.grad))
         if node.value.size > _LONGEST_COLUMN and node not in view.graph.alerts and nans(node.value):
             yield cell(text(nans(node.value), VALUE, 12))
-    elif node.grad is not None:
+    elif node.grad is not None and not flow:
         yield cell(text(f"‖grad‖ {number(norm(node.grad), 2)}", GRADIENT))
     if inactive := inactive_fraction(node):
         yield cell(text(inactive, VALUE, 13, style="b"), f'bgcolor="{INPUT.fill}"')

@@ -83,10 +83,8 @@ def _insides(item: Item, view: View) -> list[tuple[int, list[Part]]]:
         return [(0, item.parts)]
     steps = sorted(loop.steps, key=lambda x: -(x.number & -x.number))  # by powers of two
     marked = [step for step in view.graph.marked if step.parent is loop]
-    return [
-        (x.number, [x])
-        for x in dict.fromkeys([*marked, loop.steps[0], loop.steps[-1], *steps[:_MOST_STEPS]])
-    ]
+    wanted = [*marked, loop.steps[0], loop.steps[-1], *steps[:_MOST_STEPS]]
+    return [(step.number, [step]) for step in dict.fromkeys(wanted)]
 
 
 def _link(item: Item, scenes: dict[int, int]) -> dict[str, Any]:
@@ -94,11 +92,8 @@ def _link(item: Item, scenes: dict[int, int]) -> dict[str, Any]:
     if isinstance(loop := item.group, Group) and loop.is_loop:
         link["steps"] = [loop.steps[step - 1].title for step in scenes]
         if found := flow.through_steps(loop, list(scenes)):
-            link |= {
-                "sizes": [number(size) for size in found.sizes.values()],
-                "heights": found.heights,
-            }
-            link["verdict"] = found.verdict
+            sizes = list(map(number, found.sizes.values()))
+            link |= {"sizes": sizes, "heights": found.heights, "verdict": found.verdict}
     return link
 
 

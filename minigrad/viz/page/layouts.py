@@ -8,27 +8,22 @@ from typing import Any
 from minigrad.viz.graph.render import svg
 
 _ID = re.compile(r'\bid="?([\w-]+)')
-_WORDS = re.compile(r">(?! *<)([^<]+)(?=</)")
+_WORDS = re.compile(r">(?!\s*<)([^<]+)(?=</)")
 
 
 def shared_layouts(sources: list[str]) -> tuple[list[str], list[dict[str, Any]]]:
     """The SVGs, and for each DOT text the number of its SVG and the words to put in, by id."""
-    alike: dict[tuple[str, ...], dict[int, list[str]]] = defaultdict(dict)
-    for k, source in enumerate(sources):
-        pieces = _WORDS.split(source)
-        alike[*pieces[::2], "first" * (k == 0)][k] = pieces[1::2]
+    alike: dict[tuple[bool, tuple[str, ...]], dict[int, list[str]]] = defaultdict(dict)
+    for k, pieces in enumerate(map(_WORDS.split, sources)):
+        alike[k == 0, tuple(pieces[::2])][k] = pieces[1::2]  # the first is in the page as it is
     layouts: list[str] = []
     drawings: list[dict[str, Any]] = [{} for _ in sources]
-    for markup, scenes in alike.items():
-        widest = (max(words, key=len) for words in zip(*scenes.values(), strict=True))
+    for (_, markup), scenes in alike.items():
         for k in scenes:
-            drawings[k] = {
-                "layout": len(layouts),
-                "words": _words(sources[k]) if len(scenes) > 1 else {},
-            }
-        layouts.append(
-            svg("".join(map(str.__add__, markup[:-1], [*(f">{x}" for x in widest), ""])))
-        )
+            words = _words(sources[k]) if len(scenes) > 1 else {}
+            drawings[k] = {"layout": len(layouts), "words": words}
+        widest = [">" + max(choices, key=len) for choices in zip(*scenes.values(), strict=True)]
+        layouts.append(svg("".join(map(str.__add__, markup, [*widest, ""]))))
     return layouts, drawings
 
 

@@ -137,9 +137,7 @@ class Story:
         if array.size and (is_like or math.isnan(array.min())):
             wrong = self.fault.wrong if self.fault and is_like else np.isnan(array)
             spot = divmod(int(wrong.argmax()), width)
-            corner = [
-                k * (k >= most) - (k >= most) for k, most in zip(spot, self.window, strict=True)
-            ]
+            corner = [k - 1 if k >= n else 0 for k, n in zip(spot, self.window, strict=True)]
         rows, columns = (
             np.arange(first, min(first + most, side))
             for first, most, side in zip(corner, self.window, shape, strict=True)

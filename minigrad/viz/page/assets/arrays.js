@@ -109,7 +109,7 @@ function figureOf(role, name, about, array, options = {}) {
   const figure = element("figure", role, caption, scrollerOf(array, options));
   const remark = (text) => figure.append(element("small", "remark", text));
   const isWhole = array.size[0] * array.size[1] === array.shape.reduce((a, b) => a * b, 1);
-  if (!isWhole) remark(`in part; all of it has ${array.summary}`);
+  if (!isWhole) remark(`shown in part; overall ${array.summary}`);
   else if (options.heat) remark(array.summary);
   if (options.heat) remark("blue is below 0, orange above");
   return figure;

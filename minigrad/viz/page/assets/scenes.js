@@ -29,7 +29,7 @@ function reword(group, words) {
   });
 }
 
-let latest = null; // unpacking takes a moment, in which the reader may have moved on
+let latest = trail; // unpacking takes a moment, in which the reader may have moved on
 
 async function travel(way) {
   latest = way;
@@ -51,12 +51,13 @@ async function travel(way) {
 
 const openLink = (link, choice) => travel([...trail, { link, choice, position: 0 }]);
 const goUp = (levels = trail.length - 1) => levels > 0 && travel(trail.slice(0, levels));
-const loopLevel = () => trail.findLastIndex(({ link }) => link.steps);
+const isLoop = ({ link }) => link.steps;
 
 // Another step of the innermost loop, at the same place in it.
-function pick(choice) {
-  const level = loopLevel();
-  if (trail[level]?.link.steps[choice]) travel([...trail.slice(0, level), { ...trail[level], choice }]);
+function pick(change) {
+  const level = latest.findLastIndex(isLoop);
+  const choice = change(latest[level]?.choice);
+  if (latest[level]?.link.steps[choice]) travel([...latest.slice(0, level), { ...latest[level], choice }]);
 }
 
 function showTrail() {
@@ -67,7 +68,7 @@ function showTrail() {
   });
   $("trail").hidden = !story.isFolded && !story.fault;
   $("crumbs").replaceChildren(...(story.isFolded ? crumbs : []));
-  const { link, choice } = trail[loopLevel()] ?? {};
+  const { link, choice } = trail.findLast(isLoop) ?? {};
   $("picker").hidden = !link;
   if (!link) return;
   Object.assign($("time"), { max: link.steps.length - 1 }).value = choice;

@@ -173,8 +173,8 @@ const KEYS = {
   ArrowLeft: back,
   Home: () => jump(0),
   End: () => jump(scene.steps.length),
-  "[": () => pick(Number($("time").value) - 1),
-  "]": () => pick(Number($("time").value) + 1),
+  "[": () => pick((choice) => choice - 1),
+  "]": () => pick((choice) => choice + 1),
   " ": playOrPause,
   "+": () => camera.zoom(1.25),
   "=": () => camera.zoom(1.25),
@@ -198,7 +198,7 @@ addEventListener("keydown", (event) => {
 });
 $("stage").addEventListener("click", (event) => camera.travelled > 5 || choose(event.target.closest(".node")));
 $("stage").addEventListener("keydown", (event) => event.key === "Enter" && choose(event.target.closest(".node")));
-$("time").addEventListener("input", (event) => pick(Number(event.target.value)));
+$("time").addEventListener("input", (event) => pick(() => Number(event.target.value)));
 Object.assign($("fault"), { hidden: !story.fault, textContent: story.fault }).addEventListener("click", findFault);
 $("position").addEventListener("input", (event) => jump(Number(event.target.value)));
 $("quiz").addEventListener("change", () => jump(position));
