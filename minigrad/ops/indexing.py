@@ -53,6 +53,7 @@ def _scatter(x: Value, index: tuple[Any, ...], shape: Any, others: Any = ()) -> 
 
 
 scatter = Op("scatter", _scatter, lambda g, out, x, index, shape: g[index])
+pad = Op("pad", _scatter, *scatter.rules)  # the same, under the name that the user wrote
 
 
 class Pieces(Deferred):

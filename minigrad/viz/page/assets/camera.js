@@ -7,11 +7,9 @@ class Camera {
   constructor(stage) {
     this.stage = stage;
     this.svg = stage.querySelector("svg");
-    const { width, height } = this.svg.viewBox.baseVal;
-    this.whole = { width, height };
     this.pointers = new Map();
     this.fit();
-    new ResizeObserver(() => (this.fitted ? this.fit() : this.look())).observe(stage);
+    new ResizeObserver(() => this.resize()).observe(stage);
     stage.addEventListener("wheel", (event) => {
       event.preventDefault();
       this.zoom(Math.exp(-event.deltaY / 400), event);
@@ -27,6 +25,18 @@ class Camera {
     }
   }
 
+  // Show another picture. The same one, with other words in it, stays where it is.
+  aimAt(svg) {
+    if (svg === this.svg) return;
+    this.stage.replaceChildren((this.svg = svg));
+    this.fit();
+  }
+
+  resize() {
+    if (this.fitted) this.fit();
+    else this.look();
+  }
+
   look(changes = {}) {
     Object.assign(this, { fitted: false }, changes);
     const width = this.stage.clientWidth / this.scale;
@@ -35,7 +45,7 @@ class Camera {
   }
 
   fit() {
-    const { width, height } = this.whole;
+    const [, , width, height] = (this.svg.dataset.whole ??= this.svg.getAttribute("viewBox")).split(" ");
     const { clientWidth, clientHeight } = this.stage;
     const scale = Math.min(clientWidth / width, clientHeight / height, 2.25 * legible());
     this.look({ x: width / 2, y: height / 2, scale: scale || 1, fitted: true });
@@ -71,6 +81,7 @@ class Camera {
 
   // Bring `element` into view, near enough to read.
   follow(element) {
+    this.resize(); // the step's panel may have just changed the stage
     const box = element.getBoundingClientRect();
     const [dx, dy] = this.offset(box.x + box.width / 2, box.y + box.height / 2);
     const isInside =
