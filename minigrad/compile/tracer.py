@@ -136,6 +136,11 @@ class Traced(Stand):
         dtype = np.dtype(bool) if name.startswith("logical") else dtype
         if not supports(name, dtype):
             raise refuse(f"the compiler lacks np.{name} of {dtype}")
+        if name == "multiply":
+            for x, factor in (inputs, inputs[::-1]):
+                is_one = not isinstance(factor, Traced) or factor.contents.node.kind == "constant"
+                if is_one and np.shape(x) == result.shape and np.all(example_of(factor) == 1):
+                    return self.traced(x, dtype).copy("K")
         dtypes = (bool, dtype, dtype) if name == "where" else [dtype] * len(inputs)
         args = [self.traced(*pair).view for pair in zip(inputs, dtypes, strict=True)]
         return self._laid_out("map", name, [view.broadcast(result.shape) for view in args], result)
@@ -286,6 +291,9 @@ class Traced(Stand):
                 value.named(name)
         return chain_rule(node, g)
 
+    def _transpose(self, x: Traced, axes: Any = None) -> Traced:
+        return x._viewed(lambda a: a.transpose(axes))
+
     def _broadcast(self, x: Traced, shape: Any) -> Traced:
         return x._viewed(lambda a: np.broadcast_to(a, shape), is_writable=False)
 
@@ -296,7 +304,7 @@ class Traced(Stand):
         np.matmul: product,
         np.concatenate: _concatenate,
         np.reshape: lambda self, x, shape: x._viewed(lambda a: a.reshape(shape)),
-        np.transpose: lambda self, x, axes=None: x._viewed(lambda a: a.transpose(axes)),
+        np.transpose: _transpose,
         np.broadcast_to: _broadcast,
         sliding_window_view: _windows,
         np.empty_like: _empty,

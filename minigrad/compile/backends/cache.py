@@ -46,8 +46,8 @@ def _discard(source: Path) -> None:
 
 
 @cache
-def load(name: str, source: str) -> Any:
-    """Compile the function `name` of `source`, or fetch it if that has been done before."""
+def load(name: str, source: str) -> dict[str, Any]:
+    """The kernels of `source`, compiled now, or fetched if that has been done before."""
     # Numba does not notice a change in what a cached function calls, so that is in the name too.
     digest = hashlib.sha256(source.encode() + _native_sources()).hexdigest()[:24]
     module = ModuleType(f"minigrad_{name}_{digest}")
@@ -72,7 +72,7 @@ def load(name: str, source: str) -> Any:
             exec(compile(text, f"<{name}>", "exec"), vars(module))
         except Exception as error:
             raise CannotTrace(f"Numba raised {type(error).__name__}: {error}") from error
-    return getattr(module, name)
+    return vars(module)
 
 
 @cache
@@ -82,4 +82,4 @@ def load_shared(name: str) -> Any:
 
     return load(
         name, f"from typing import Any\n\n@kernel\n{inspect.getsource(getattr(driver, name))}"
-    )
+    )[name]

@@ -24,7 +24,13 @@ class Machine:
 
     def __init__(self, program: Program) -> None:
         self.listing = listing = Listing(program)
-        kernel = cache.load(program.name, listing.source).address
+        kernels = cache.load(program.name, listing.source)
+        for name, entry in listing.links.items():
+            listing.addresses[entry : entry + 2] = (
+                kernels[name].address,
+                listing.addresses.ctypes.data,
+            )
+        kernel = kernels[program.name].address
         self.entry = kernel, listing.addresses.ctypes.data
         self.run = bound(kernel, listing.addresses)
         numbers = "".join(f"# {name} = {value}\n" for name, value in listing.numbers.items())

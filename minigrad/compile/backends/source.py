@@ -19,6 +19,7 @@ from minigrad.compile.program import Node, Program, View
 
 _OWN_WORDS = "addresses start valid range repeat c t"
 _RESERVED = {*keyword.kwlist, *NATIVE_NAMES, *COUNTERS, *_OWN_WORDS.split()}
+_LINES_IN_A_PART = 90
 _LONGEST_PERIOD = 128
 _SHORTEST_SAVING = 5  # stages; fewer read better written out
 
@@ -41,18 +42,34 @@ class Listing:
         self.numbers: dict[str, Any] = {}
         self._table: list[Any] = []
         self._names: dict[Any, str] = {}
-        self._taken, self._suffixes = set(_RESERVED), Counter[str]()
+        self._taken, self._suffixes = {*_RESERVED, program.name}, Counter[str]()
         self._products: list[str] = []
-        self._declarations: list[str] = []
+        self._declarations: dict[str, str] = {}
         self._constants = [node.detail for node in nodes if node.kind == "constant"]
 
         blocks = [block for stage in stages if (block := Block(stage, self)).lines]
         self.storage.plan([x.node for x in block.arrays] for block in blocks)
-        body = [line for rounds in _repeats(blocks) for line in self._filled(rounds)]
-        body = [*self._declarations, "", "valid = True", *body, "return finish(valid)"]
-        head = ["", "@kernel", f"def {program.name}(addresses, start):"]
-        self.source = "\n".join([*self._products, *head, *indented(body)]) + "\n"
+        self.links: dict[str, int] = {}  # each later part, and the entry for its address
+        functions, body, name = [], [], program.name
+        for rounds in _repeats(blocks):
+            if (
+                len(body) > _LINES_IN_A_PART
+            ):  # Numba's time grows as the square of a function's length
+                following = self._fresh(program.name)
+                self.links[following] = len(self._table)
+                rest = f"call({self.address(0)}, {self.address(0)}, start)"
+                functions += self._function(name, body, f"finish(valid) & {rest}")
+                body, name = [], following
+            body += self._filled(rounds)
+        functions += self._function(name, body, "finish(valid)")
+        self.source = "\n".join([*self._products, *functions]) + "\n"
         self.addresses = address_table(*self._table)
+
+    def _function(self, name: str, body: list[str], result: str) -> list[str]:
+        words = set(re.findall(r"\w+", " ".join(body)))
+        declared = [line for name, line in self._declarations.items() if name in words]
+        body = [*declared, "", "valid = True", *body, f"return {result}"]
+        return ["", "@kernel", f"def {name}(addresses, start):", *indented(body)]
 
     def _fresh(self, wish: str) -> str:
         """An unused variable name. Only letters and digits of a user's own name get in."""
@@ -77,7 +94,7 @@ class Listing:
             name = self._names[node] = self._fresh("c")
             self.numbers[name] = number
             where = self.address(node.detail.ctypes.data)
-            self._declarations.append(f"{name} = array({where}, {node.dtype})[0]")
+            self._declarations[name] = f"{name} = array({where}, {node.dtype})[0]"
         return self._names[node]
 
     def product(self, a: View, b: View) -> str:
@@ -102,7 +119,10 @@ class Listing:
                     node, _, title = key[0]
                     known[key] = self._fresh(title or self.storage.locate(node)[0].name or "temp")
                     declaration = f"{known[key]} = {self._pointer(key)}"
-                    (lines if rounds[1:] else self._declarations).append(declaration)
+                    if rounds[1:]:
+                        lines.append(declaration)
+                    else:
+                        self._declarations[known[key]] = declaration
                 pointers.append(known[key])
             names = {"‹": pointers, "«": [*map(self._fresh, alike[0].wishes)]}
             lines += [_fill(line, names) for line in alike[0].lines]
