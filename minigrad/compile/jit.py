@@ -96,7 +96,7 @@ class Jitted:
     def _first_run(self, trace: Trace, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
         if trace.refusal is not None:
             raise CannotTrace(trace.refusal)
-        sizes = (node.size * node.dtype.itemsize for node in trace.program.live())
+        sizes = (node.size * node.dtype.itemsize for node in trace.program.nodes)
         if self._unasked and sum(sizes) > _MOST_BYTES_TO_REPLAY_UNASKED:
             raise CannotTrace("its arrays are large, so a replay would save nothing")
         trace.prepare()

@@ -44,11 +44,20 @@ def _looped(a: Value, b: Value, example: Value) -> Value:
         return _looped(b.mT, a.mT, example.mT).mT
     if is_large(rows, inner, columns):
         a, b = (x if x.mT.view.strides == strides_of(x.mT.shape) else x.packed() for x in (a, b))
-    elif b.view.strides[-1] != 1:
+    elif b.view.strides[-1] != 1 and not _suits_dots(a, b):
         b = b.packed()
     return _node(a, b, example)
 
 
+def _suits_dots(a: Value, b: Value) -> bool:
+    """Whether to multiply along the inner axis, as both lie, rather than to transpose `b` first."""
+    (rows, inner), columns, lanes = a.shape[-2:], b.shape[-1], 64 // a.dtype.itemsize
+    if a.view.strides[-1] != 1 or b.view.strides[-2] != 1 or inner < lanes:
+        return False
+    # Each way's waste, as a share of the multiplying: adding lanes up; transposing and idle lanes.
+    return bool(8 * lanes / inner < 2 * lanes / rows + -columns % lanes / columns)
+
+
 def is_large(rows: int, inner: int, columns: int) -> bool:
     """Whether a product outgrows the caches, so that BLAS repays the cost of rearranging it."""
-    return rows > 1 and min(inner, columns) > 256
+    return min(inner, columns) > 256 and (rows > 256 or 1 < rows < inner < 1000)

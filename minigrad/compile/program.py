@@ -166,14 +166,37 @@ class Program:
         detail = target.transposed(order).strides, target.offset
         return self.add(Node("put", op, args, base.shape, base.dtype, detail, base))
 
-    def live(self) -> list[Node]:
-        """The nodes that the results need."""
+    def simplify(self) -> None:
+        """Once all is traced, drop the work that is repeated or that no result needs."""
         watched = self._watched_for_nan()
-        needed = {node for node in self.results if self.nan_guards.get(node) not in watched}
+        self.results = [x for x in self.results if self.nan_guards.get(x) not in watched]
+        self._drop_dead()
+        self._share_filled()
+        self._drop_dead()
+        self._known.clear()
+
+    def _drop_dead(self) -> None:
+        needed = set(self.results)
         for node in reversed(self.nodes):
             if node in needed:
                 needed.update([view.node for view in node.args], [node.base] if node.base else [])
-        return [node for node in self.nodes if node in needed]
+        self.nodes = [node for node in self.nodes if node in needed]
+
+    def _share_filled(self) -> None:
+        """Two arrays that were filled alike are one, now that no more will be written to them."""
+        overwritten = {node.base for node in self.nodes}
+        firsts: dict[Any, Node] = {}
+        alike: dict[Node | None, Node] = {}
+
+        def shared(node: Node) -> Node:
+            return node if node in overwritten or alike[node] in overwritten else alike[node]
+
+        for node in self.nodes:
+            node.args = tuple(View(shared(view.node), *view[1:]) for view in node.args)
+            args = tuple((alike[view.node], *view[1:]) for view in node.args)
+            detail = node if node.kind in ("input", "constant", "random") else node.detail
+            key = node.kind, node.op, args, node.shape, node.dtype, detail, alike.get(node.base)
+            alike[node] = firsts.setdefault(key, node)
 
     def _watched_for_nan(self) -> set[Node]:
         """The nodes in which a NaN would fail another guard, such as an optimizer's."""

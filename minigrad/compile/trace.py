@@ -87,7 +87,8 @@ class Trace:
 
     def _complete(self, inputs: Inputs) -> None:
         script = inputs.script
-        read = {view.node for node in self.program.live() for view in node.args}
+        self.program.simplify()
+        read = {view.node for node in self.program.nodes for view in node.args}
         for given in inputs.inputs.values():
             if given.node not in read:
                 script.checks[given.load] = "pass"

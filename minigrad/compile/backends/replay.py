@@ -18,7 +18,7 @@ class Replay:
     """Saves what an eager step spends on tensors, the graph and results that nothing reads."""
 
     def __init__(self, program: Program) -> None:
-        nodes = program.live()
+        nodes = program.nodes
         self.storage = Storage(nodes)
         self.calls: list[Callable[[], object]] = []
         self.windows: dict[Node, Array] = {}  # each is refilled from its table

@@ -16,6 +16,7 @@ from minigrad.compile.backends.storage import is_contiguous
 from minigrad.compile.program import Node, Shape, View, strides_of
 
 _MASKS = ("cast", "less", "less_equal", "greater", "greater_equal", "equal", "not_equal")
+_CONFLICTING = 128  # elements; lines so far apart compete for a few sets of the cache
 _SHORT = 8  # an innermost loop shorter than this wastes the vector registers
 
 
@@ -39,7 +40,19 @@ class Stage:
         levels = [Level(low, high // low) for low, high in pairwise(sorted(self.cuts))][::-1]
         if levels and levels[-1].length < _SHORT:
             levels.sort(key=lambda level: level.length)
+        elif levels[1:] and levels[-1].length % _SHORT == 0 and self._is_transposing(levels[-1]):
+            # Taken in strips, the cache lines that one round fetches are still there for the next.
+            step, length = levels.pop()
+            strips = [Level(step * _SHORT, length // _SHORT)] * (length > _SHORT)
+            levels[-1:] = [*strips, levels[-1], Level(step, _SHORT)]
         return levels
+
+    def _is_transposing(self, innermost: Level) -> bool:
+        views = [view for node in self.nodes for view in (*node.args, written(node))]
+        return any(
+            stride_at(view, innermost.step) % _CONFLICTING == 0 < stride_at(view, innermost.step)
+            for view in views
+        )
 
 
 def written(node: Node) -> View:

@@ -31,7 +31,7 @@ class Listing:
     """
 
     def __init__(self, program: Program) -> None:
-        nodes = program.live()
+        nodes = program.nodes
         self.storage, stages = Storage(nodes), fuse(nodes)
         stage_of = {node: i for i, stage in enumerate(stages) for node in stage.nodes}
         reads = [(view.node, node) for node in nodes for view in node.args]
