@@ -24,6 +24,7 @@ from minigrad.train import History, fit
 
 if TYPE_CHECKING:
     from minigrad.check import gradcheck
+    from minigrad.derivation.deriving import derive
     from minigrad.saving import load, load_checkpoint, save, save_checkpoint
     from minigrad.viz import draw, explain
 
@@ -31,6 +32,7 @@ __version__ = "0.1.0"
 
 # These load on first use, so that `import minigrad` costs little more than NumPy.
 _LAZY = {
+    "derive": "derivation.deriving",
     "draw": "viz",
     "explain": "viz",
     "gradcheck": "check",
@@ -58,6 +60,7 @@ __all__ = [
     "Op",
     "Tensor",
     "add",
+    "derive",
     "draw",
     "exp",
     "explain",

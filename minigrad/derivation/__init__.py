@@ -1,0 +1,1 @@
+"""Gradients as formulas. `notation` and `constants` serve pictures too, and need no SymPy."""

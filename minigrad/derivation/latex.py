@@ -1,0 +1,107 @@
+"""Formulas typeset. Only commands that LaTeX with amsmath, MathJax and KaTeX all have are used."""
+
+import ast
+import re
+import unicodedata
+from collections.abc import Mapping
+
+from minigrad.derivation.notation import parsed
+
+_GREEK = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau
+upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega""".split()
+_LETTERS = {name: f"\\{name} " for name in _GREEK} | dict.fromkeys(("lam", "lambd"), r"\lambda ")
+_LETTERS |= dict(zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ", _LETTERS.values(), strict=False))
+_ESCAPES = {c: f"\\{c}" for c in "_{}$%&# "} | {"\\": r"\backslash ", "^": r"\wedge ", "~": r"\sim "}
+_ESCAPES |= {"<": "{<}", "`": "'"}
+# Each operator's sign, and how tightly it binds.
+_OPERATORS: dict[type, tuple[str, int]] = {
+    ast.BitOr: (r"\lor", 0),
+    ast.BitAnd: (r"\land", 0),
+    ast.Lt: ("<", 1),
+    ast.LtE: (r"\le", 1),
+    ast.Gt: (">", 1),
+    ast.GtE: (r"\ge", 1),
+    ast.Eq: ("=", 1),
+    ast.NotEq: (r"\ne", 1),
+    ast.Add: ("+", 2),
+    ast.Sub: ("-", 2),
+    ast.Mult: (r"\cdot", 4),
+    ast.MatMult: (r"\,", 4),
+}
+_NEGATIVE, _FRACTION, _ATOM = 3, 5, 6
+
+
+def name_in_latex(name: str) -> str:
+    """A user's name. W1, y_hat and theta are written as on paper, and anything else as it is."""
+    plain = unicodedata.normalize("NFKD", name).replace("\u0302", "_hat")
+    parts = re.fullmatch(r"([^\W\d_]+?)(_?hat)?_?(\d*|(?<=_)[A-Za-z\d]+)", plain)
+    stem, hat, index = parts.groups() if parts else ("", "", "")
+    if stem in _LETTERS or (len(stem) == 1 and stem.isascii() and hat != "hat") or stem + str(hat) == "yhat":
+        letter = _LETTERS.get(stem, stem)
+        return (rf"\hat{{{letter}}}" if hat else letter) + (f"_{{{index}}}" if index else "")
+    return rf"\mathit{{{_escaped(name)}}}"
+
+
+def _escaped(text: str) -> str:
+    return "".join(_ESCAPES.get(c, c) for c in text)
+
+
+def as_latex(formula: str, names: Mapping[str, str]) -> str:
+    """`formula`, with the LaTeX `names` in its slots."""
+
+    def inside(node: ast.AST, least: int = 0) -> str:
+        text, tightness = typeset(node)
+        return text if tightness >= least else rf"\left({text}\right)"
+
+    def listed(nodes: list[ast.expr]) -> str:
+        return ", ".join(map(inside, nodes))
+
+    def typeset(node: ast.AST) -> tuple[str, int]:
+        match node:
+            case ast.BinOp(a, ast.Div(), b):
+                return rf"\frac{{{inside(a)}}}{{{inside(b)}}}", _FRACTION
+            case ast.BinOp(a, ast.Pow(), b):
+                return f"{{{inside(a, _ATOM)}}}^{{{inside(b)}}}", _FRACTION
+            case ast.BinOp(a, op, b) | ast.Compare(a, [op], [b]):
+                sign, level = _OPERATORS[type(op)]
+                is_mixed = level == 4 and type(getattr(a, "op", op)) in {ast.Mult, ast.MatMult} - {type(op)}
+                left = inside(a, _FRACTION if is_mixed else _NEGATIVE if level == 4 else level or 2)
+                return f"{left} {sign} {inside(b, level + 1 + (level < 3))}", level
+            case ast.UnaryOp(op, a):
+                return ("-" if isinstance(op, ast.USub) else r"\lnot ") + inside(a, 4), _NEGATIVE
+            case ast.Attribute(a, "T" | "mT"):
+                return rf"{{{inside(a, _ATOM)}}}^\top", _FRACTION
+            case ast.Call(ast.Name("sqrt"), [a]):
+                return rf"\sqrt{{{inside(a)}}}", _FRACTION
+            case ast.Call(ast.Name("abs"), [a]):
+                return rf"\left|{inside(a)}\right|", _ATOM
+            case ast.Call(f, operands, options):
+                name = getattr(f, "id", None) or getattr(f, "attr", "")
+                sign = r"\sum" if name == "sum" else rf"\operatorname{{{_escaped(name)}}}"
+                below = ",\\ ".join(rf"\mathrm{{{x.arg}}}\ {inside(x.value)}" for x in options)
+                receiver = [f.value] if isinstance(f, ast.Attribute) and name == "astype" else []
+                sign = names.get(name, sign) + (rf"{{}}_{{{below}}}" if below else "")
+                return rf"{sign}\left({listed(receiver + operands)}\right)", _ATOM
+            case ast.Subscript(a, index):
+                parts = index.elts if isinstance(index, ast.Tuple) else [index]
+                return f"{inside(a, _ATOM)}[{listed(parts)}]", _ATOM
+            case ast.Slice(start, stop, step):
+                ends = (start, stop, step) if step else (start, stop)
+                return "{:}".join(inside(end) if end else "" for end in ends), _ATOM
+            case ast.List(items):
+                return rf"\left[{listed(items)}\right]", _ATOM
+            case ast.Tuple(items):
+                return f"({listed(items)}{',' * (len(items) == 1)})", _ATOM
+            case ast.Name(slot) if slot in names:
+                return names[slot], _FRACTION if names[slot].startswith(r"\frac") else _ATOM
+            case ast.Constant(float() as x) if "e" in repr(x):
+                digits, exponent = repr(x).split("e")
+                return rf"{digits} \times 10^{{{int(exponent)}}}".removeprefix(r"1 \times "), 4
+        return rf"\mathrm{{{_escaped(ast.unparse(node))}}}", _ATOM
+
+    return inside(parsed(formula))
+
+
+def words_in_latex(sentence: str) -> str:
+    """A sentence, which may hold a user's names."""
+    return rf"\mathrm{{{_escaped(sentence)}}}"

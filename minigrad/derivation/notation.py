@@ -1,0 +1,91 @@
+"""The one formula printer. A formula is a Python expression, whose names are slots to fill."""
+
+import ast
+import re
+from collections.abc import Mapping, Sequence
+
+_TEMPLATES = {
+    "add": "{0} + {1}",
+    "subtract": "{0} - {1}",
+    "multiply": "{0} * {1}",
+    "divide": "{0} / {1}",
+    "power": "{0} ** {1}",
+    "matmul": "{0} @ {1}",
+    "negative": "-{0}",
+    "linear": "{0} @ {1} + {2}",
+    "stacked_linear": "{0} @ {1} + {2}",
+    "index": "{0}[{index}]",
+    "less": "{0} < {1}",
+    "less_equal": "{0} <= {1}",
+    "greater": "{0} > {1}",
+    "greater_equal": "{0} >= {1}",
+    "equal": "{0} == {1}",
+    "not_equal": "{0} != {1}",
+    "bitwise_and": "{0} & {1}",
+    "bitwise_or": "{0} | {1}",
+    "invert": "~{0}",
+}
+_TYPOGRAPHY = {
+    r" \*\* 2(?![\d.])": "²",
+    r" \*\* 3(?![\d.])": "³",
+    r" \*\* 1(?![\d.])": "",
+    r" \*\* ": "^",
+    r" \* ": "·",
+    r"\.T\b": "ᵀ",
+    r"(?<!\de)-": "−",
+}
+_LONGEST_TEXT = 200
+# What would break a line, reverse the rest of it, or be invalid in XML. Not str.isprintable, which
+# also refuses the joiners and spaces that emoji, Persian and Japanese are spelled with.
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def legible(words: str) -> str:
+    """A user's text as one line of limited length, with its control characters spelled out."""
+    shown = _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], words)
+    return shown if len(shown) <= _LONGEST_TEXT else shown[:_LONGEST_TEXT] + "…"
+
+
+def has_operator(op: str) -> bool:
+    """Whether the operation of this name is written with signs, and not as a call."""
+    return op in _TEMPLATES
+
+
+def written(op: str, operands: Sequence[str], **options: str) -> str:
+    """The formula that applies the operation of this name to other formulas."""
+    if op in _TEMPLATES:
+        return _TEMPLATES[op].format(*(f"({x})" for x in operands), **options)
+    return f"{op}({', '.join([*operands, *(f'{key}={x}' for key, x in options.items())])})"
+
+
+def parsed(formula: str) -> ast.expr:
+    """Its syntax tree."""
+    return ast.parse(formula, mode="eval").body
+
+
+def as_code(formula: str, names: Mapping[str, str]) -> str:
+    """`formula` with no needless brackets, and with `names` in its slots."""
+    return _filled(parsed(formula), names, {})
+
+
+def as_text(formula: str, names: Mapping[str, str]) -> str:
+    """The same as mathematics."""
+    tree = parsed(formula)
+    for node in ast.walk(tree):
+        match node:
+            case ast.BinOp(ast.BinOp(op=ast.Div()), ast.Mult()):  # a / b·c would read as a / (b·c)
+                node.left = ast.Call(ast.Name(""), [node.left], [])
+    return _filled(tree, names, _TYPOGRAPHY)
+
+
+def _filled(tree: ast.expr, names: Mapping[str, str], typography: Mapping[str, str]) -> str:
+    # Users' text goes in last, so that nothing in it is read as code or restyled.
+    texts: list[str] = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name) and node.id in names:
+            texts.append(names[node.id])
+            node.id = f"\0{len(texts) - 1}\0"
+    text = ast.unparse(tree)
+    for pattern, replacement in typography.items():
+        text = re.sub(pattern, replacement, text)
+    return re.sub("\0(\\d+)\0", lambda slot: texts[int(slot[1])], text)
