@@ -1,6 +1,7 @@
 """`minigrad demo`: the main job, on the built-in sample."""
 
 from pathlib import Path
+from textwrap import indent
 from typing import Annotated
 
 import numpy as np
@@ -54,9 +55,11 @@ def demo(
 def _compare_gradients(model: nn.LogisticRegression, X: Array, y: Array) -> None:
     model.zero_grad()
     p = model(X)
-    nn.binary_cross_entropy(p, y).backward()
+    loss = nn.binary_cross_entropy(p, y)
+    loss.backward()
+    print(f"\nThe gradient of the logistic loss, derived:\n\n{indent(str(mg.derive(loss)), '  ')}")
     by_hand = X.T @ (p.numpy() - y) / len(X)
-    print("\nThe gradient of the logistic loss in its weights:")
+    print("\nIts numbers, for the weights:")
     for title, gradient in (("by backprop", model.weight.grad), ("mean of (ŷ−y)x", by_hand)):
         print(f"  {title:<16}" + "".join(f"{g:>14.9f}" for g in np.asarray(gradient).ravel()))
     print(f"  largest difference: {np.abs(model.weight.grad - by_hand).max():.1e}")

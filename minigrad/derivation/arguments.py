@@ -2,13 +2,16 @@
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from minigrad.autodiff.transforms import Argnums, positions_of
-from minigrad.engine import Array, Tensor, Value
+from minigrad.derivation.recording import NoDerivation
+from minigrad.engine import Node, Tensor, Value
 from minigrad.engine.arrays import copy_in
+from minigrad.ops.conversion import differentiating
 from minigrad.trees import Path, Tree, map_leaves, subtrees, walk
 
 Point: TypeAlias = dict[Path, Value]
@@ -24,22 +27,28 @@ def items_of(tree: Tree, path: Path = ()) -> Iterator[tuple[Path, Any]]:
     return (((*path, *way), x) for way, x in walk(tree, inside) if inside(x) is None)
 
 
+def access(path: Path) -> str:
+    """Python for one argument, such as params['W']."""
+    return str(path[0]) + "".join(f"[{key!r}]" for key in path[1:])
+
+
 class Arguments:
     """`given` has the numbers, and `fixed` the settings for which alone the derivation holds."""
 
     def __init__(self, f: Callable[..., Any], args: tuple[Any, ...], argnums: Argnums) -> None:
         self.f, self.signature = f, inspect.signature(f)
         bound = self.signature.bind(*args)
-        places = [
-            (name, i) if self.signature.parameters[name].kind == inspect.Parameter.VAR_POSITIONAL else (name,)
-            for name, x in bound.arguments.items()
-            for i in range(len(x) if self.signature.parameters[name].kind == inspect.Parameter.VAR_POSITIONAL else 1)
-        ]
+        places: list[Path] = []
+        for name, x in bound.arguments.items():
+            is_starred = self.signature.parameters[name].kind is inspect.Parameter.VAR_POSITIONAL
+            places += [(name, i) for i in range(len(x))] if is_starred else [(name,)]
         bound.apply_defaults()
         self.tree = dict(bound.arguments)
         self.chosen = [(places[i], args[i]) for i in positions_of(argnums, len(args))]
         self.is_single = isinstance(argnums, int | np.integer)
-        self.targets = list(dict.fromkeys(way for path, x in self.chosen for way, _ in items_of(x, path)))
+        self.targets = list(
+            dict.fromkeys(way for path, x in self.chosen for way, _ in items_of(x, path))
+        )
         self.given: Point = {}
         self.fixed: dict[Path, Any] = {}
         for path, x in items_of(self.tree):
@@ -57,6 +66,12 @@ class Arguments:
             self.given[path] = value.astype(float) if is_real else value
         if not self.targets:
             raise ValueError(f"argument {argnums} holds no array to differentiate in")
+        self.distributions = [  # the data whose rows add up to 1, as one-hot labels do
+            path
+            for path, x in self.given.items()
+            if path not in self.targets and x.ndim and x.shape[-1] > 1
+            if np.allclose(x.sum(-1), 1, rtol=0, atol=1e-6)
+        ]
 
     def fix(self, path: Path) -> None:
         """Make a number a setting."""
@@ -65,55 +80,39 @@ class Arguments:
     def call(self, f: Callable[..., Any], point: Mapping[Path, Any]) -> Any:
         """Call `f`, or another function with its parameters, on other numbers."""
         values = iter([{**self.fixed, **point}[path] for path, _ in items_of(self.tree)])
-        bound = inspect.BoundArguments(self.signature, map_leaves(lambda _: next(values), self.tree, inside))
+        bound = inspect.BoundArguments(
+            self.signature, map_leaves(lambda _: next(values), self.tree, inside)
+        )
         return f(*bound.args, **bound.kwargs)
 
-    def tensors(self, point: Point) -> dict[Path, Tensor]:
+    def leaves(self, point: Point) -> dict[Path, Node]:
         """A leaf for each number of `point`."""
-        return {path: Tensor(x, requires_grad=path in self.targets) for path, x in point.items()}
+        return {path: Tensor(x, path in self.targets).node for path, x in point.items()}
+
+    def result(self, leaves: Mapping[Path, Node]) -> Node:
+        """What `f` computes from them."""
+        tensors = {path: Tensor.of(x) for path, x in leaves.items()}
+        out = differentiating(
+            map(leaves.__getitem__, self.targets), lambda: self.call(self.f, tensors)
+        )
+        if not isinstance(out, Tensor | float | int | np.ndarray | np.number):
+            raise TypeError(f"f must return a number for derive, not a {type(out).__name__}")
+        if shape := np.shape(out) * (np.size(out) != 1):
+            raise ValueError(
+                f"derive needs a scalar, not shape {shape}: take its .sum() or .mean()"
+            )
+        if not (isinstance(out, Tensor) and out.requires_grad):
+            raise NoDerivation(f"the result of f does not depend on {access(self.targets[0])}")
+        return out.node
+
+    def outer(self) -> dict[str, Any]:
+        """The variables that `f` reads without being given them."""
+        with suppress(TypeError, ValueError):  # it is no plain function
+            found = inspect.getclosurevars(self.f)
+            return {**found.globals, **found.nonlocals}
+        return {}
 
     def lengths(self) -> list[int]:
         """The different lengths of axes, the data's rows first."""
         paths = sorted(self.given, key=lambda path: (path in self.targets, -self.given[path].ndim))
         return list(dict.fromkeys(n for path in paths for n in self.given[path].shape if n > 1))
-
-    def near(self, lengths: Mapping[int, int], seed: int = 0, is_far: bool = False) -> Point:
-        """Other numbers of the same kinds, in arrays whose axes have new `lengths`.
-
-        Signs, whole numbers and rows that add up to 1 stay so, to keep within the domain of `f`.
-        """
-        rng, point = np.random.default_rng(seed), {}
-        for path, given in self.given.items():
-            x = given
-            for axis, n in enumerate(given.shape):
-                x = x.take(np.arange(lengths.get(n, n)) % n, axis) if n else x
-            is_whole = path not in self.targets and np.all(x == np.round(x * 1.0))
-            if is_far and x.ndim and x.size:
-                x = x[rng.integers(len(x), size=len(x))] if is_whole else rng.permutation(x.ravel()).reshape(x.shape)
-            if not is_whole or (not x.ndim and x.dtype.kind == "f"):
-                x = x * rng.uniform(0.3 if is_far else 0.95, 1, x.shape)
-                if path in self.targets or not x.ndim:
-                    x = np.where(x == 0, rng.uniform(0.01, 1 if is_far else 0.1, x.shape), x)[()]
-            elif x.ndim:
-                x = np.roll(x, 1, 0)  # labels 0, 1, 2 must not pass for np.arange(3)
-            elif is_far:
-                x = x + seed
-            if path in self.distributions:
-                x = x + (x.sum(-1, keepdims=True) == 0) * (np.arange(x.shape[-1]) == 0)
-                x = x / x.sum(-1, keepdims=True) if x.dtype.kind == "f" else _first_in_each_row(x)
-            point[path] = x
-        return point
-
-    @property
-    def distributions(self) -> list[Path]:
-        """The data whose rows add up to 1, as one-hot labels do."""
-        return [
-            path
-            for path, x in self.given.items()
-            if path not in self.targets and x.ndim and x.shape[-1] > 1 and x.size
-            and np.allclose(x.sum(-1), 1, rtol=0, atol=1e-6)
-        ]
-
-
-def _first_in_each_row(x: Array) -> Array:
-    return (np.arange(x.shape[-1]) == x.argmax(-1)[..., None]).astype(x.dtype)  # type: ignore[no-any-return]

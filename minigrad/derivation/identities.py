@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 
 import sympy
 
-from minigrad.derivation.algebra import ONE, Expr, Shape, Span, Term
+from minigrad.derivation.algebra import ONE, Expr, Span, Term, is_difference, is_negative
 from minigrad.derivation.simplify import Simplifier
 
 
@@ -29,22 +29,25 @@ class Identities(Simplifier):
             shape = self.shape(x)
             return all(-i > len(shape) or shape[i] == 1 for i in axes) if axes else not shape
 
-        return _parted(self.bracketed(e), is_constant)
+        outside, e = _parted(self.bracketed(e), is_constant)
+        if self.is_backward and is_negative(outside) and is_difference(inside := self.opened(e)):
+            return -outside, self.symbol(Term("=", self.shape(e), (-inside,)))
+        return outside, e
 
     def _of_sum(self, term: Term, e: Expr) -> Expr:
-        [shape], axes = term.shapes, _axes(term)
+        [shape], axes = term.shapes, term.axes
         outside, e = self._split(e, axes if term.option("keepdims") else ())
         inner = self.term(e)
         if e == 1:
-            return outside * reduced_count(term)
-        is_normal = inner.op == "softmax" and _axes(inner) == axes
+            return outside * term.length
+        is_normal = inner.op == "softmax" and inner.axes == axes
         is_normal |= axes == [-1] and (e in self.distributions or inner.op == "one_hot")
         if is_normal and inner.shape == shape:
             return outside
         whole = self.symbol(term._replace(operands=(e,)))
         opened = self.unfolded(e, e in self.labels)
-        if self.is_backward and opened.is_Add:
-            parts = sympy.Add(*(self._of_sum(term, x) for x in opened.args))
+        if self.is_backward and (opened.is_Add or (opened != e and e in self.labels)):
+            parts = sympy.Add(*(self._of_sum(term, x) for x in sympy.Add.make_args(opened)))
             whole = min(whole, self.simplified(parts), key=self.cost)
         return outside * whole
 
@@ -53,26 +56,39 @@ class Identities(Simplifier):
         term, left, right = term._replace(operands=(a, b)), self.term(a), self.term(b)
         are_vectors = all(x.op == "reshape" and len(x.shapes[0]) == 1 for x in (left, right))
         if are_vectors and left.shape[1:] == (1,) and right.shape[:-1] == (1,):
-            term = Term("outer", term.shape, left.operands + right.operands, left.shapes + right.shapes)
+            term = Term(
+                "outer", term.shape, left.operands + right.operands, left.shapes + right.shapes
+            )
         return first * second * self.symbol(term)
 
     def _of_transpose(self, term: Term, e: Expr) -> Expr:
         outside, e = self._split(e)
         inner = self.term(e)
-        if inner.op == "transpose" and inner.shape == term.shapes[0]:
-            if [inner.option("axes")[i] for i in term.option("axes")] == sorted(term.option("axes")):
-                return outside * inner.operands[0]
+        if inner.op == "transpose" and inner.option("axes") == term.option("axes") == (1, 0):
+            return outside * inner.operands[0]
+        if inner.op == "matmul" and e not in self.labels and list(map(len, inner.shapes)) == [2, 2]:
+            flipped = [
+                self.call(Term("transpose", shape[::-1], (x,), (shape,), term.options))
+                for x, shape in zip(inner.operands[::-1], inner.shapes[::-1], strict=True)
+            ]
+            shapes = tuple(shape[::-1] for shape in inner.shapes[::-1])
+            return outside * self.call(Term("matmul", term.shape, tuple(flipped), shapes))
         return outside * (e if e == 1 else self.symbol(term._replace(operands=(e,))))
 
     def _of_reshape(self, term: Term, e: Expr) -> Expr:
         outside, e = self._split(e)
         if e == 1 or term.shapes[0] == term.shape:
             return outside * e
+        if e.is_Pow and e.exp.is_number:
+            return outside * self._of_reshape(term, e.base) ** e.exp
         if e not in self.labels and (inner := self.term(e)).shape == term.shapes[0]:
             if inner.op == "reshape":
                 return outside * self.call(inner._replace(shape=term.shape))
-            if inner.op == "sum" and term.shape == _kept(inner):
-                options = tuple((dict(inner.options) | {"keepdims": True}).items())
+            if inner.op == "sum" and term.shape in (inner.reduced(True), inner.reduced(False)):
+                options = (
+                    ("axis", inner.option("axis")),
+                    ("keepdims", term.shape == inner.reduced(True)),
+                )
                 return outside * self.call(inner._replace(shape=term.shape, options=options))
         return outside * self.symbol(term._replace(operands=(e,), options=()))
 
@@ -83,7 +99,7 @@ class Identities(Simplifier):
             return None
         a, b = self.bracketed(a), self.bracketed(b)
         if a == 0 or b == 0:  # an array may be infinite where it is not taken, so it stays inside
-            common, _ = _parted(a + b, lambda x: not self.terms.keys() & x.free_symbols)
+            common, _ = _parted(a + b, self.is_plain)
         else:
             common, _ = _parted(a, sympy.Mul.make_args(b).__contains__)
         return common * super().call(term._replace(operands=(test, a / common, b / common)))
@@ -94,19 +110,47 @@ class Identities(Simplifier):
             for x in sorted(opened.free_symbols, key=str):
                 inner = self.term(x)
                 inner = self.term(inner.operands[0]) if inner.op == "reshape" else inner
-                logits = [z for z in inner.operands if opened + x in (self.unfolded(z), self.unfolded(z, 1))]
-                is_row = inner.op == "logsumexp" and logits and self.shape(x) in ((), _kept(inner))
+                logits = [
+                    z
+                    for z in inner.operands
+                    if opened + x in (self.unfolded(z), self.unfolded(z, 1))
+                ]
+                is_row = (
+                    inner.op == "logsumexp"
+                    and logits
+                    and self.shape(x) in ((), inner.reduced(True))
+                )
                 if is_row or (inner.op == "log_softmax" and opened == x == self.symbol(inner)):
-                    return self.call(inner._replace(op="softmax", shape=inner.shapes[0], options=(("axis", inner.option("axis")),)))
+                    return self.call(
+                        inner._replace(
+                            op="softmax",
+                            shape=inner.shapes[0],
+                            options=(("axis", inner.option("axis")),),
+                        )
+                    )
                 if inner.op == "logaddexp" and logits:
                     return self.call(Term("sigmoid", (), (2 * logits[0] - sum(inner.operands),)))
         return None
+
+    def _of_softmax(self, term: Term, z: Expr) -> Expr:
+        """A shift of each row changes nothing."""
+        parts = sympy.Add.make_args(self.opened(z))
+        varying = [x for x in parts if self._split(x, term.axes)[1] != 1]
+        return self.symbol(
+            term._replace(operands=(z if len(varying) == len(parts) else sympy.Add(*varying),))
+        )
+
+    _of_log_softmax = _of_softmax
 
     def _of_select(self, term: Term, g: Expr, mask: Expr, out: Expr, x: Expr) -> Expr:
         inner = self.term(out)
         is_ramp = inner.op == "relu" or (inner.op == "maximum" and 0 in inner.operands)
         if is_ramp and sympy.S(g.as_powers_dict().get(out, 0)).is_positive:
             return g  # it is 0 already wherever the mask is
+        if inner.op in ("maximum", "minimum") and mask not in self.under:
+            for other, equal in self.under.items():
+                if out in equal:  # what one input does not get, the other does
+                    return g * (1 - other)
         self.under[mask] = {out: x}
         return g * mask
 
@@ -124,33 +168,19 @@ class Identities(Simplifier):
         if _only_adds_axes(index):
             return self.call(term._replace(op="reshape"))
         outside, g = self._split(g)
+        index = index[index[0] is ... :]
         is_one_a_row = len(term.shape) == 2 and [self.term(x).shape for x in index] == [rows] * 2
         if not is_one_a_row or self.term(index[0]).op != "arange":
             return outside * self.symbol(term._replace(operands=(g,), shapes=(self.shape(g),)))
         one_hot = self.symbol(Term("one_hot", term.shape, index[1:], (rows,)))
+        if index[0] == index[1] and term.shape == rows * 2:
+            one_hot = self.symbol(Term("eye", term.shape, options=(("N", rows[0]),)))
         for x in sorted(g.free_symbols, key=str):  # a probability that was picked is p there
-            if (pick := self.term(x)).op == "index" and pick.option("index") == index:
-                if self.term(p := pick.operands[0]).op == "softmax" and (g * x).free_symbols < g.free_symbols:
-                    g, one_hot = g * x, one_hot / p
+            pick = self.term(x)
+            is_picked = pick.op == "index" and pick.option("index") == index and not (g * x).has(x)
+            if is_picked and self.term(pick.operands[0]).op == "softmax":
+                g, one_hot = g * x, one_hot / pick.operands[0]
         return outside * one_hot * self.call(Term("reshape", (*rows, ONE), (g,), (rows,)))
-
-
-def reduced_count(term: Term) -> Expr:
-    """How many elements go into each of a reduction's results."""
-    return sympy.Mul(*(term.shapes[0][i] for i in _axes(term)))
-
-
-def _axes(term: Term) -> list[int]:
-    """The axes that a reduction runs along, counted from the end."""
-    axis, n = term.option("axis"), len(term.shapes[0])
-    axes = range(n) if axis is None else axis if isinstance(axis, tuple) else [axis]
-    return sorted(i % n - n for i in axes) if n else []
-
-
-def _kept(term: Term) -> Shape:
-    """The shape of a reduction with `keepdims`."""
-    [shape] = term.shapes
-    return tuple(ONE if i - len(shape) in _axes(term) else n for i, n in enumerate(shape))
 
 
 def _parted(e: Expr, is_first: Callable[[Expr], bool]) -> tuple[Expr, Expr]:

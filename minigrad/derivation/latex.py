@@ -7,11 +7,16 @@ from collections.abc import Mapping
 
 from minigrad.derivation.notation import parsed
 
-_GREEK = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau
-upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega""".split()
-_LETTERS = {name: f"\\{name} " for name in _GREEK} | dict.fromkeys(("lam", "lambd"), r"\lambda ")
-_LETTERS |= dict(zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ", _LETTERS.values(), strict=False))
-_ESCAPES = {c: f"\\{c}" for c in "_{}$%&# "} | {"\\": r"\backslash ", "^": r"\wedge ", "~": r"\sim "}
+_GREEK = {c: unicodedata.name(c).split()[-1] for c in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"}
+_GREEK = {c: x.replace("MD", "MBD").lower() for c, x in _GREEK.items()}  # Unicode has "lamda"
+_GREEK = {c: name if c.islower() else name.title() for c, name in _GREEK.items()}
+_LETTERS = {key: f"\\{name} " for c, name in _GREEK.items() for key in (c, name)}
+_LETTERS |= dict.fromkeys(("lam", "lambd"), r"\lambda ")
+_ESCAPES = {c: f"\\{c}" for c in "_{}$%&# "} | {
+    "\\": r"\backslash ",
+    "^": r"\wedge ",
+    "~": r"\sim ",
+}
 _ESCAPES |= {"<": "{<}", "`": "'"}
 # Each operator's sign, and how tightly it binds.
 _OPERATORS: dict[type, tuple[str, int]] = {
@@ -36,7 +41,11 @@ def name_in_latex(name: str) -> str:
     plain = unicodedata.normalize("NFKD", name).replace("\u0302", "_hat")
     parts = re.fullmatch(r"([^\W\d_]+?)(_?hat)?_?(\d*|(?<=_)[A-Za-z\d]+)", plain)
     stem, hat, index = parts.groups() if parts else ("", "", "")
-    if stem in _LETTERS or (len(stem) == 1 and stem.isascii() and hat != "hat") or stem + str(hat) == "yhat":
+    if (
+        stem in _LETTERS
+        or (len(stem) == 1 and stem.isascii() and hat != "hat")
+        or stem + str(hat) == "yhat"
+    ):
         letter = _LETTERS.get(stem, stem)
         return (rf"\hat{{{letter}}}" if hat else letter) + (f"_{{{index}}}" if index else "")
     return rf"\mathit{{{_escaped(name)}}}"
@@ -64,7 +73,9 @@ def as_latex(formula: str, names: Mapping[str, str]) -> str:
                 return f"{{{inside(a, _ATOM)}}}^{{{inside(b)}}}", _FRACTION
             case ast.BinOp(a, op, b) | ast.Compare(a, [op], [b]):
                 sign, level = _OPERATORS[type(op)]
-                is_mixed = level == 4 and type(getattr(a, "op", op)) in {ast.Mult, ast.MatMult} - {type(op)}
+                is_mixed = level == 4 and type(getattr(a, "op", op)) in {ast.Mult, ast.MatMult} - {
+                    type(op)
+                }
                 left = inside(a, _FRACTION if is_mixed else _NEGATIVE if level == 4 else level or 2)
                 return f"{left} {sign} {inside(b, level + 1 + (level < 3))}", level
             case ast.UnaryOp(op, a):

@@ -1,13 +1,15 @@
 """From the steps of a program to the lines of a derivation: one for each name, and its gradient."""
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import sympy
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from minigrad.derivation.algebra import Expr, Span, Term
-from minigrad.derivation.identities import Identities, reduced_count
+from minigrad.derivation.identities import Identities
 from minigrad.derivation.program import Ref, Step
 from minigrad.engine import Value
 
@@ -19,7 +21,6 @@ _ARITHMETIC: dict[str, Callable[..., Expr]] = {
     "power": operator.pow,
     "negative": operator.neg,
     "square": lambda x: x**2,
-    "sqrt": sympy.sqrt,
     "reciprocal": lambda x: 1 / x,
     **dict.fromkeys(("identity", "positive", "copy", "cast", "broadcast"), operator.pos),
 }
@@ -29,38 +30,42 @@ _LONGEST_MERGED = 16
 
 
 class Line(NamedTuple):
-    """The gradient of `of`, by the chain rule, and with the gradients before it written out."""
+    """The gradient of `of` in three `forms`, which write out more and more earlier gradients.
+
+    The first is the chain rule. The second writes out those that are handed to one input alone.
+    """
 
     symbol: Expr
     of: Expr
-    chained: Expr
-    merged: Expr
+    forms: list[Expr]
 
 
 class Lines:
     """`algebra.labels` names the forward values. `chosen` is the shorter form of each gradient."""
 
-    def __init__(self, steps: Sequence[Step], start: int, distributions: Sequence[int] = ()) -> None:
+    def __init__(
+        self, steps: Sequence[Step], start: int, distributions: Sequence[int] = ()
+    ) -> None:
         self.algebra = algebra = Identities()
         self.constants: dict[Expr, Value] = {}
         self.gradients: dict[int, Line] = {}  # by the number of the step
-        self._lengths = {n for step in steps for n in step.shape if type(n) is int}
+        self._lengths = {n for x in steps for n in (*x.shape, math.prod(x.shape)) if type(n) is int}
         self.values: list[Expr] = []
         for number, step in enumerate(steps[:start]):
             self.values.append(self._forward(step, number))
             if number in distributions:
                 algebra.distributions.add(self.values[-1])
         algebra.is_backward = True
-        chained, merged = list(self.values), list(self.values)
+        tables = [list(self.values) for _ in range(3)]
         for number, step in enumerate(steps[start:], start):
             if step.op == "gradient":
-                both = self._gradient(step, number, chained, merged)
+                forms = self._gradient(step, number, tables)
             elif step.op == "constant":
-                both = (self._forward(step, number),) * 2
+                forms = [self._forward(step, number)] * 3
             else:
-                both = self._applied(step, chained), self._applied(step, merged)
-            chained.append(both[0])
-            merged.append(both[1])
+                forms = [self._applied(step, table) for table in tables]
+            for table, e in zip(tables, forms, strict=True):
+                table.append(e)
 
     def _forward(self, step: Step, number: int) -> Expr:
         algebra = self.algebra
@@ -82,22 +87,29 @@ class Lines:
 
     def _applied(self, step: Step, values: list[Expr]) -> Expr:
         algebra, operands = self.algebra, self._exact(step.operands, values)
+        if step.op == "power" and 2 * operands[1] == 1:
+            step, operands = step._replace(op="sqrt"), operands[:1]
         if step.op in _ARITHMETIC:
             return _ARITHMETIC[step.op](*operands)
         if algebra.is_backward:
             operands = tuple(map(algebra.simplified, operands))
         op, shape = step.op, self._exact(step.shape)
         shapes = self._exact(step.shapes)
-        options = tuple(
-            (key, self._exact(x, values, as_typed=True))
+        options = {
+            key: self._exact(x, values, as_typed=True)
             for key, x in step.options.items()
             if key not in _UNWRITTEN_OPTIONS
-        )
-        term = Term("sum" if op == "mean" else op, shape, operands, shapes, options)
+        }
+        if ("keepdims" in options or "softmax" in op) and options["axis"] is not None:
+            axes = sorted(normalize_axis_tuple(options["axis"], len(shapes[0]) or 1))
+            options["axis"] = (
+                None if len(axes) >= len(shapes[0]) else tuple(axes) if axes[1:] else axes[0]
+            )
+        term = Term("sum" if op == "mean" else op, shape, operands, shapes, tuple(options.items()))
         e = algebra.call(term)
         if step.is_mask and e.is_Symbol:
             algebra.masks.add(e)
-        return e / reduced_count(term) if op == "mean" else e
+        return e / term.length if op == "mean" else e
 
     def _exact(self, x: Any, values: Sequence[Expr] = (), as_typed: bool = False) -> Any:
         """An operand, a shape or an option in the algebra's terms."""
@@ -113,35 +125,41 @@ class Lines:
             return x
         return self.algebra.number(x, self._lengths) if type(x) is float else sympy.Integer(int(x))
 
-    def _gradient(
-        self, step: Step, number: int, chained: list[Expr], merged: list[Expr]
-    ) -> tuple[Expr, Expr]:
-        """Make its line, and give what stands for it in the two forms of later lines."""
-        algebra, shape = self.algebra, self._exact(step.shape)
+    def _gradient(self, step: Step, number: int, tables: list[list[Expr]]) -> list[Expr]:
+        """Make its line, and give what stands for it in each form of later lines."""
+        algebra, shape, (g, of) = self.algebra, self._exact(step.shape), step.operands
         symbol = algebra.symbol(Term("gradient", shape, options=(("key", number),)))
-        g, of = step.operands
-        short, long = (algebra.simplified(self._exact(g, table)) for table in (chained, merged))
+        forms = [algebra.simplified(self._exact(g, table)) for table in tables]
         algebra.labels[symbol] = ""
-        self.gradients[number] = Line(symbol, self.values[of.number], short, long)
-        if any(algebra.shape(e) != shape or algebra.is_branch(e) for e in (short, long)):
-            return short, long  # a name would hide that it is a mere 1 / m, or that it is masked
-        # Nothing cancels through a product of matrices.
-        has_product = any(algebra.term(x).op in _PRODUCTS for x in long.free_symbols - algebra.labels.keys())
-        return symbol, symbol if has_product or algebra.cost(long) > _LONGEST_MERGED else long
+        self.gradients[number] = Line(symbol, self.values[of.number], forms)
+        if any(
+            algebra.shape(e) != shape or algebra.is_plain(e) or algebra.is_branch(e) for e in forms
+        ):
+            return forms  # a name would hide that it is a mere 1 / m, or that it is masked
+
+        def merged(e: Expr) -> Expr:  # nothing cancels through a product of matrices
+            ops = {algebra.term(x).op for x in e.free_symbols - algebra.labels.keys()}
+            return (
+                e
+                if ops.isdisjoint(_PRODUCTS) and algebra.operations(e) <= _LONGEST_MERGED
+                else symbol
+            )
+
+        return [symbol, symbol if step.options.get("forks") else merged(forms[1]), merged(forms[2])]
 
     def shortest(self, results: Sequence[int]) -> dict[Expr, Expr]:
         """A form for each gradient, such that those of `results` take few operations in all."""
         lines, wanted = self.gradients.values(), [self.gradients[i].symbol for i in results]
 
         def cost(choice: dict[Expr, Expr]) -> float:
-            return self.algebra.cost(*wanted, definitions=choice)
+            return self.algebra.operations(*wanted, definitions=choice)
 
         def improved(choice: dict[Expr, Expr]) -> dict[Expr, Expr]:
             for line in reversed(lines):
-                if line.chained != line.merged:
-                    forms = line.chained, line.merged
+                if len(forms := dict.fromkeys(line.forms)) > 1 and self.algebra.has_time():
                     choice = min((choice | {line.symbol: e} for e in forms), key=cost)
             return choice
 
-        starts = [{line.symbol: line[i] for line in lines} for i in (2, 3)]
-        return min((improved(improved(start)) for start in starts), key=cost)
+        return min(
+            (improved({line.symbol: line.forms[i] for line in lines}) for i in range(3)), key=cost
+        )

@@ -32,18 +32,9 @@ _TYPOGRAPHY = {
     r" \*\* ": "^",
     r" \* ": "·",
     r"\.T\b": "ᵀ",
+    "->": "→",
     r"(?<!\de)-": "−",
 }
-_LONGEST_TEXT = 200
-# What would break a line, reverse the rest of it, or be invalid in XML. Not str.isprintable, which
-# also refuses the joiners and spaces that emoji, Persian and Japanese are spelled with.
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-
-
-def legible(words: str) -> str:
-    """A user's text as one line of limited length, with its control characters spelled out."""
-    shown = _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], words)
-    return shown if len(shown) <= _LONGEST_TEXT else shown[:_LONGEST_TEXT] + "…"
 
 
 def has_operator(op: str) -> bool:
@@ -73,7 +64,10 @@ def as_text(formula: str, names: Mapping[str, str]) -> str:
     tree = parsed(formula)
     for node in ast.walk(tree):
         match node:
-            case ast.BinOp(ast.BinOp(op=ast.Div()), ast.Mult()):  # a / b·c would read as a / (b·c)
+            # A reader would not take a / b·c or a @ b·c from left to right, as Python does.
+            case ast.BinOp(ast.BinOp(op=ast.Div() | ast.MatMult()), ast.Mult()) | ast.BinOp(
+                ast.BinOp(op=ast.Mult() | ast.Div()), ast.MatMult()
+            ):
                 node.left = ast.Call(ast.Name(""), [node.left], [])
     return _filled(tree, names, _TYPOGRAPHY)
 
@@ -89,3 +83,8 @@ def _filled(tree: ast.expr, names: Mapping[str, str], typography: Mapping[str, s
     for pattern, replacement in typography.items():
         text = re.sub(pattern, replacement, text)
     return re.sub("\0(\\d+)\0", lambda slot: texts[int(slot[1])], text)
+
+
+def words(formula: str) -> list[str]:
+    """The slots and the functions in a formula."""
+    return re.findall(r"\w+", formula)

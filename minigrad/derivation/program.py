@@ -1,38 +1,36 @@
 """Both passes as one list of steps. The backward pass is the declared rules, run on tensors."""
 
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+import inspect
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from minigrad.derivation.constants import evaluated, origin_of
-from minigrad.derivation.notation import has_operator
-from minigrad.derivation.recording import MOST_OPERATIONS, Made, NoDerivation, Recording, TooLarge
-from minigrad.engine import Node, Op, Tensor, Value, no_grad, sigmoid
+from minigrad.derivation.graph import ACTIVATIONS, MOVES, Graph
+from minigrad.derivation.notation import words
+from minigrad.derivation.recording import Made, NoDerivation, Recording
+from minigrad.engine import Node, Op, Tensor, Value, no_grad
 from minigrad.engine.backward import Deferred, backprop, unbroadcast
 from minigrad.engine.node import NO_OPTIONS, leaf
 from minigrad.ops import custom
 from minigrad.ops.declare import as_tensor
 from minigrad.ops.reductions import unreduce
 
-ACTIVATIONS = ("sigmoid", "softmax", "log_softmax", "relu", "tanh")
-_MOVES = ("reshape", "index", "transpose", "broadcast", "copy", "identity", "cast")
 # Other operations that NumPy has no name for are written as what their forward function does.
-_KEPT = (*ACTIVATIONS, *_MOVES, "softplus", "logsumexp", "scatter", "assign", "norm", "inv")
-_KEPT += ("solve", "det", "slogdet", "cholesky")
+_KEPT = (*ACTIVATIONS, *MOVES, "softplus", "logsumexp", "scatter", "assign")
 _DEFINITIONS = {
     "linear": "x @ y + z",
     "stacked_linear": "x @ y + z",
+    "log_sigmoid": "-softplus(-x)",
     "binary_cross_entropy": "-mean(y * log(x) + (1 - y) * log(1 - x))",
     "categorical_cross_entropy": "-mean(sum(y * log(x), -1))",
 }
 _MAKERS: dict[str, Callable[..., Value]] = {"arange": np.arange, "eye": np.eye, "tri": np.tri}
-_LONGEST_RUN = 12
 
 # Neither computes anything new. They mark a gradient, and a mask under which `out` equals `x`.
-_gradient = Op("gradient", lambda g, of: g)
+_gradient = Op("gradient", lambda g, of, forks=False: g)
 _select = Op("select", lambda g, mask, out, x: g * mask, elementwise=True)
 
 
@@ -44,19 +42,23 @@ class Ref:
 
 
 class Step(NamedTuple):
-    """An operation, or one of "argument", "constant" and "gradient". Numbers are written in place."""
+    """An operation, or else an "argument" or a "constant". Plain numbers are written in place."""
 
     op: str
-    operands: tuple[Any, ...]
-    options: dict[str, Any]
     shape: tuple[Any, ...]
+    is_mask: bool
+    operands: tuple[Any, ...] = ()
     shapes: tuple[Any, ...] = ()  # those of the operands, unless it is elementwise
-    is_mask: bool = False
-    name: str = ""  # if it has a line of its own; "?" begins a name that the user did not choose
+    options: dict[str, Any] = NO_OPTIONS
+    name: str = ""  # if it has a line of its own
 
 
 class Program:
-    """`steps` compute `root` from `arguments`, and from `start` on, its gradient in `targets`."""
+    """`steps` compute `root` from `arguments` and, from `start` on, its gradient in `targets`.
+
+    `outer` has the arrays that the function could read without being given them. `shifts` numbers
+    the nodes that pass no gradient, as found in another run.
+    """
 
     def __init__(
         self,
@@ -65,107 +67,92 @@ class Program:
         arguments: Mapping[Node, str],
         targets: Sequence[Node],
         outer: Mapping[str, Any],
+        shifts: Container[int] | None = None,
     ) -> None:
         self.recording, self.arguments, self.outer = recording, arguments, outer
+        self.graph = graph = Graph(recording, root, arguments)
         self.steps: list[Step] = []
+        self.shifts: set[int] = set()
         self.refs: dict[Node, Any] = {}
-        self.by_value: dict[int, Node] = {id(x.value): x for x in (*arguments, *recording.history)}
-        self.nodes = recording.ancestors(root, arguments)
-        self.made = {x: m for x in self.nodes if x not in arguments and (m := recording.made(x))}
-        if len(self.made) > MOST_OPERATIONS:
-            raise TooLarge
-        self.stops = self._stops(root) | {x: arguments[x] for x in targets}
+        self._by_value = {id(x.value): x for x in (*recording.history, *arguments)}
         with recording.of_rules(), no_grad(), np.errstate(all="ignore"):
-            for node in (*arguments, *self.nodes):
-                self.ref(node)
-            self.root, self.start = self.ref(root), len(self.steps)
-            found = self._backward(root, targets)
-            self.results = [self.ref(self._marked(found.get(x), x).node) for x in targets]
+            for node in (*arguments, *graph.made):
+                self._ref(node)
+            self.root, self.start = self._ref(graph.root), len(self.steps)
+            found = self._backward(targets, shifts)
+            zeros = {x: np.zeros_like(x.value) for x in targets}
+            marked = [_gradient(found.get(x, zeros[x]), Tensor.of(x)) for x in targets]
+            self.results = [self._ref(g.node).number for g in marked]
 
-    def _stops(self, root: Node) -> dict[Node, str]:
-        """The nodes with a line of their own: the user's, and those that a reader needs."""
-        uses = Counter(x for made in self.made.values() for x in set(made.inputs))
-        logits = {made.inputs[0] for made in self.made.values() if made.op.name in ACTIVATIONS}
-        stops, runs = {}, Counter[Node]()
-        for node, (op, inputs, _) in self.made.items():
-            runs[node] = 1 + sum(runs[x] for x in inputs if x not in stops)
-            if node is root:
-                stops[node] = "?L"
-            elif name := (node.tag and node.tag.name) or self.recording.names.get(node):
-                stops[node] = name
-            elif node.tracked and op.name in ACTIVATIONS:
-                stops[node] = "?p" if op.name in ("sigmoid", "softmax") else "?a"
-            elif node.tracked and op.name not in (*_MOVES, "negative") and node in logits:
-                stops[node] = "?z"
-            elif runs[node] * uses[node] ** 2 > _LONGEST_RUN:
-                stops[node] = "?t"
-        return stops
-
-    def _backward(self, root: Node, targets: Sequence[Node]) -> dict[Node, Tensor]:
-        wanted = set(targets)
-        for node, made in self.made.items():
+    def _backward(self, targets: Sequence[Node], shifts: Container[int] | None) -> dict[Node, Any]:
+        graph, wanted = self.graph, set(targets)
+        for node, made in graph.made.items():
             if node.tracked and not wanted.isdisjoint(made.inputs):
                 wanted.add(node)
-        largest: dict[Node, float] = {}  # of all that was added up to give each gradient
+        reached: dict[Node, Tensor] = {}
+        largest: dict[Node, float] = {}  # of the numbers that add up to each gradient
 
         def vjp(node: Node, g: Tensor) -> list[tuple[Node, Tensor]]:
-            if node not in self.made or self._cancels(node, g, largest.get(node, 0)):
+            if node not in graph.made:  # a target that was itself computed
+                reached[node] = g
                 return []
-            g = self._marked(g, node) if node in self.stops and node is not root else g
-            op, inputs, _ = made = self.made[node]
-            contributions = []
-            for i, x in enumerate(inputs):
-                if x in wanted and op.rules[i]:
+            # The max(z) of exp(z − max(z)) changes only the rounding: its gradient cancels to 0.
+            cancels = graph.is_max(node) and np.abs(g.node.value).max() < 1e-10 * largest.get(
+                node, 0
+            )
+            number = self._ref(node).number
+            if cancels if shifts is None else number in shifts:
+                self.shifts.add(number)
+                return []
+            made, contributions = graph.made[node], []
+            if node in graph.stops and node is not graph.root:
+                g = _gradient(g, Tensor.of(node), forks=len(wanted.intersection(made.inputs)) > 1)
+            for i, x in enumerate(made.inputs):
+                if x in wanted and made.op.rules[i]:
                     found = _contribution(made, i, g, Tensor.of(node))
-                    largest[x] = max(largest.get(x, 0), np.abs(found.node.value).max(initial=0))
-                    contributions.append((x, unbroadcast(found, x.value)))
-                    self.ref(contributions[-1][1].node)  # now, so that recursion stays shallow
+                    largest[x] = np.abs(found.node.value).max(initial=largest.get(x, 0))
+                    contributions.append((x, found := unbroadcast(found, x.value)))
+                    self._ref(found.node)  # now, so that the recursion stays shallow
             return contributions
 
-        return backprop(root, Tensor(np.ones_like(root.value)), vjp) if root in wanted else {}
+        return backprop(graph.root, Tensor(np.ones_like(graph.root.value)), vjp) | reached
 
-    def _cancels(self, node: Node, g: Tensor, largest: float) -> bool:
-        """Whether it is the max(z) of exp(z − max(z)), which changes nothing but the rounding."""
-        while node in self.made and self.made[node].op.name in _MOVES:
-            node = self.made[node].inputs[0]
-        is_max = node in self.made and self.made[node].op.name == "max"
-        return is_max and bool(np.abs(g.node.value).max() < 1e-10 * largest)
-
-    def _marked(self, g: Tensor | None, node: Node) -> Tensor:
-        return _gradient(np.zeros_like(node.value) if g is None else g, Tensor.of(node))
-
-    def ref(self, node: Node) -> Any:
+    def _ref(self, node: Node) -> Any:
         """The step that computes `node`, or its number."""
+        node = self.graph.same.get(node, node)
         if node not in self.refs:
             self.refs[node] = self._new(node)
         return self.refs[node]
 
-    def _add(self, op: str, value: Value, *operands: Any, name: str = "", options: dict[str, Any] = NO_OPTIONS, each: bool = False) -> Ref:
-        shapes = [self.steps[x.number].shape if isinstance(x, Ref) else () for x in operands]
-        is_mask = value.dtype == bool
-        self.steps.append(Step(op, operands, options, value.shape, () if each else tuple(shapes), is_mask, name))
+    def _add(self, op: str, value: Value, *operands: Any, **more: Any) -> Ref:
+        shapes = tuple(self.steps[x.number].shape if isinstance(x, Ref) else () for x in operands)
+        step = Step(op, value.shape, value.dtype == bool, operands, shapes)
+        self.steps.append(step._replace(**more))
         return Ref(len(self.steps) - 1)
 
     def _new(self, node: Node) -> Any:
-        name = self.stops.get(node, "")
         if node in self.arguments:
             return self._add("argument", node.value, name=self.arguments[node])
         if (made := self.recording.made(node)) is None:
-            return self._constant(node.value, (node.tag and node.tag.name) or "")
+            return self._constant(node.value, (node.tag and node.tag.name) or "?c")
+        op, name = made.op, self.graph.stops.get(node, "")
         if (expanded := self._expanded(made)) is not None:
-            return self._add("identity", node.value, self.ref(expanded), name=name)
-        operands = [self.ref(x) for x in made.inputs if made.op.name != "slogdet" or x.value.ndim > 1]
+            return self._add("identity", node.value, self._ref(expanded), name=name)
+        operands = map(self._ref, made.inputs[: 1 if op.name == "slogdet" else None])
         options = {key: self._option(x) for key, x in made.options.items() if key != "memo"}
-        op = "?" * (type(made.op) is custom.Op) + made.op.name  # a user's "log" is not NumPy's
-        return self._add(op, node.value, *operands, name=name, options=options, each=made.op.elementwise)
+        title = "?" * (type(op) is custom.Op) + op.name  # a user's "log" is not NumPy's
+        more = {"shapes": ()} if op.elementwise else {}
+        return self._add(title, node.value, *operands, options=options, name=name, **more)
 
     def _expanded(self, made: Made) -> Node | None:
-        """An operation that has no formula of its own, as the operations in its forward function."""
+        """An operation with no formula of its own, as the operations in its forward function."""
         op, inputs = made.op, list(map(_operand, made.inputs))
         if type(op) is not custom.Op:
             if op.name in _DEFINITIONS:
-                return evaluated(_DEFINITIONS[op.name], **dict(zip("xyz", inputs, strict=False))).node  # type: ignore[no-any-return]
-            if op.name in _KEPT or has_operator(op.name) or hasattr(np, op.name) or not op.rules:
+                operands = dict(zip("xyz", inputs, strict=False))
+                return evaluated(_DEFINITIONS[op.name], **operands).node  # type: ignore[no-any-return]
+            is_numpys = hasattr(np, op.name) or hasattr(np.linalg, op.name)
+            if is_numpys or op.name in _KEPT or not op.rules:
                 return None
         try:
             out: Node = op.forward(*inputs, **made.options).node
@@ -178,62 +165,63 @@ class Program:
         if isinstance(x, tuple | list):
             return tuple(map(self._option, x))
         if isinstance(x, np.ndarray):  # an index
-            return self.ref(self.by_value[id(x)]) if id(x) in self.by_value else self._constant(x)
+            node = self._by_value.get(id(x))
+            return self._ref(node) if node else self._constant(x, "?c")
         return x.item() if isinstance(x, np.generic) else x
 
-    def _constant(self, value: Value, name: str = "") -> Any:
+    def _constant(self, value: Value, name: str) -> Any:
         """The step for numbers that came with no history."""
         if not np.ndim(value):
             return np.asarray(value).item()
         for key, x in self.outer.items():
             if type(x) is np.ndarray and np.array_equal(x, value):
-                return self._add("constant", value, name=key, options={"value": x})
-        if value.size and np.all(value == value.flat[0]) and value.dtype != bool:
+                return self._add("constant", value, name=key, options={"value": value})
+        if value.size and value.dtype != bool and np.all(value == value.flat[0]):
             return self._add("broadcast", value, value.flat[0].item())
         for op, make in _MAKERS.items():
-            n = max(value.shape)
-            if value.size == n ** (1 if op == "arange" else 2) and np.array_equal(make(n), value.squeeze()):
-                made = self._add(op, make(n), options={"N": n})
-                return self._cast(self._add("reshape", value, made), make(n), value)
-        known = {x: x.value for x in self.refs if x in self.arguments or x in self.made}
-        if origin := origin_of(value, known | dict(self.outer)):  # type: ignore[operator]
-            formula, key = origin
-            x = Tensor.of(key if isinstance(key, Node) else leaf(self.outer[key]))
-            self.by_value[id(x.node.value)] = x.node
-            found = evaluated(formula, x=x, eye=lambda k: Tensor(np.eye(k))).node
-            return self._cast(self._add("reshape", value, self.ref(found)), found.value, value)
-        return self._add("constant", value, name=name or "?c", options={"value": value})
+            n, is_square = max(value.shape), op != "arange"
+            if value.size == n ** (1 + is_square) and np.array_equal(make(n), value.squeeze()):
+                return self._like(value, self._add(op, make(n), options={"N": n}), make(n))
+        known: dict[Any, Value] = {
+            x: x.value for x in self.refs if x in self.arguments or x in self.graph.made
+        }
+        if origin := origin_of(value, {**known, **self.outer}):
+            formula, x = origin
+            x = x if isinstance(x, Node) else leaf(self.outer[x])
+            found = evaluated(formula, x=Tensor.of(x)).node
+            return self._like(value, self._ref(found), found.value)
+        return self._add("constant", value, name=name, options={"value": value})
 
-    def _cast(self, step: Ref, found: Value, value: Value) -> Ref:
-        """An index or a condition must keep its type."""
-        kind = value.dtype.kind
+    def _like(self, value: Value, step: Ref, found: Value) -> Ref:
+        """`step`, which gives `found`, in the shape of `value`, and as an index if that is one."""
+        step, kind = self._add("reshape", found.reshape(value.shape), step), value.dtype.kind
         if kind in ("f", found.dtype.kind):
             return step
-        return self._add("astype", value, step, options={"dtype": bool if kind == "b" else int}, each=True)
+        return self._add("astype", value, step, options={"dtype": bool if kind == "b" else int})
 
 
 def _operand(x: Node) -> Any:
     return x.value if type(x.value) in (int, float) else Tensor.of(x)
 
 
-def _contribution(made: Made, i: int, g: Tensor, out: Tensor) -> Any:
+def _contribution(made: Made, i: int, g: Any, out: Any) -> Any:
     """By the rule's text, which is the rule as on paper, or else by the rule itself."""
     op, inputs, options = made.op, list(map(_operand, made.inputs)), made.options
     rule: Any = op.rules[i]
-    text = op.texts[i]
+    text = op.texts[i] if type(op) is not custom.Op else None  # a user's text is never run
     text = text(*(x.value for x in made.inputs), **options) if callable(text) else text
-    # The texts of these leave out what their rules do about ties and unused elements.
-    if text is None or type(op) is custom.Op or op.name in ("where", "max", "min"):
+    # The texts of these leave out what their rules do about unused elements and ties.
+    if text is None or op.name in ("where", "max", "min"):
         try:
             found = rule(g, out, *inputs, **options)
         except (TypeError, ValueError, AttributeError) as error:
             raise NoDerivation(f"the operation {op.name!r} has no formula: {error}") from error
         return as_tensor(found.total() if isinstance(found, Deferred) else found)
-    keys, is_whole = rule.__code__.co_varnames, "g" in compile(text, "", "eval").co_names
     if "keepdims" in options:
         g, out = (unreduce(x, inputs[0], options["axis"]) for x in (g, out))
-    found = evaluated(text, sigmoid=sigmoid, **dict(zip(keys, (g, out, *inputs), strict=False)))
-    if is_whole:
+    keys = inspect.signature(rule).parameters
+    found = evaluated(text, **dict(zip(keys, (g, out, *inputs), strict=False)))
+    if "g" in words(text):
         return found
     found = _select(g, found, out, inputs[i]) if op.selects else g * found
     return np.broadcast_to(found, np.broadcast_shapes(found.shape, inputs[i].shape))

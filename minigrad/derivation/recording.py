@@ -11,8 +11,10 @@ import numpy as np
 from minigrad.engine import Node, Op, Tensor
 from minigrad.ops import dispatch
 
-MOST_OPERATIONS = 300
-_DECISIONS = {f.__code__ for f in (Tensor.__bool__, Tensor.__index__, Tensor.item, dispatch.call)}
+_MOST_OPERATIONS = 300
+_DECISIONS = {getattr(Tensor, name).__code__ for name in ("__bool__", "__index__", "item")}
+_DECISIONS.add(dispatch.call.__code__)
+_SPELLED_OUT = ("sigmoid", "softmax", "softplus", "logsumexp")
 _PLUMBING = ("minigrad.ops.conversion", "minigrad.ops.dispatch", "minigrad.ops.methods")
 
 
@@ -20,12 +22,11 @@ class NoDerivation(ValueError):
     """The gradient has no formula that holds beyond these numbers, or none that could be read."""
 
 
-class TooLarge(NoDerivation):
-    """The graph is past the limit."""
-
-    def __init__(self) -> None:
-        super().__init__(
-            f"this graph has over {MOST_OPERATIONS} operations, too many to read as a derivation: "
+def require_readable(operations: float) -> None:
+    """Refuse a graph that is past the limit."""
+    if operations > _MOST_OPERATIONS:
+        raise NoDerivation(
+            f"this graph has over {_MOST_OPERATIONS} operations, too many to read as a derivation: "
             "derive one layer or one step of the loop, or write the loop with arrays"
         )
 
@@ -75,8 +76,7 @@ class Recording:
 
     def _on_users_event(self, frame: FrameType, event: str, result: Any) -> None:
         self._on_event(frame, event, result)
-        if len(self.history) > 3 * MOST_OPERATIONS:  # stable rewrites add their own
-            raise TooLarge
+        require_readable(len(self.history) / 3)  # stable rewrites add operations of their own
         if event == "call":
             self._read_variables(frame.f_back)
             self._depth += 1
@@ -104,22 +104,27 @@ class Recording:
         """`root` and all that it was computed from, down to `ends`, in order of computation."""
         found, waiting = {root}, [root]
         while waiting:
-            if (node := waiting.pop()) not in ends and (made := node if as_written else self.made(node)):
+            if (node := waiting.pop()) not in ends and (
+                made := node if as_written else self.made(node)
+            ):
                 waiting += [x for x in made.inputs if x not in found]
                 found.update(made.inputs)
         return sorted(found, key=lambda node: node.order)
 
     def made(self, node: Node) -> Made | None:
         """How `node` was computed. A sigmoid or the like that was spelled out is one step."""
-        is_spelled_out = node.exact and node.op.name != "subtract"
-        if is_spelled_out and node.exact.op.name in ("sigmoid", "softmax", "softplus", "logsumexp"):  # type: ignore[union-attr]
-            node = node.exact  # type: ignore[assignment]
+        if node.exact and node.exact.op.name in _SPELLED_OUT and node.op.name != "subtract":
+            node = node.exact
         return Made(node.op, list(node.inputs), node.options) if node.op else self.history.get(node)
 
 
 def _is_users(frame: FrameType) -> bool:
     package = str(frame.f_globals.get("__name__")).partition(".")[0]
-    is_library = package in ("minigrad", "numpy", "scipy") or package in sys.stdlib_module_names
+    is_library = (
+        package.startswith("namedtuple_")
+        or package in ("minigrad", "numpy", "scipy")
+        or package in sys.stdlib_module_names
+    )
     return not is_library and frame.f_locals is not frame.f_globals
 
 

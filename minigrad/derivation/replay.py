@@ -1,22 +1,21 @@
 """The graph behind a tensor as a function of its leaves, so that it can run on other numbers."""
 
-import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from inspect import Parameter, Signature
 from typing import Any
 
 import numpy as np
 
 from minigrad.autodiff.tape import identity_of
+from minigrad.autodiff.transforms import Argnums
 from minigrad.derivation.constants import evaluated, origin_of
-from minigrad.derivation.recording import MOST_OPERATIONS, NoDerivation, Recording, TooLarge
-from minigrad.derivation.source import identifier
+from minigrad.derivation.names import identifier
+from minigrad.derivation.recording import NoDerivation, Recording, require_readable
 from minigrad.engine import Node, Tensor
 from minigrad.nn import Module
 
 
-def as_function(
-    loss: Tensor, variables: Mapping[str, Any]
-) -> tuple[Callable[..., Tensor], list[Any], tuple[int, ...]]:
+def as_function(loss: Tensor, variables: Mapping[str, Any]) -> tuple[Any, tuple[Any, ...], Argnums]:
     """A function, its arguments, and the places of those that have a gradient, which come first."""
     if not loss.requires_grad:
         raise NoDerivation(
@@ -24,51 +23,53 @@ def as_function(
             "or depends on no tensor with requires_grad=True"
         )
     nodes = Recording().ancestors(loss.node, as_written=True)
-    if sum(node.op is not None for node in nodes) > MOST_OPERATIONS:
-        raise TooLarge
+    require_readable(sum(node.op is not None for node in nodes))
     variables = {name: x for name, x in variables.items() if not name.startswith("_")}
     called = {identity_of(x): name for name, x in variables.items()}
     for model in (x for x in variables.values() if isinstance(x, Module)):
         called = {identity_of(x): path for path, x in model.named_parameters()} | called
+    names = {x: (x.tag and x.tag.name) or called.get(identity_of(x)) for x in nodes}
+    features = {x.inputs[0] for x in nodes if x.op and x.op.name in ("matmul", "linear")}
 
-    def name_of(node: Node) -> str | None:
-        return (node.tag and node.tag.name) or called.get(identity_of(node))
-
-    features = {node.inputs[0] for node in nodes if node.op and node.op.name in ("matmul", "linear")}
-    taken: set[str] = set()
-    places: dict[Any, str] = {}  # for each leaf or array, its parameter
+    parameters: dict[Any, str] = {}  # by what each array is, and by its numbers at the time
     values: dict[str, Any] = {}
     formulas: dict[Node, tuple[str, str]] = {}
-    leaves = [x for x in nodes if x.op is None and (x.tracked or np.ndim(x.value) or (x.tag and x.tag.name))]
-    for node in sorted(leaves, key=lambda x: (not x.tracked, not name_of(x))):
-        formula, name, value = "x", name_of(node), node.value
-        key: Any = identity_of(node), value.tobytes()
-        if not name and not node.tracked and (origin := origin_of(value, values | variables)):
+    leaves = [x for x in nodes if x.op is None and (x.tracked or names[x] or np.ndim(x.value))]
+    for node in sorted(leaves, key=lambda x: (not x.tracked, not names[x])):
+        formula, name, value = "x", names[node], np.asarray(node.value)
+        if not name and not node.tracked and (origin := origin_of(value, {**variables, **values})):
             formula, name = origin
-            value = (values | variables)[name]
-            key = next((k for k, x in places.items() if x == name and values[x] is value), (id(value), value.tobytes()))
-        if key not in places:
+            value = {**variables, **values}[name]
+        key = identity_of(node) if node.tracked else name, value.tobytes()
+        if key not in parameters:
             letter = "θ" if node.tracked else "X" if node in features else "c"
-            places[key] = identifier(name or letter, taken)
-            values[places[key]] = value
-        formulas[node] = formula, places[key]
+            parameters[key] = identifier(name or letter, set(values))
+            values[parameters[key]] = value
+            parameters[parameters[key], key[1]] = parameters[key]
+        formulas[node] = formula, parameters[key]
 
-    def f(*args: Tensor) -> Tensor:
-        given, found = dict(zip(values, args, strict=True)), {}
+    def f(*args: Tensor) -> Any:
+        given, found = dict(zip(values, args, strict=True)), dict[Node, Any]()
         for node in nodes:
             if node in formulas:
-                formula, name = formulas[node]
-                x = evaluated(formula, x=given[name], eye=lambda k: Tensor(np.eye(k)))
-                shape = node.value.shape
-                is_reshaped = x.ndim != len(shape) or (1 in shape and [n == 1 for n in x.shape] != [n == 1 for n in shape])
-                found[node] = x.reshape([-1 if n == node.value.size > 1 else n for n in shape]) if is_reshaped else x
+                x = evaluated(formulas[node][0], x=given[formulas[node][1]])
+                x = x if node.tracked or not x.requires_grad else x.detach()
+                found[node] = _with_axes_of(np.shape(node.value), x)
             elif node.op is None:
                 found[node] = node.value
             else:
                 found[node] = node.op.apply([found[x] for x in node.inputs], node.options)
-                found[node].name = name_of(node)
+                found[node].name = names[node]
         return found[loss.node]
 
-    f.__signature__ = inspect.Signature([inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in values])  # type: ignore[attr-defined]
-    targets = len({formulas[x][1] for x in leaves if x.tracked})
-    return f, list(values.values()), tuple(range(targets))
+    f.__signature__ = Signature([Parameter(x, Parameter.POSITIONAL_OR_KEYWORD) for x in values])  # type: ignore[attr-defined]
+    count = len({formulas[x][1] for x in leaves if x.tracked})
+    return f, tuple(values.values()), tuple(range(count)) if count > 1 else 0
+
+
+def _with_axes_of(shape: tuple[int, ...], x: Any) -> Any:
+    """`x` with the axes of length 1 that `shape` has, as for y.reshape(-1, 1)."""
+    if [n == 1 for n in x.shape] == [n == 1 for n in shape]:
+        return x
+    lengths = (n for n in x.shape if n != 1)
+    return x.reshape([1 if n == 1 else next(lengths) for n in shape])

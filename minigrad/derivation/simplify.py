@@ -3,8 +3,9 @@
 import itertools
 import math
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from typing import Any
 
 import sympy
 
@@ -24,9 +25,13 @@ class Simplifier(Algebra):
         self._deadline = time.monotonic() + _SECONDS
         self._known: dict[Expr, Expr] = {}
 
+    def has_time(self) -> bool:
+        """Whether to go on looking for shorter forms."""
+        return time.monotonic() < self._deadline
+
     def simplified(self, e: Expr) -> Expr:
         """The shortest form that was found for `e`."""
-        if e not in self._known and time.monotonic() < self._deadline:
+        if e not in self._known and self.has_time():
             self._known[e] = e  # to end any recursion
             best = self._by_cases(e)
             best = min(self._forms(e), key=self.cost) if best is None else best
@@ -57,12 +62,13 @@ class Simplifier(Algebra):
 
     def _gathered(self, e: Expr) -> Expr:
         """`e` with common factors taken out of its sums, and with names for what has one."""
+        e = self._numbers_folded(e)
         if e.is_Pow:
             e = self.bracketed(self._gathered(e.base)) ** e.exp
         elif e.is_Mul:
             e = sympy.Mul(*(self.bracketed(self._gathered(x)) for x in e.args))
         elif e.is_Add:
-            e = sympy.Add(*map(self._gathered, e.args))
+            e = self._numbers_folded(sympy.Add(*map(self._gathered, e.args)))
             return min(e, self.bracketed(e), self._with_common_factor(e), key=self.cost)
         for name in self.labels if e.args else ():
             known = self.terms[name].operands[0] if self.terms[name].op == "=" else ONE
@@ -70,10 +76,26 @@ class Simplifier(Algebra):
                 e = min(e, e / known * name, key=self.cost)
         return e
 
+    def _numbers_folded(self, e: Expr) -> Expr:
+        """0.9·x + 0.1·x is x. SymPy sees such numbers as symbols."""
+        terms = {x: self.term(x) for x in e.free_symbols}
+        typed = {x: term.option("value") for x, term in terms.items() if term.op == "number"}
+        totals: dict[Expr, Any] = defaultdict(float)
+        for x in sympy.Add.make_args(e) if typed else ():
+            number, rest = x.as_independent(
+                *terms.keys() - typed.keys(), sympy.Dummy(), as_Add=False
+            )
+            totals[rest] += float(number.xreplace(typed))
+        return sympy.Add(*(self.number(n) * x for x, n in totals.items())) if typed else e
+
     def _with_common_factor(self, e: Expr) -> Expr:
         """Take out of a sum the factor that most terms have, as in Horner's scheme."""
         powers = {
-            x: {(base, bool(p.is_negative)): p for base, p in x.as_coeff_Mul()[1].as_powers_dict().items() if base != 1}
+            x: {
+                (base, bool(p.is_negative)): p
+                for base, p in x.as_coeff_Mul()[1].as_powers_dict().items()
+                if base != 1
+            }
             for x in sympy.Add.make_args(e)
         }
         counts = Counter(key for found in powers.values() for key in found)
@@ -81,8 +103,13 @@ class Simplifier(Algebra):
         if key is None or counts[key] < 2:
             return e
         some = [x for x in e.args if key in powers[x]]
-        common = key[0] ** min((powers[x][key] for x in some), key=lambda p: abs(p.as_coeff_Add()[0]) if p.is_number else p.as_coeff_Add()[0])
-        inside = self._gathered(sympy.Add(*(sympy.powsimp(x / common) if common.is_Pow else x / common for x in some)))
+        common = key[0] ** min(
+            (powers[x][key] for x in some),
+            key=lambda p: p.as_coeff_Add()[0] * (-1 if key[1] else 1),
+        )
+        inside = self._gathered(
+            sympy.Add(*(sympy.powsimp(x / common) if common.is_Pow else x / common for x in some))
+        )
         return common * self.bracketed(inside) + self._gathered(e - sympy.Add(*some))
 
     def is_branch(self, x: Expr) -> bool:
@@ -97,13 +124,18 @@ class Simplifier(Algebra):
         if not 0 < len(cases) <= _MOST_CASES or e in cases:
             return None
         test = self.terms[cases[0]].operands[0]
-        alike = [x for x in opened.free_symbols - self.labels.keys() if self.term(x).op == "where" and self.terms[x].operands[0] == test]
-        a, b = (opened.xreplace({x: self.terms[x].operands[i] for x in alike}) for i in (1, 2))
-        return self.call(Term("where", (), (test, self.simplified(a), self.simplified(b))))
+        a, b = (self.simplified(self._given(opened, test, branch)) for branch in (1, 2))
+        return self.call(Term("where", (), (test, a, b)))
+
+    def _given(self, e: Expr, test: Expr, branch: int) -> Expr:
+        """`e`, where every `where` on this test takes this branch."""
+        terms = {x: self.term(x) for x in e.free_symbols - self.labels.keys()}
+        alike = (x for x, term in terms.items() if term.op == "where" and term.operands[0] == test)
+        return e.xreplace({x: self._given(terms[x].operands[branch], test, branch) for x in alike})
 
     def _by_sign(self, e: Expr) -> Iterator[Expr]:
         """A stable formula in |z| comes to the same on both sides of 0, and then has no kink."""
-        for x in self.parts([e]):
+        for x in self.parts(e):
             if self.term(x).op == "sign" and x not in self.labels:
                 [z] = self.terms[x].operands
                 above, below = (self.simplified(self._signed(e, z, sign)) for sign in (ONE, -ONE))
@@ -121,7 +153,13 @@ class Simplifier(Algebra):
                 found[x] = (1 + sign * _COMPARISONS[op] * (1 if operands[0] == z else -1)) / 2
             elif operands and not shapes:
                 new = tuple(self._signed(y, z, sign) for y in operands)
-                found[x] = x if new == operands else new[0] if op == "=" else self.call(term._replace(operands=new))
+                found[x] = (
+                    x
+                    if new == operands
+                    else new[0]
+                    if op == "="
+                    else self.call(term._replace(operands=new))
+                )
         return e.xreplace(found)
 
 
@@ -140,6 +178,6 @@ def _terms(e: Expr) -> float:
     """A bound on the number of terms that `e` has when it is multiplied out."""
     if e.is_Pow:
         power = abs(e.exp.as_coeff_Add()[0].p) or 1
-        return math.inf if power > _HIGHEST_POWER else min(_terms(e.base), 1e6) ** power  # type: ignore[no-any-return]
+        return math.inf if power > _HIGHEST_POWER else min(_terms(e.base), 1e6) ** power
     counts = [_terms(x) for x in e.args]
     return sum(counts) if e.is_Add else math.prod(counts)

@@ -34,7 +34,9 @@ def generalised(first: Any, others: Mapping[Size, Any]) -> Any:
     for size, other in others.items():
         if type(other) is not type(first):
             raise Unlike(size)
-        if not (np.array_equal(first, other) if parts is None else len(parts) == len(_parts(other))):
+        if not (
+            np.array_equal(first, other) if parts is None else len(parts) == len(_parts(other))
+        ):
             raise Unlike(size)
     if parts is None:
         return first
@@ -77,6 +79,6 @@ def _factor(size: Size, ratio: float) -> Any:
     for less, power in product((0, 1, 2), _POWERS):
         if size.length > less:
             growth = (size.other - less) / (size.length - less)
-            if math.isclose(growth ** float(power), ratio, rel_tol=1e-12):
+            if math.isclose(growth ** float(power), ratio, rel_tol=1e-10):
                 return (size.symbol - less) ** power
     return None

@@ -1,47 +1,24 @@
 """A derivation as a module of plain NumPy."""
 
-import ast
 import inspect
-import itertools
-import keyword
 import re
 import sys
-import unicodedata
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from minigrad.derivation.arguments import Arguments, inside
-from minigrad.derivation.notation import as_code, parsed
+from minigrad.derivation.arguments import access, inside
+from minigrad.derivation.helpers import HELPERS
+from minigrad.derivation.names import identifier, numbered
+from minigrad.derivation.notation import as_code, words
 from minigrad.derivation.recording import NoDerivation
+from minigrad.derivation.sharing import shared
+from minigrad.derivation.sheet import Sheet
+from minigrad.derivation.spelling import Spelling
 from minigrad.trees import Path
 
 _MOST_EMBEDDED = 100_000
-_HELPERS = {
-    "sigmoid": "(z):\n    return 1 / (1 + np.exp(-z))",
-    "softplus": "(z):\n    return np.logaddexp(0, z)",
-    "relu": "(z):\n    return np.maximum(z, 0)",
-    "softmax": """(z, axis=None):
-    e = np.exp(z - np.max(z, axis=axis, keepdims=True))
-    return e / np.sum(e, axis=axis, keepdims=True)""",
-    "log_softmax": """(z, axis=None):
-    z = z - np.max(z, axis=axis, keepdims=True)
-    return z - np.log(np.sum(np.exp(z), axis=axis, keepdims=True))""",
-    "logsumexp": """(z, axis=None, keepdims=False):
-    return np.logaddexp.reduce(z, axis=axis, keepdims=keepdims)""",
-    "scatter": """(g, index, shape):
-    total = np.zeros(shape)
-    np.add.at(total, index, g)
-    return total""",
-    "assign": """(x, index, value):
-    x = np.array(x, float)
-    x[index] = value
-    return x""",
-}
-_BUILT_IN = ("int", "bool", "ValueError")
-_OPERATIONS = (ast.BinOp, ast.UnaryOp, ast.Compare, ast.Call)
 
 
 class _Code(str):
@@ -50,133 +27,144 @@ class _Code(str):
     __repr__ = str.__str__
 
 
-def literal(x: Any) -> str:
-    """Python for a value."""
-    if isinstance(x, np.ndarray):
-        if x.size > _MOST_EMBEDDED:
-            raise NoDerivation(f"f reads an array of shape {x.shape} from outside: pass it to f")
-        with np.printoptions(threshold=sys.maxsize, floatmode="unique", linewidth=96):
-            return re.sub(r"\b(nan|inf)\b", r"np.\1", f"np.array({np.array2string(x, separator=', ', prefix='np.array(')})")
-    if inside(x) is not None:
-        return _nested(x, (), lambda path, item: literal(item))
-    x = x.item() if isinstance(x, np.generic) else x
-    return f"float({str(x)!r})" if isinstance(x, float) and not np.isfinite(x) else repr(x)
-
-
-def _nested(tree: Any, path: Path, write: Any) -> str:
-    if (items := inside(tree)) is None:
-        return write(path, tree)  # type: ignore[no-any-return]
-    found = {key: _Code(_nested(x, (*path, key), write)) for key, x in items}
-    return repr(found if isinstance(tree, dict) else (list if isinstance(tree, list) else tuple)(found.values()))
-
-
-def access(path: Path) -> str:
-    """Python for one argument, such as params['W']."""
-    return str(path[0]) + "".join(f"[{key!r}]" for key in path[1:])
-
-
-def identifier(name: str, taken: set[str]) -> str:
-    """A variable's name that is close to `name`, and is then taken too."""
-    name = re.sub(r"\W", "_", unicodedata.normalize("NFKC", name))
-    name = name if name.isidentifier() else f"x_{name}" if name.isascii() else "x"
-    while name in taken or keyword.iskeyword(name) or name in (*_HELPERS, *_BUILT_IN, "np", "check"):
-        name += "_"
-    taken.add(name)
-    return name
-
-
-def module(
-    arguments: Arguments,
-    slots: Mapping[Path, str],
-    names: dict[str, str],
-    constants: Mapping[str, Any],
-    sizes: Mapping[str, str],
-    lines: Sequence[tuple[str, str]],
-    results: Mapping[Path, str],
-    shapes: Mapping[Path, str],
-    assumed: Sequence[Path],
-) -> str:
-    """`lines` give formulas to slots, for which `names` has the variables."""
-    taken = set(names.values()) | set(arguments.tree)
-    body = []
-    for slot, tree in _shared(lines):
-        if slot not in names:
-            names[slot] = identifier(f"t{next(i for i in itertools.count(1) if f't{i}' not in taken)}", taken)
-        body.append((slot, ast.unparse(tree)))
-    used = set(re.findall(r"\w+", " ".join(formula for _, formula in body)))
-    code = {name: f"np.{name}" for name in used - {*_HELPERS, *_BUILT_IN}} | names
-    parameters = ", ".join(arguments.tree)
-    steps = [f"check({parameters})"]
-    steps += [f"{names[slot]} = {access(path)}" for path, slot in slots.items() if path[1:] and slot in used]
-    steps += [f"{names[slot]} = {size}" for slot, size in sizes.items() if slot in used]
-    steps += [f"{names[slot]} = {as_code(formula, code)}" for slot, formula in body]
-    returned = [_nested(x, path, lambda way, _: names[results[way]]) for path, x in arguments.chosen]
-    steps.append(f"return {', '.join(returned)}" + "," * (len(returned) == 1 and not arguments.is_single))
-
-    wanted = {f"np.shape({access(path)})": shape for path, shape in shapes.items()}
-    conditions = {
-        f"{access(path)} != {literal(x)}" if x is not None else f"{access(path)} is not None": f"{access(path)} = {x!r}"
-        for path, x in arguments.fixed.items()
-    } | {
-        f"not np.allclose(np.sum({access(path)}, axis=-1), 1)": f"rows of {access(path)} that add up to 1"
-        for path in assumed
-    }
-    checks = ['"""Refuse arguments for which the derivation is not known to hold."""']
-    checks += [f"{names[slot]} = {size}" for slot, size in sizes.items()]
-    conditions = {f"{found} != {shape}": f"{found[9:-1]} of shape {shape}" for found, shape in wanted.items()} | conditions
-    for condition, what in conditions.items():
-        checks += [f"if {condition}:", f"    raise ValueError({'this gradient is for ' + what!r})"]
-
-    plain = [
-        p.replace(annotation=p.empty, default=p.default if p.default is p.empty else _Code(literal(p.default)))
-        for p in arguments.signature.parameters.values()
+def as_source(sheet: Sheet, assumed: Sequence[Path], has_fixed_shapes: bool) -> str:
+    """The module. `assumed` are the arguments whose rows must add up to 1."""
+    arguments, lines = sheet.arguments, _needed(sheet)
+    names = _variables(sheet, [slot for slot, _ in lines])
+    used = {word for _, formula in lines for word in words(formula)}
+    code = {word: f"np.{word}" for word in used if hasattr(np, word) and word != "bool"} | names
+    sizes = {slot: f"{names[slot]} = {size}" for slot, size in _sizes(sheet).items()}
+    results = [
+        _nested(x, path, lambda way, _: names[str(sheet.results[way])])
+        for path, x in arguments.chosen
     ]
-    blocks = ["\n".join(["import numpy as np", *(f"\n{names[slot]} = {literal(x)}" for slot, x in constants.items() if slot in used)])]
-    blocks += [f"def {name}{text}" for name, text in _HELPERS.items() if name in used]
-    blocks.append("\n    ".join([f"def gradient{inspect.Signature(plain)}:", *steps]))
-    blocks.append("\n    ".join([f"def check({parameters}):", *checks]))
-    return "\n\n\n".join(blocks) + "\n"
+    check = f"check({', '.join(arguments.tree)})"
+    gradient = [
+        f"def gradient{_signature(arguments.signature)}:",
+        check,
+        *(
+            f"{names[str(x)]} = {access(path)}"
+            for path, x in sheet.given.items()
+            if path[1:] and str(x) in used
+        ),
+        *(line for slot, line in sizes.items() if slot in used),
+        *(f"{names[slot]} = {as_code(formula, code)}" for slot, formula in lines),
+        f"return {', '.join(results)}" + "," * (len(results) == 1 and not arguments.is_single),
+    ]
+    guard = [
+        f"def {check}:",
+        '"""Refuse arguments for which the derivation is not known to hold."""',
+    ]
+    guard += [] if has_fixed_shapes else sizes.values()
+    for condition, wanted in _conditions(sheet, names, assumed, has_fixed_shapes):
+        guard += [f"if {condition}:", f"    raise ValueError({'this gradient is for ' + wanted!r})"]
+    constants = [
+        f"{names[str(x)]} = {_literal(value)}"
+        for x, value in sheet.constants.items()
+        if str(x) in used
+    ]
+    helpers = [f"def {name}{text}" for name, text in HELPERS.items() if name in used]
+    head = "\n\n".join(["import numpy as np", *constants])
+    return "\n\n\n".join([head, *helpers, "\n    ".join(gradient), "\n    ".join(guard)]) + "\n"
 
 
-def _shared(lines: Sequence[tuple[str, str]]) -> list[tuple[str, ast.expr]]:
-    """`lines`, with one more for each part that they would compute twice."""
-    trees, uses = [(slot, parsed(formula)) for slot, formula in lines], Counter[str]()
+def _needed(sheet: Sheet) -> list[tuple[str, str]]:
+    """The formula for each slot that the results depend on."""
+    spell, wanted, lines = (
+        Spelling(sheet.algebra, is_code=True),
+        set(map(str, sheet.results.values())),
+        [],
+    )
+    for x in reversed([*sheet.forward, *sheet.chosen]):
+        if str(x) in wanted:
+            formula = (
+                spell.gradient(x, sheet.chosen[x]) if x in sheet.chosen else spell.definition(x)
+            )
+            if x in sheet.results.values() and formula.strip("()").isidentifier():
+                formula = f"copy({formula})"  # the caller may write to it
+            wanted.update(words(formula))
+            lines.append((str(x), formula))
+    return shared(lines[::-1], 1)
 
-    def parts(node: ast.AST) -> Iterator[str]:
-        is_work = isinstance(node, _OPERATIONS) and "id='x" in (key := ast.dump(node))
-        if is_work:
-            yield key
-        if not is_work or uses[key] == 1:
-            for child in ast.iter_child_nodes(node):
-                yield from parts(child)
 
-    for _, tree in trees:
-        for key in parts(tree):
-            uses[key] += 1
-    found: list[tuple[str, ast.expr]] = []
-    slots: dict[str, str] = {}
+def _variables(sheet: Sheet, slots: Sequence[str]) -> dict[str, str]:
+    taken = set(sheet.arguments.tree)
+    names = {str(x): path[0] for path, x in sheet.given.items() if not path[1:]}
+    for slot, name in sheet.names.items():
+        names[slot] = names.get(slot) or identifier(name, taken)
+    for line in sheet.backward:
+        names[str(line.symbol)] = identifier(f"d{names[str(line.of)]}", taken)
+    spare = (name for name in numbered("t") if name not in taken)
+    return names | {slot: next(spare) for slot in slots if slot not in names}
 
-    class Share(ast.NodeTransformer):
-        def visit(self, node: Any, slot: str = "") -> Any:
-            key = ast.dump(node)
-            if key in slots:
-                node = ast.Name(slots[key])
-                found.extend([(slot, node)] * bool(slot))
-                return node
-            self.generic_visit(node)
-            if not slot and uses[key] < 2:
-                return node
-            slot = slot or f"shared{len(found)}"
-            found.append((slot, node))
-            if uses[key]:
-                slots[key] = slot
-            return ast.Name(slot)
 
-    for slot, tree in trees:
-        Share().visit(tree, slot)
+def _sizes(sheet: Sheet) -> dict[str, str]:
+    """Where to read each size."""
+    places = [
+        (n, path, axis)
+        for path, x in sheet.given.items()
+        for axis, n in enumerate(sheet.algebra.shape(x))
+    ]
+    found = {}
+    for size in sheet.sizes:
+        _, path, axis = min(
+            (place for place in places if place[0] == size), key=lambda place: place[2]
+        )
+        is_last = axis == len(sheet.algebra.shape(sheet.given[path])) - 1
+        found[str(size)] = (
+            f"{access(path)}.shape[{-1 if is_last else axis}]" if axis else f"len({access(path)})"
+        )
     return found
 
 
-def words(formula: str) -> list[str]:
-    """The slots and the functions in a formula."""
-    return re.findall(r"\w+", formula)
+def _conditions(
+    sheet: Sheet, names: dict[str, str], assumed: Sequence[Path], has_fixed_shapes: bool
+) -> Iterator[tuple[str, str]]:
+    """Each test that refuses arguments, with what it asks for."""
+    for path, x in sheet.given.items():
+        shape = sheet.arguments.given[path].shape if has_fixed_shapes else sheet.algebra.shape(x)
+        wanted = as_code(Spelling(sheet.algebra).option(shape), names)
+        yield f"np.shape({access(path)}) != {wanted}", f"{access(path)} of shape {wanted}"
+    for path, x in sheet.arguments.fixed.items():
+        yield (
+            f"{access(path)} {'is not' if x is None else '!='} {_literal(x)}",
+            f"{access(path)} = {x!r}",
+        )
+    for rows in map(access, assumed):
+        yield f"not np.allclose(np.sum({rows}, axis=-1), 1)", f"rows of {rows} that add up to 1"
+
+
+def _signature(signature: inspect.Signature) -> inspect.Signature:
+    """Without the annotations, which may name anything."""
+    return inspect.Signature(
+        [
+            p.replace(
+                annotation=p.empty,
+                default=p.empty if p.default is p.empty else _Code(_literal(p.default)),
+            )
+            for p in signature.parameters.values()
+        ]
+    )
+
+
+def _literal(x: Any) -> str:
+    if inside(x) is not None:
+        return _nested(x, (), lambda path, item: _literal(item))
+    if x is None or isinstance(x, str):
+        return repr(x if x is None else str(x))
+    if np.size(x) > _MOST_EMBEDDED:
+        raise NoDerivation(f"f reads an array of shape {x.shape} from outside: pass it to f")
+    with np.printoptions(threshold=sys.maxsize, floatmode="unique", linewidth=96):
+        numbers = np.array2string(np.asarray(x), separator=", ", prefix="    ")
+    numbers = re.sub("nan|inf", r"np.\g<0>", numbers)
+    return f"np.array({numbers})" if np.ndim(x) else numbers
+
+
+def _nested(tree: Any, path: Path, write: Callable[[Path, Any], str]) -> str:
+    """Python for a container, with what `write` gives for each item."""
+    if (items := inside(tree)) is None:
+        return write(path, tree)
+    found = {key: _Code(_nested(x, (*path, key), write)) for key, x in items}
+    if isinstance(tree, dict):
+        return repr(found)
+    return repr(list(found.values()) if isinstance(tree, list) else tuple(found.values()))

@@ -5,12 +5,20 @@ from typing import Any
 import numpy as np
 import sympy
 
-from minigrad.derivation.algebra import ONE, Algebra, Expr, Shape, Span, Term
-from minigrad.derivation.identities import reduced_count
+from minigrad.derivation.algebra import (
+    ONE,
+    Algebra,
+    Expr,
+    Shape,
+    Span,
+    Term,
+    is_difference,
+    is_negative,
+)
+from minigrad.derivation.helpers import HELPERS
 from minigrad.derivation.notation import has_operator, written
 from minigrad.derivation.recording import NoDerivation
 
-HELPERS = ("sigmoid", "softmax", "log_softmax", "logsumexp", "softplus", "relu", "scatter", "assign")
 _SPELLINGS = {
     "absolute": "abs({0})",
     "arange": "arange({N})",
@@ -32,62 +40,69 @@ class Spelling:
 
     def __call__(self, e: Expr) -> str:
         """The formula for `e`."""
-        first, *others = sorted(sympy.Add.make_args(e), key=self._place_in_sum)
+        terms = sympy.Add.make_args(e)
+        if not self.is_code:
+            terms = [y for x in terms for y in sympy.Add.make_args(self.algebra.opened(x))]
+        first, *others = sorted(terms, key=self._place_in_sum)
         formula = self._product(first)
         for x in others:
-            sign, x = ("-", -x) if _is_negative(x) else ("+", x)
+            sign, x = ("-", -x) if is_negative(x) else ("+", x)
             formula = f"{formula} {sign} ({self._product(x)})"
         return formula
 
     def _place_in_sum(self, e: Expr) -> Any:
+        """As in 1 + X @ w + γ·x + b − y: otherwise in the order of computation."""
         algebra, symbols = self.algebra, e.free_symbols
         has_product = any(algebra.term(x).op == "matmul" for x in symbols - algebra.labels.keys())
-        is_scalar = not algebra.shape(e)
+        is_offset = algebra.is_plain(e) or algebra.term(e).op == "argument"
         latest = max(map(str, symbols), default="")
-        return _is_negative(e), bool(symbols), not has_product, is_scalar, latest, str(e)
+        return is_negative(e), bool(symbols), not has_product, is_offset, latest, str(e)
 
     def _place_in_product(self, e: Expr) -> Any:
-        base, term = e.as_base_exp()[0], self.algebra.term(e.as_base_exp()[0])
-        is_array = bool(term.shape or term.operands) or term.op == "gradient"
-        return is_array, term.op not in ("number", "gradient"), base in self.algebra.masks, str(base)
+        """As in 0.1·λ·∂L/∂a·a·[z > 0]."""
+        algebra, base = self.algebra, e.as_base_exp()[0]
+        leads = algebra.term(base).op in ("number", "gradient")
+        is_call = bool(algebra.term(algebra.opened(base)).operands) and base not in algebra.labels
+        return (
+            not algebra.is_plain(e),
+            not leads,
+            bool(algebra.shape(e)),
+            base in algebra.masks,
+            is_call,
+            str(base),
+        )
 
     def _product(self, e: Expr) -> str:
         algebra = self.algebra
+        sign, e = ("-", -e) if is_negative(e) else ("", e)
+        texts = {}  # for the factors that take in a minus sign, or a division
+        for x in sorted(set(sympy.Mul.make_args(e)) - algebra.labels.keys(), key=str, reverse=True):
+            term = algebra.term(x)
+            if sign and is_difference(algebra.opened(x)):
+                sign, texts[x] = "", self(-algebra.opened(x))
+            elif term.op == "sum" and sympy.denom(sympy.denom(e) / (n := term.length)) == 1 != n:
+                e, texts[x] = e * n, self.definition(x, term._replace(op="mean"))
         number, e = e.as_coeff_Mul()
-        factors, texts = list(sympy.Mul.make_args(e)), {}
-        for x in sorted(set(factors) - algebra.labels.keys(), key=str):
-            term = algebra.term(x)
-            if term.op == "=" and number < 0 and _is_mixed(term.operands[0]):
-                number, texts[x] = -number, self(-term.operands[0])  # −(y − p) is p − y
-        e = abs(number) * e if not e.is_number else abs(number) * e
-        for x in sorted(set(factors) - algebra.labels.keys(), key=str):
-            term = algebra.term(x)
-            if term.op == "sum" and (count := reduced_count(term)) != 1:
-                if sympy.fraction(sympy.fraction(e)[1] / count)[1] == 1:
-                    e, texts[x] = e * count, self.definition(x, term._replace(op="mean"))
-        above, below = [], []
-        coefficient, e = e.as_coeff_Mul()
-        for x in sorted(sympy.Mul.make_args(e), key=self._place_in_product) if e != 1 else ():
-            is_below = x.is_Pow and x.exp.is_negative
-            (below if is_below else above).append(1 / x if is_below else x)
-        is_boolean = above and all(x in algebra.masks for x in above) and coefficient.p == 1
-
-        def joined(number: int, factors: list[Expr]) -> list[str]:
-            return [str(number)] * (number != 1) + [f"({texts.get(x) or self._factor(x)})" for x in factors]
-
-        top, bottom = joined(coefficient.p, above), joined(coefficient.q, below)
-        if self.is_code and is_boolean and (number < 0 or not bottom):
+        factors = sorted(set(sympy.Mul.make_args(e)) - {ONE}, key=self._place_in_product)
+        below = [1 / x for x in factors if x.is_Pow and x.exp.is_negative]
+        above = [x for x in factors if 1 / x not in below]
+        top, bottom = (
+            [str(n)] * (n != 1) + [f"({texts.get(x) or self._factor(x)})" for x in side]
+            for n, side in ((number.p, above), (number.q, below))
+        )
+        if self.is_code and above and algebra.masks.issuperset(above) and (sign or not bottom):
             top.insert(0, "1.0")  # NumPy does not negate booleans, and their sum is an "or"
-        # As in (λ / m)·w, numbers are divided before they meet an array.
-        arrays = sum(bool(algebra.shape(x)) for x in above)
-        is_rate = 0 < arrays < len(above) and bottom and not algebra.shape(*below)
-        is_rate = is_rate and not any(algebra.term(x).operands for x in above[:-arrays])
-        top, last = (top[:-arrays], top[-arrays:]) if is_rate else (top or ["1"], [])
-        fraction = " * ".join(top) + (f" / ({' * '.join(bottom)})" if bottom else "")
-        return "-" * bool(number < 0) + " * ".join([fraction, *last])
+        rate = sum(map(algebra.is_plain, above))  # as in (λ / m)·w
+        rest = len(above) - rate if rate and all(map(algebra.is_plain, below)) else 0
+        fraction = " * ".join(top[: len(top) - rest] or ["1"])
+        fraction += f" / ({' * '.join(bottom)})" * bool(bottom)
+        return sign + " * ".join([fraction, *top[len(top) - rest :]])
 
     def _factor(self, e: Expr) -> str:
         if e.is_Pow:
+            term = self.algebra.term(e.base)
+            if e.exp == 2 and term.op == "sqrt" and e.base not in self.algebra.labels:
+                return self(*term.operands)
             base = self(e.base) if e.base not in self.algebra.masks else self._factor(e.base)
             return f"sqrt({base})" if 2 * e.exp == 1 else f"({base}) ** ({self(e.exp)})"
         if not e.is_Atom:
@@ -99,16 +114,15 @@ class Spelling:
         """`e` as it is handed to a function, which may need all its elements."""
         if shape is not None and self.algebra.shape(e) != shape:
             ones = f"ones({self.option(shape)})"
-            return ones if e == 1 else f"{ones} * ({self(e)})"
+            return {1: ones, 0: ones.replace("ones", "zeros")}.get(e, f"{ones} * ({self(e)})")
         if not e.is_Symbol:
             return self(e) if e.is_finite is not False and e is not sympy.nan else "nan"
         is_named = e in self.algebra.labels or e not in self.algebra.terms
         return str(e) if is_named else self.definition(e)
 
-    def whole(self, e: Expr, shape: Shape) -> str:
-        """The formula for all the elements of a gradient."""
-        if e == 0 and shape:
-            return f"zeros({self.option(shape)})"
+    def gradient(self, symbol: Expr, e: Expr) -> str:
+        """`e` as the value of `symbol`, with all its elements."""
+        shape = self.algebra.terms[symbol].shape
         return self(e) if self.algebra.shape(e) == shape else self._operand(e, shape)
 
     def definition(self, symbol: Expr, term: Term | None = None) -> str:
@@ -123,7 +137,11 @@ class Spelling:
             case "=":
                 return operands[0]
             case "number":
-                return options["value"] if self.is_code else f"{term.option('value'):.6g}"
+                return (
+                    options["value"]
+                    if self.is_code or len(options["value"]) < 16
+                    else f"{term.option('value'):.6g}"
+                )
             case "reshape":
                 return self._reshaped(operands[0], term.shapes[0], term.shape)
             case "transpose" if term.option("axes") == (*range(n := len(term.shape) - 2), n + 1, n):
@@ -165,13 +183,4 @@ class Spelling:
     def _reshaped(self, x: str, old: Shape, new: Shape) -> str:
         if old and tuple(n for n in new if n != ONE) == old:
             return f"({x})[{', '.join('None' if n == ONE else ':' for n in new)}]"
-        return f"reshape({x}, {self.option(new)})"
-
-
-def _is_negative(e: Expr) -> bool:
-    return bool(e.as_coeff_Mul()[0].is_negative)
-
-
-def _is_mixed(e: Expr) -> bool:
-    """Whether it is a difference that reads as well the other way round, as 1 − p does not."""
-    return bool(e.is_Add and any(map(_is_negative, e.args)) and not e.as_coeff_Add()[0] > 0)
+        return f"ravel({x})" if len(new) == 1 else f"reshape({x}, {self.option(new)})"

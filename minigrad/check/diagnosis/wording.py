@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Mapping
 from itertools import product
 from typing import Any
 
@@ -12,86 +13,64 @@ import numpy as np
 from minigrad.autodiff.tape import identity_of
 from minigrad.check.arguments import outer_variables
 from minigrad.check.diagnosis.evidence import Evidence, Site, batch_size, data_arrays
-from minigrad.engine import Array, Node, Value
+from minigrad.derivation.constants import origin_of
+from minigrad.derivation.notation import as_code, has_operator, written
+from minigrad.engine import Node, Op
 
-_SYMBOLS = {
-    "add": "+",
-    "subtract": "-",
-    "multiply": "*",
-    "divide": "/",
-    "matmul": "@",
-    "power": "**",
-}
-_FORMS: dict[str, Callable[[Array], Array]] = {
-    "{}": np.asarray,
-    "{}.T": np.transpose,
-    "-{}": lambda x: 0 - x,
-    "1 - {}": lambda x: 1 - x,
-    "2 * {} - 1": lambda x: 2 * x - 1,
-}
 _LONGEST = 52
 
 
 def formula(evidence: Evidence, x: Node) -> str:
     """The expression that made `x`, in as much detail as fits into a sentence."""
-    texts = (_spell(evidence, x, depth, top=True) for depth in (5, 4, 3, 2))
-    return next((text for text in texts if len(text) <= _LONGEST), _spell(evidence, x, 1, top=True))
+    tape, names = evidence.tapes[0], dict[str, str]()
+    variables = {**outer_variables(evidence.problem.f), **tape.named, **tape.variables}
+
+    def slot(name: str) -> str:
+        names[key := f"x{len(names)}"] = name
+        return key
+
+    def spell(node: Node, depth: int) -> str:
+        if name := _name(evidence, node, is_inner=node is not x or node.op is None):
+            return slot(name)
+        if node.op is None:
+            # NumPy computes 1 − y and λ / (2m) before minigrad sees them, so go by their values.
+            if np.ndim(node.value) == 0:
+                return _number(node.value, variables, batch_size(evidence.survey))
+            if origin := origin_of(node.value, variables):
+                return re.sub(r"\bx\b", slot(origin[1]), origin[0])
+            return slot(f"array[{'×'.join(map(str, node.value.shape))}]")
+        step = tape.step_of(node)
+        op, first = step.op.name, step.inputs[0]
+        if op in ("identity", "copy"):
+            return spell(first, depth)
+        if op == "negative" and first.op is step.op:
+            return spell(first.inputs[0], depth)
+        if depth == 0:
+            return "..."
+        parts = [spell(part, depth - 1) for part in step.inputs[:3]]
+        is_built_in = has_operator(op) and type(step.op) is Op
+        return written(op, parts, index="...") if is_built_in else written(slot(op), parts)
+
+    texts = [as_code(spell(x, depth), names) for depth in (5, 4, 3, 2, 1)]
+    return next((text for text in texts if len(text) <= _LONGEST), texts[-1])
 
 
-def _spell(
-    evidence: Evidence, x: Node, depth: int, bracket: bool = False, top: bool = False
-) -> str:
-    tape = evidence.tapes[0]
-    own = identity_of(x)
-    name = next((key for key, arg in tape.named.items() if identity_of(arg) == own), None)
-    if name := name or (x.tag.name if x.tag else None):
-        return name
-    if not top or x.op is None:
-        for name, variable in reversed(tape.variables.items()):
-            if np.ndim(x.value) and identity_of(variable) == own and name.lstrip("_"):
-                return name
-    if x.op is None:
-        text = _constant(evidence, x.value)
-        return f"({text})" if bracket and " " in text else text
-    step = tape.step_of(x)
-    op, first = step.op.name, step.inputs[0]
-    if op in ("identity", "copy"):
-        return _spell(evidence, first, depth, bracket)
-    if op == "negative" and first.op is step.op:
-        return _spell(evidence, first.inputs[0], depth, bracket)
-    if depth == 0:
-        return "..."
-    inside = op in _SYMBOLS or op in ("negative", "index")
-    parts = [_spell(evidence, part, depth - 1, inside) for part in step.inputs[:3]]
-    if op in _SYMBOLS:
-        text = f" {_SYMBOLS[op]} ".join(parts)
-        return f"({text})" if bracket else text
-    call = f"{op}({', '.join(parts)})"
-    return {"negative": f"-{parts[0]}", "index": f"{parts[0]}[...]"}.get(op, call)
-
-
-def _constant(evidence: Evidence, value: Value) -> str:
-    """NumPy computes 1 − y and λ / (2m) before minigrad sees them, so find them by their values."""
-    variables = {
-        **outer_variables(evidence.problem.f),
-        **evidence.tapes[0].named,
-        **evidence.tapes[0].variables,
-    }
-    if np.ndim(value) == 0:
-        return _number(value, variables, batch_size(evidence.survey))
-    arrays = {
-        name: x
-        for name, x in variables.items()
-        if isinstance(x, np.ndarray) and x.dtype.kind in "fiub"
-    }
-    for (form, change), (name, x) in product(_FORMS.items(), arrays.items()):
-        if x.size == np.size(value) and np.array_equal(change(x).squeeze(), np.squeeze(value)):
-            return form.format(name)
-    return f"array[{'×'.join(map(str, np.shape(value)))}]"
+def _name(evidence: Evidence, x: Node, is_inner: bool) -> str | None:
+    tape, own = evidence.tapes[0], identity_of(x)
+    variables = reversed(tape.variables.items()) if is_inner and np.ndim(x.value) else ()
+    return (
+        next((key for key, arg in tape.named.items() if identity_of(arg) == own), None)
+        or (x.tag.name if x.tag else None)
+        or next((key for key, v in variables if identity_of(v) == own and key.lstrip("_")), None)
+    )
 
 
 def _number(value: float, variables: Mapping[str, Any], m: int) -> str:
-    numbers = {name: x for name, x in variables.items() if isinstance(x, int | float) and x != 1}
+    numbers = {
+        name: x
+        for name, x in variables.items()
+        if isinstance(x, int | float) and x != 1 and name.isidentifier()
+    }
     forms = {"{}": 1, "{} / m": m, "{} / (2 * m)": 2 * m} if m else {"{}": 1}
     if value % 0.5:  # 1, 2 and 1/2 match something too often by chance
         for (name, x), (form, divisor) in product({**numbers, "1": 1}.items(), forms.items()):

@@ -8,33 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from minigrad.engine import basic
-from minigrad.ops import elementwise, entropy, indexing, shapes
+from minigrad.derivation.notation import as_text, has_operator, written
+from minigrad.engine import Op, basic
+from minigrad.ops import entropy, indexing, shapes
 from minigrad.ops.linalg import products
-from minigrad.ops.linalg.affine import affine, stacked_affine
+from minigrad.ops.linalg.affine import affine
 from minigrad.viz.graph.numbers import constant
 from minigrad.viz.graph.vertices import Vertex, Wire
 
-_NOTATION = {
-    basic.add: "x0 + x1",
-    basic.matmul: "x0 @ x1",
-    basic.subtract: "x0 - x1",
-    basic.multiply: "x0 * x1",
-    elementwise.divide: "x0 / x1",
-    elementwise.power: "x0 ** x1",
-    elementwise.negative: "-x0",
-    affine: "x0 @ x1 + x2",
-    stacked_affine: "x0 @ x1 + x2",
-}
-_TYPOGRAPHY = {
-    r" \*\* 2(?![\d.])": "²",
-    r" \*\* 3(?![\d.])": "³",
-    r" \*\* 1(?![\d.])": "",
-    r" \*\* ": "^",
-    r" \* ": "·",
-    r"\.T\b": "ᵀ",
-    r"(?<!\de)-": "−",
-}
 _MOST_OPERANDS = 4
 # A node shows its shape anyway, and the other two are the engine's own.
 _UNSHOWN_OPTIONS = ("shape", "keepdims", "edges", "used", "order")
@@ -59,11 +40,11 @@ def forward(node: Vertex, brief: bool = False) -> str:
     """How `node` was computed. `brief` drops the path of a parameter of the same module."""
     assert node.op is not None
     symbols = {f"x{i}": symbol for i, symbol in enumerate(_operands(node, brief))}
-    if node.op in _NOTATION:
-        return _fill(_NOTATION[node.op], symbols)
     options = node.origin.options
     if node.op is indexing.pick:
         return f"{_fill('x0', symbols)}[{_indices(node)}]"
+    if has_operator(node.op.name) and type(node.op) is Op:
+        return _fill(written(node.op.name, list(symbols)), symbols)
     if node.op is indexing.assign:
         return f"{_fill('x0', symbols)} with [{_indices(node)}] = {_fill('x1', symbols)}"
     if node.op is shapes.transpose and options["axes"] == (1, 0):
@@ -171,27 +152,18 @@ def _symbol(name: str, expression: str = "_") -> Symbol:
 
 def _fill(template: str, symbols: Mapping[str, Symbol]) -> str:
     """The Python expression `template` as mathematics, with `symbols` in place of its names."""
-    # Users' text goes in last, so that nothing in it is read as code or restyled.
-    keys = list(symbols)
-
-    class Substitute(ast.NodeTransformer):
-        def visit_Name(self, name: ast.Name) -> ast.expr:
-            if name.id not in symbols:
-                return name
-            slot = f"_{keys.index(name.id)}_"
-            return ast.parse(symbols[name.id].expression.replace("_", slot), mode="eval").body
-
-        def visit_BinOp(self, operation: ast.BinOp) -> ast.AST:
-            self.generic_visit(operation)
-            # The power rule's b − 1, when b is a number.
-            if match := re.fullmatch(r"(-?\d+(?:\.\d+)?) - 1", ast.unparse(operation)):
-                return ast.parse(constant(float(match[1]) - 1), mode="eval").body
-            return operation
-
-    text = ast.unparse(Substitute().visit(ast.parse(template, mode="eval")))
-    for pattern, replacement in _TYPOGRAPHY.items():
-        text = re.sub(pattern, replacement, text)
-    return re.sub(r"_(\d+)_", lambda slot: symbols[keys[int(slot[1])]].text, text)
+    formula = re.sub(
+        r"(?<![\w.])\w+\b(?!=[^=])",
+        lambda word: (
+            f"({symbols[word[0]].expression.replace('_', word[0])})"
+            if word[0] in symbols
+            else word[0]
+        ),
+        template,
+    )
+    # The power rule's b − 1, when b is a number.
+    formula = re.sub(r"\(\((-?[\d.]+)\) - 1\)", lambda b: f"({constant(float(b[1]) - 1)})", formula)
+    return as_text(formula, {key: symbol.text for key, symbol in symbols.items() if symbol.text})
 
 
 def _indices(node: Vertex) -> str:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from minigrad.engine import Value
+from minigrad.viz.graph.cancelling import Cancellation
 from minigrad.viz.graph.names import legible
 from minigrad.viz.graph.numbers import number, statistics
-from minigrad.viz.graph.remarks import Cancellation, inactive_fraction
+from minigrad.viz.graph.remarks import inactive_fraction
 from minigrad.viz.graph.vertices import Vertex
 from minigrad.viz.graph.view import Item, View
 
