@@ -13,6 +13,7 @@ def test_the_demo_trains_checks_and_draws(tmp_path):
     baseline, *models = map(float, re.findall(r"^\D.{18} +([\d.]+)%", done.stdout, re.MULTILINE))
     assert len(models) == 2 and min(models) > baseline + 30
     assert float(re.search(r"largest difference: (\S+)", done.stdout)[1]) < 1e-12
+    assert "∂L/∂weight = Xᵀ ∂L/∂z = Xᵀ (p − y) / m" in done.stdout
     assert "finite differences: pass" in done.stdout
 
     folder = tmp_path / "minigrad-demo"

@@ -22,4 +22,5 @@ def test_the_tutorial_runs_and_shows_its_pictures(tmp_path, monkeypatch):
     assert sum(kind == "image/png" for kind, _ in shown) == 2
     assert any("<iframe" in data for kind, data in shown if kind == "text/html")
     assert any("1/m" in data for kind, data in shown if kind == "text/html")
+    assert any(r"\frac{p - y}{m}" in data for kind, data in shown if kind == "text/latex")
     assert "epoch 3/3" in "".join(output.text for output in notebook.cells[-1].outputs)

@@ -66,10 +66,10 @@ class Arguments:
             self.given[path] = value.astype(float) if is_real else value
         if not self.targets:
             raise ValueError(f"argument {argnums} holds no array to differentiate in")
-        self.distributions = [  # the data whose rows add up to 1, as one-hot labels do
+        self.distributions = [  # the arrays whose rows add up to 1, as one-hot labels do
             path
             for path, x in self.given.items()
-            if path not in self.targets and x.ndim and x.shape[-1] > 1
+            if x.ndim and x.shape[-1] > 1
             if np.allclose(x.sum(-1), 1, rtol=0, atol=1e-6)
         ]
 

@@ -104,7 +104,9 @@ def _recorded(
                 f"{place} branches on a value computed from {sources[0][0]}, or reads it out, so "
                 "no one formula holds: write np.where(condition, a, b) for an `if`"
             )
-    names = {x: _name(path, recording.names.get(x)) for path, x in leaves.items()}
+    names = {
+        x: x.tagged().name or _name(path, recording.names.get(x)) for path, x in leaves.items()
+    }
     targets, shifts = [leaves[path] for path in arguments.targets], first.shifts if first else None
     return Program(recording, root, names, targets, arguments.outer(), shifts)
 

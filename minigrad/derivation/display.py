@@ -72,7 +72,7 @@ class Display:
             slot, top, bottom = map(str, (line.symbol, sheet.root, line.of))
             self.texts[slot] = f"∂{self.texts[top]}/∂{self.texts[bottom]}"
             self.typeset[slot] = (
-                rf"\frac{{\partial {self.typeset[top]}}}{{\partial {self.typeset[bottom]}}}"
+                rf"\dfrac{{\partial {self.typeset[top]}}}{{\partial {self.typeset[bottom]}}}"
             )
 
     def text(self) -> str:
@@ -114,7 +114,7 @@ class Display:
         ]
         shapes = r",\quad ".join(f"{typeset(x)}: {typeset(shape)}" for x, shape in self.inputs)
         blocks.append([f"&{x}" for x in (shapes, *map(words_in_latex, self.notes)) if x])
-        body = " \\\\[2ex]\n".join(" \\\\\n".join(block) for block in blocks if block)
+        body = " \\\\[3ex]\n".join(" \\\\[1ex]\n".join(block) for block in blocks if block)
         return f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}"
 
 

@@ -39,15 +39,11 @@ _NEGATIVE, _FRACTION, _ATOM = 3, 5, 6
 def name_in_latex(name: str) -> str:
     """A user's name. W1, y_hat and theta are written as on paper, and anything else as it is."""
     plain = unicodedata.normalize("NFKD", name).replace("\u0302", "_hat")
-    parts = re.fullmatch(r"([^\W\d_]+?)(_?hat)?_?(\d*|(?<=_)[A-Za-z\d]+)", plain)
-    stem, hat, index = parts.groups() if parts else ("", "", "")
-    if (
-        stem in _LETTERS
-        or (len(stem) == 1 and stem.isascii() and hat != "hat")
-        or stem + str(hat) == "yhat"
-    ):
-        letter = _LETTERS.get(stem, stem)
-        return (rf"\hat{{{letter}}}" if hat else letter) + (f"_{{{index}}}" if index else "")
+    plain = re.sub(r"^([A-Z](?=[a-z]$)|[xyzp](?=hat))", r"\1_", plain)
+    parts = re.fullmatch(r"([^\W\d_]+)(_hat)?(\d*|_[A-Za-z\d]+)", plain)
+    if parts and (parts[1] in _LETTERS or (len(parts[1]) == 1 and parts[1].isascii())):
+        letter, index = _LETTERS.get(parts[1], parts[1]), parts[3].lstrip("_")
+        return (rf"\hat{{{letter}}}" if parts[2] else letter) + f"_{{{index}}}" * bool(index)
     return rf"\mathit{{{_escaped(name)}}}"
 
 
@@ -90,21 +86,20 @@ def as_latex(formula: str, names: Mapping[str, str]) -> str:
                 name = getattr(f, "id", None) or getattr(f, "attr", "")
                 sign = r"\sum" if name == "sum" else rf"\operatorname{{{_escaped(name)}}}"
                 below = ",\\ ".join(rf"\mathrm{{{x.arg}}}\ {inside(x.value)}" for x in options)
-                receiver = [f.value] if isinstance(f, ast.Attribute) and name == "astype" else []
                 sign = names.get(name, sign) + (rf"{{}}_{{{below}}}" if below else "")
-                return rf"{sign}\left({listed(receiver + operands)}\right)", _ATOM
+                return rf"{sign}\left({listed(operands)}\right)", _ATOM
             case ast.Subscript(a, index):
                 parts = index.elts if isinstance(index, ast.Tuple) else [index]
                 return f"{inside(a, _ATOM)}[{listed(parts)}]", _ATOM
             case ast.Slice(start, stop, step):
                 ends = (start, stop, step) if step else (start, stop)
-                return "{:}".join(inside(end) if end else "" for end in ends), _ATOM
+                return "{:}".join(f"{{{inside(end)}}}" if end else "" for end in ends), _ATOM
             case ast.List(items):
                 return rf"\left[{listed(items)}\right]", _ATOM
             case ast.Tuple(items):
                 return f"({listed(items)}{',' * (len(items) == 1)})", _ATOM
             case ast.Name(slot) if slot in names:
-                return names[slot], _FRACTION if names[slot].startswith(r"\frac") else _ATOM
+                return names[slot], _FRACTION if names[slot].startswith(r"\dfrac") else _ATOM
             case ast.Constant(float() as x) if "e" in repr(x):
                 digits, exponent = repr(x).split("e")
                 return rf"{digits} \times 10^{{{int(exponent)}}}".removeprefix(r"1 \times "), 4

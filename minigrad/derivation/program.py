@@ -8,21 +8,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minigrad.derivation.constants import evaluated, origin_of
-from minigrad.derivation.graph import ACTIVATIONS, MOVES, Graph
+from minigrad.derivation.graph import Graph
 from minigrad.derivation.notation import words
 from minigrad.derivation.recording import Made, NoDerivation, Recording
 from minigrad.engine import Node, Op, Tensor, Value, no_grad
 from minigrad.engine.backward import Deferred, backprop, unbroadcast
 from minigrad.engine.node import NO_OPTIONS, leaf
 from minigrad.ops import custom
-from minigrad.ops.declare import as_tensor
+from minigrad.ops.declare import MatrixOp, as_tensor
+from minigrad.ops.fused import Fused
 from minigrad.ops.reductions import unreduce
 
-# Other operations that NumPy has no name for are written as what their forward function does.
-_KEPT = (*ACTIVATIONS, *MOVES, "softplus", "logsumexp", "scatter", "assign")
+# The operations that are written in terms of others, with x, y and z for their inputs.
 _DEFINITIONS = {
     "linear": "x @ y + z",
     "stacked_linear": "x @ y + z",
+    "centre": "x - mean(x, axis, keepdims=True)",
+    "xlogy": "x * log(y)",
     "log_sigmoid": "-softplus(-x)",
     "binary_cross_entropy": "-mean(y * log(x) + (1 - y) * log(1 - x))",
     "categorical_cross_entropy": "-mean(sum(y * log(x), -1))",
@@ -145,15 +147,13 @@ class Program:
         return self._add(title, node.value, *operands, options=options, name=name, **more)
 
     def _expanded(self, made: Made) -> Node | None:
-        """An operation with no formula of its own, as the operations in its forward function."""
+        """An operation as its definition, or as the operations in its forward function."""
         op, inputs = made.op, list(map(_operand, made.inputs))
-        if type(op) is not custom.Op:
-            if op.name in _DEFINITIONS:
-                operands = dict(zip("xyz", inputs, strict=False))
-                return evaluated(_DEFINITIONS[op.name], **operands).node  # type: ignore[no-any-return]
-            is_numpys = hasattr(np, op.name) or hasattr(np.linalg, op.name)
-            if is_numpys or op.name in _KEPT or not op.rules:
-                return None
+        if not isinstance(op, custom.Op | Fused):
+            names = dict(zip("xyz", inputs, strict=False)) | made.options
+            return (
+                evaluated(_DEFINITIONS[op.name], **names).node if op.name in _DEFINITIONS else None
+            )
         try:
             out: Node = op.forward(*inputs, **made.options).node
         except (TypeError, ValueError, AttributeError):  # it needs real arrays
@@ -176,7 +176,7 @@ class Program:
         for key, x in self.outer.items():
             if type(x) is np.ndarray and np.array_equal(x, value):
                 return self._add("constant", value, name=key, options={"value": value})
-        if value.size and value.dtype != bool and np.all(value == value.flat[0]):
+        if value.size and value.dtype.kind == "f" and np.all(value == value.flat[0]):
             return self._add("broadcast", value, value.flat[0].item())
         for op, make in _MAKERS.items():
             n, is_square = max(value.shape), op != "arange"
@@ -210,6 +210,8 @@ def _contribution(made: Made, i: int, g: Any, out: Any) -> Any:
     rule: Any = op.rules[i]
     text = op.texts[i] if type(op) is not custom.Op else None  # a user's text is never run
     text = text(*(x.value for x in made.inputs), **options) if callable(text) else text
+    if text is None and isinstance(op, MatrixOp) and made.inputs[1:]:  # it is handed its factors
+        raise NoDerivation(f"the operation {op.name!r} has no formula in NumPy")
     # The texts of these leave out what their rules do about unused elements and ties.
     if text is None or op.name in ("where", "max", "min"):
         try:

@@ -52,7 +52,9 @@ def as_function(loss: Tensor, variables: Mapping[str, Any]) -> tuple[Any, tuple[
         given, found = dict(zip(values, args, strict=True)), dict[Node, Any]()
         for node in nodes:
             if node in formulas:
-                x = evaluated(formulas[node][0], x=given[formulas[node][1]])
+                formula, parameter = formulas[node]
+                given[parameter].name = names[node] or given[parameter].name
+                x = evaluated(formula, x=given[parameter])
                 x = x if node.tracked or not x.requires_grad else x.detach()
                 found[node] = _with_axes_of(np.shape(node.value), x)
             elif node.op is None:

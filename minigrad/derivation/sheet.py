@@ -20,7 +20,11 @@ class Sheet:
         arguments: Arguments,
         sizes: Mapping[Expr, str],
     ) -> None:
-        rows = [list(arguments.given).index(path) for path in arguments.distributions]
+        rows = [
+            i
+            for i, x in enumerate(arguments.given)
+            if x in arguments.distributions and x not in arguments.targets
+        ]
         lines = Lines(steps, program.start, rows)
         self.algebra = algebra = lines.algebra
         self.arguments, self.sizes, self.constants = arguments, sizes, lines.constants

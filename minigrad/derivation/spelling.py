@@ -19,12 +19,14 @@ from minigrad.derivation.helpers import HELPERS
 from minigrad.derivation.notation import has_operator, written
 from minigrad.derivation.recording import NoDerivation
 
+_OF_MATRICES = ("norm", "inv", "solve", "det", "cholesky", "diagonal")
+_UNLIKE_NUMPYS = ("sinc", "partition")  # their rules need more than NumPy's function
 _SPELLINGS = {
     "absolute": "abs({0})",
     "arange": "arange({N})",
     "eye": "eye({N})",
     "tri": "tri({N})",
-    "astype": "({0}).astype({dtype})",
+    "astype": "asarray({0}, {dtype})",
     "slogdet": "linalg.slogdet({0})[1]",
     "scatter": "scatter({0}, s_[{index}], {shape})",
     "assign": "assign({0}, s_[{index}], {1})",
@@ -146,6 +148,8 @@ class Spelling:
                 return self._reshaped(operands[0], term.shapes[0], term.shape)
             case "transpose" if term.option("axes") == (*range(n := len(term.shape) - 2), n + 1, n):
                 return f"({operands[0]}).{'mT' if n else 'T'}"
+            case "matmul" if len(term.shapes[0]) == 1 and not self.is_code:
+                return written(op, [f"({operands[0]}).T", operands[1]])
             case "one_hot":
                 rows = f"eye({self.option(term.shape[-1])})[{operands[0]}]"
                 return rows if self.is_code else f"onehot({operands[0]})"
@@ -154,11 +158,11 @@ class Spelling:
                 return written(op, [repr(letters), *operands])
             case "concatenate":
                 return written(op, [f"({', '.join(operands)},)"], axis=str(term.option("axis")))
-            case "norm" | "inv" | "solve" | "det" | "cholesky" if self.is_code:
-                return written(f"linalg.{op}", operands, **options)
         if op in _SPELLINGS:
             return _SPELLINGS[op].format(*operands, shape=self.option(term.shape), **options)
-        if op in HELPERS or has_operator(op) or hasattr(np, op) or hasattr(np.linalg, op):
+        if op in _OF_MATRICES:
+            return written("linalg." * self.is_code + op, operands, **options)
+        if op in HELPERS or has_operator(op) or (hasattr(np, op) and op not in _UNLIKE_NUMPYS):
             return written(op, operands, **options)
         if self.is_code:
             raise NoDerivation(f"the operation {op.lstrip('?')!r} has no formula in NumPy")

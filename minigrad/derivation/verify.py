@@ -36,6 +36,7 @@ class Trial:
         return [
             path
             for path in self.arguments.distributions
+            if path not in self.arguments.targets
             if not self.agrees(point | {path: np.maximum(point[path], np.roll(point[path], 1, -1))})
         ]
 
@@ -53,7 +54,7 @@ class Trial:
             return None
         try:
             result = arguments.call(self.gradient, point)
-        except (ValueError, TypeError, IndexError):
+        except Exception:
             return False
         given = (x for _, x in walk(result) if children(x) is None)
         tolerance = 1e-9 * max(np.abs(x).max(initial=1e-3) for x in wanted)

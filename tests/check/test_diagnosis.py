@@ -62,9 +62,9 @@ def test_logistic_regression(diabetes, mistake, f, rows, start, lam):
     [
         ("sigmoid twice", ("rule", "W1", "twice")),
         ("no mask", ("rule", "W1", "forgets the mask")),
-        ("mask of layer 2", ("rule", "W1", "where it needs `(X @ W1) + b1`")),
+        ("mask of layer 2", ("rule", "W1", "where it needs `X @ W1 + b1`")),
         ("mask inverted", ("rule", "W1", "1 minus")),
-        ("z for a", ("rule", "W2", "at `(X @ W1) + b1`")),
+        ("z for a", ("rule", "W2", "at `X @ W1 + b1`")),
         ("transposed", ("shape", "W1", "transposed")),
         ("bias not summed", ("shape", "b1", "not summed")),
     ],

@@ -63,7 +63,8 @@ def test_a_spelled_out_sigmoid_cancels_too():
 def test_no_cancelling_is_claimed_for_another_loss():
     loss, _, p = logistic()
     assert "σ′" in mg.draw(loss).source
-    assert "σ′" not in mg.draw(3 * loss).source
+    assert "It cancels to (3·(ŷ − y)) / 4." in mg.explain(3 * loss, names=NAMES)
+    assert "σ′" not in mg.draw(mg.log(p + 1).mean()).source
     assert "σ′" not in mg.draw(((p - y) ** 2).mean()).source
 
 
