@@ -238,7 +238,7 @@ def test_constants_are_spelled_in_the_users_names(rng):
 
     w = rng.normal(size=3)
     assert (
-        "(lam / (2 * m)) * sum(w ** 2)" in first(mg.gradcheck(hinge, w, grad=data_term)).explanation
+        "lam / (2 * m) * sum(w ** 2)" in first(mg.gradcheck(hinge, w, grad=data_term)).explanation
     )
     assert (
         "(2 * y - 1) * (X @ w)" in first(mg.gradcheck(hinge, w, grad=lambda w: 1.4 * w)).explanation
