@@ -57,7 +57,7 @@ def _derivation(arguments: Arguments, lengths: list[int], is_graph: bool) -> Der
     """The derivation in which `lengths` may be symbols, if it agrees with the engine."""
     first, others = _recorded(arguments, {}), {}
     for i, n in enumerate(lengths):
-        size = Size(sympy.Symbol(f"s{i}", positive=True), n, max(lengths) + _GROWTH)
+        size = Size(sympy.Symbol(f"s{i}", positive=True), n, 2 * n + _GROWTH)
         with suppress(Exception):  # f is for that one length
             others[size] = _recorded(arguments, {n: size.other}, first)
     while True:

@@ -1,5 +1,6 @@
 """What SymPy cannot know: that sums and products are linear, and what masks and softmaxes do."""
 
+import math
 from collections.abc import Callable, Collection
 
 import sympy
@@ -36,7 +37,11 @@ class Identities(Simplifier):
 
     def _of_sum(self, term: Term, e: Expr) -> Expr:
         [shape], axes = term.shapes, term.axes
-        outside, e = self._split(e, axes if term.option("keepdims") else ())
+        # What is taken out must line up with the result, as it does if the axes are kept or lead.
+        is_aligned = term.option("keepdims") or axes == list(range(-len(shape), 0))[: len(axes)]
+        outside, e = self._split(e, axes if is_aligned else ())
+        if len(self.shape(outside)) > len(term.shape):
+            outside, e = ONE, outside * e
         inner = self.term(e)
         if e == 1:
             return outside * term.length
@@ -54,6 +59,8 @@ class Identities(Simplifier):
     def _of_matmul(self, term: Term, a: Expr, b: Expr) -> Expr:
         (first, a), (second, b) = self._split(a), self._split(b)
         term, left, right = term._replace(operands=(a, b)), self.term(a), self.term(b)
+        if "eye" in (left.op, right.op):
+            return first * second * (b if left.op == "eye" else a)
         are_vectors = all(x.op == "reshape" and len(x.shapes[0]) == 1 for x in (left, right))
         if are_vectors and left.shape[1:] == (1,) and right.shape[:-1] == (1,):
             term = Term(
@@ -141,6 +148,15 @@ class Identities(Simplifier):
         )
 
     _of_log_softmax = _of_softmax
+
+    def _of_bitwise_and(self, term: Term, *tests: Expr) -> Expr | None:
+        """A clip on one side has an infinite bound on the other."""
+        infinity = self.number(math.inf)
+        for test, other in (tests, tests[::-1]):
+            op, _, sides, *_ = self.term(test)
+            if op == "less_equal" and (sides[0] == -infinity or sides[1] == infinity):
+                return other
+        return None
 
     def _of_select(self, term: Term, g: Expr, mask: Expr, out: Expr, x: Expr) -> Expr:
         inner = self.term(out)

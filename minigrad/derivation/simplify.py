@@ -72,8 +72,9 @@ class Simplifier(Algebra):
             return min(e, self.bracketed(e), self._with_common_factor(e), key=self.cost)
         for name in self.labels if e.args else ():
             known = self.terms[name].operands[0] if self.terms[name].op == "=" else ONE
-            if (known.is_Mul or known.is_Pow) and known.free_symbols <= e.free_symbols:
-                e = min(e, e / known * name, key=self.cost)
+            arrays = {x for x in known.free_symbols if not self.is_plain(x)}
+            if (known.is_Mul or known.is_Pow) and arrays and arrays <= e.free_symbols:
+                e = min(e, self._numbers_folded(e / known * name), key=self.cost)
         return e
 
     def _numbers_folded(self, e: Expr) -> Expr:

@@ -70,21 +70,20 @@ def as_source(sheet: Sheet, assumed: Sequence[Path], has_fixed_shapes: bool) -> 
 
 def _needed(sheet: Sheet) -> list[tuple[str, str]]:
     """The formula for each slot that the results depend on."""
-    spell, wanted, lines = (
-        Spelling(sheet.algebra, is_code=True),
-        set(map(str, sheet.results.values())),
-        [],
-    )
+    spell, results = Spelling(sheet.algebra, is_code=True), set(map(str, sheet.results.values()))
+    wanted, lines = set(results), []
     for x in reversed([*sheet.forward, *sheet.chosen]):
         if str(x) in wanted:
             formula = (
                 spell.gradient(x, sheet.chosen[x]) if x in sheet.chosen else spell.definition(x)
             )
-            if x in sheet.results.values() and formula.strip("()").isidentifier():
-                formula = f"copy({formula})"  # the caller may write to it
             wanted.update(words(formula))
             lines.append((str(x), formula))
-    return shared(lines[::-1], 1)
+    # The caller may write to a result, so it is never another array's second name.
+    return [
+        (slot, f"copy({formula})" if slot in results and formula.isidentifier() else formula)
+        for slot, formula in shared(lines[::-1], 1)
+    ]
 
 
 def _variables(sheet: Sheet, slots: Sequence[str]) -> dict[str, str]:

@@ -46,7 +46,7 @@ class Spelling:
         if not self.is_code:
             terms = [y for x in terms for y in sympy.Add.make_args(self.algebra.opened(x))]
         first, *others = sorted(terms, key=self._place_in_sum)
-        formula = self._product(first)
+        formula = self._product(first, is_first=True)
         for x in others:
             sign, x = ("-", -x) if is_negative(x) else ("+", x)
             formula = f"{formula} {sign} ({self._product(x)})"
@@ -74,7 +74,7 @@ class Spelling:
             str(base),
         )
 
-    def _product(self, e: Expr) -> str:
+    def _product(self, e: Expr, is_first: bool = False) -> str:
         algebra = self.algebra
         sign, e = ("-", -e) if is_negative(e) else ("", e)
         texts = {}  # for the factors that take in a minus sign, or a division
@@ -92,7 +92,8 @@ class Spelling:
             [str(n)] * (n != 1) + [f"({texts.get(x) or self._factor(x)})" for x in side]
             for n, side in ((number.p, above), (number.q, below))
         )
-        if self.is_code and above and algebra.masks.issuperset(above) and (sign or not bottom):
+        is_boolean = above and algebra.masks.issuperset(above) and number.p == 1
+        if self.is_code and is_first and is_boolean and (sign or not bottom):
             top.insert(0, "1.0")  # NumPy does not negate booleans, and their sum is an "or"
         rate = sum(map(algebra.is_plain, above))  # as in (λ / m)·w
         rest = len(above) - rate if rate and all(map(algebra.is_plain, below)) else 0
