@@ -1,7 +1,7 @@
 """The arguments of a function, as a flat table of numbers that can be changed and put back."""
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, TypeAlias
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from minigrad.autodiff.transforms import Argnums, positions_of
 from minigrad.derivation.recording import NoDerivation
-from minigrad.engine import Node, Tensor, Value
+from minigrad.engine import Node, Op, Tensor, Value
 from minigrad.engine.arrays import copy_in
 from minigrad.ops.conversion import differentiating
 from minigrad.trees import Path, Tree, map_leaves, subtrees, walk
@@ -32,11 +32,21 @@ def access(path: Path) -> str:
     return str(path[0]) + "".join(f"[{key!r}]" for key in path[1:])
 
 
+def signature_of(names: Iterable[str]) -> inspect.Signature:
+    """That of a function with these parameters."""
+    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+    return inspect.Signature([inspect.Parameter(name, kind) for name in names])
+
+
 class Arguments:
     """`given` has the numbers, and `fixed` the settings for which alone the derivation holds."""
 
     def __init__(self, f: Callable[..., Any], args: tuple[Any, ...], argnums: Argnums) -> None:
-        self.f, self.signature = f, inspect.signature(f)
+        is_bare = isinstance(f, np.ufunc | Op)  # their signatures are for other purposes
+        self.f, self.signature = (
+            f,
+            signature_of("xyz"[: len(args)]) if is_bare else inspect.signature(f),
+        )
         bound = self.signature.bind(*args)
         places: list[Path] = []
         for name, x in bound.arguments.items():
@@ -62,6 +72,8 @@ class Arguments:
                     f"derive takes arrays, numbers and plain settings, and {path[0]} holds a "
                     f"{type(x).__name__}: for a model, compute the loss and write mg.derive(loss)"
                 ) from None
+            if not value.size:
+                raise ValueError(f"{access(path)} is empty: give an example with a few rows")
             is_real = path in self.targets or value.dtype.kind == "f"
             self.given[path] = value.astype(float) if is_real else value
         if not self.targets:

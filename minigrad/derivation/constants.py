@@ -24,12 +24,12 @@ def evaluated(formula: str, **names: Any) -> Value:
 
 def origin_of(value: Value, arrays: Mapping[Key, Any]) -> tuple[str, Key] | None:
     """A formula in x, and which of `arrays` x is, that give `value` but for axes of length 1."""
-    numeric = {k: x for k, x in arrays.items() if type(x) is np.ndarray and x.dtype.kind in "fiub"}
+    numeric = {key: np.asarray(x) for key, x in arrays.items() if isinstance(x, np.ndarray)}
     formulas = ["x", "x.T", "column_stack((ones(len(x)), x))"]
     formulas += [f"eye({k})[x]" for k in value.shape[1:][-1:] if k**2 <= 100 * value.size]
     value, found = value.squeeze(), []
     for formula, (key, x) in product(formulas, numeric.items()):
-        if x.size <= value.size and x.ndim:
+        if x.ndim and x.size <= value.size and x.dtype.kind in "fiub":
             with suppress(TypeError, ValueError, IndexError):  # it does not apply to this x
                 if (base := evaluated(formula, x=x).squeeze()).shape == value.shape:
                     found.append((formula, key, base * 1.0))

@@ -85,7 +85,12 @@ class Graph:
             runs[node] = 1 + sum(runs[x] for x in inputs if x not in stops)
             if node.tracked and op.name in ACTIVATIONS:
                 stops.setdefault(node, "?p" if op.name in ("sigmoid", "softmax") else "?a")
-            elif node.tracked and node in logits and op.name not in (*MOVES, "negative"):
+            elif (
+                node.tracked
+                and node in logits
+                and op.name not in MOVES
+                and (op.name != "negative" or runs[node] > 1)
+            ):
                 stops.setdefault(node, "?z")
             elif runs[node] * uses[node] ** 2 > _LONGEST_RUN:
                 stops.setdefault(node, "?t")

@@ -12,8 +12,8 @@ from minigrad.derivation.simplify import Simplifier
 class Identities(Simplifier):
     """Each `_of_` method rewrites one operation, or gives None to leave it as it is."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, seconds: float) -> None:
+        super().__init__(seconds)
         self.distributions: set[Expr] = set()  # the arguments whose rows add up to 1
         self.is_backward = False  # the forward pass stays close to what the user wrote
 
@@ -57,16 +57,17 @@ class Identities(Simplifier):
         return outside * whole
 
     def _of_matmul(self, term: Term, a: Expr, b: Expr) -> Expr:
-        (first, a), (second, b) = self._split(a), self._split(b)
+        number, a = self._split(a)
+        number, b = self._split(number * self.bracketed(b))
         term, left, right = term._replace(operands=(a, b)), self.term(a), self.term(b)
         if "eye" in (left.op, right.op):
-            return first * second * (b if left.op == "eye" else a)
+            return number * (b if left.op == "eye" else a)
         are_vectors = all(x.op == "reshape" and len(x.shapes[0]) == 1 for x in (left, right))
         if are_vectors and left.shape[1:] == (1,) and right.shape[:-1] == (1,):
             term = Term(
                 "outer", term.shape, left.operands + right.operands, left.shapes + right.shapes
             )
-        return first * second * self.symbol(term)
+        return number * self.symbol(term)
 
     def _of_transpose(self, term: Term, e: Expr) -> Expr:
         outside, e = self._split(e)
@@ -113,31 +114,24 @@ class Identities(Simplifier):
 
     def _of_exp(self, term: Term, e: Expr) -> Expr | None:
         """exp(z − log Σeᶻ) is a softmax, and of two terms a sigmoid."""
-        for opened in (self.unfolded(e), self.unfolded(e, 1)):
+        for opened in self._readings(e):
             for x in sorted(opened.free_symbols, key=str):
                 inner = self.term(x)
                 inner = self.term(inner.operands[0]) if inner.op == "reshape" else inner
-                logits = [
-                    z
-                    for z in inner.operands
-                    if opened + x in (self.unfolded(z), self.unfolded(z, 1))
-                ]
-                is_row = (
-                    inner.op == "logsumexp"
-                    and logits
-                    and self.shape(x) in ((), inner.reduced(True))
-                )
-                if is_row or (inner.op == "log_softmax" and opened == x == self.symbol(inner)):
+                logits = [z for z in inner.operands if opened + x in self._readings(z)]
+                is_row = inner.op == "logsumexp" and self.shape(x) in ((), inner.reduced(True))
+                is_log = inner.op == "log_softmax" and opened == x == self.symbol(inner)
+                if (is_row and logits) or is_log:
+                    axis = (("axis", inner.option("axis")),)
                     return self.call(
-                        inner._replace(
-                            op="softmax",
-                            shape=inner.shapes[0],
-                            options=(("axis", inner.option("axis")),),
-                        )
+                        Term("softmax", inner.shapes[0], inner.operands, inner.shapes, axis)
                     )
                 if inner.op == "logaddexp" and logits:
                     return self.call(Term("sigmoid", (), (2 * logits[0] - sum(inner.operands),)))
         return None
+
+    def _readings(self, e: Expr) -> tuple[Expr, Expr]:
+        return self.unfolded(e), self.unfolded(e, 1)
 
     def _of_softmax(self, term: Term, z: Expr) -> Expr:
         """A shift of each row changes nothing."""

@@ -41,12 +41,12 @@ class Line(NamedTuple):
 
 
 class Lines:
-    """`algebra.labels` names the forward values. `chosen` is the shorter form of each gradient."""
+    """`values` has each forward step's expression. Simplifying stops after so many `seconds`."""
 
     def __init__(
-        self, steps: Sequence[Step], start: int, distributions: Sequence[int] = ()
+        self, steps: Sequence[Step], start: int, seconds: float, distributions: Sequence[int] = ()
     ) -> None:
-        self.algebra = algebra = Identities()
+        self.algebra = algebra = Identities(seconds)
         self.constants: dict[Expr, Value] = {}
         self.gradients: dict[int, Line] = {}  # by the number of the step
         self._lengths = {n for x in steps for n in (*x.shape, math.prod(x.shape)) if type(n) is int}

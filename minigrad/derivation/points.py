@@ -26,7 +26,7 @@ def near(
             x = x * rng.uniform(0.3 if is_far else 0.95, 1, x.shape)
         elif not x.ndim:
             x = x + seed * is_far
-        elif x.size:  # labels 0, 1, 2 are rolled, so as not to pass for np.arange(3)
+        else:  # labels 0, 1, 2 are rolled, so as not to pass for np.arange(3)
             x = x[rng.integers(len(x), size=len(x))] if is_far else np.roll(x, 1, 0)
         point[path] = _normalised(x) if path in arguments.distributions else x
     return point

@@ -1,13 +1,13 @@
 """The graph behind a tensor as a function of its leaves, so that it can run on other numbers."""
 
 from collections.abc import Mapping
-from inspect import Parameter, Signature
 from typing import Any
 
 import numpy as np
 
 from minigrad.autodiff.tape import identity_of
 from minigrad.autodiff.transforms import Argnums
+from minigrad.derivation.arguments import signature_of
 from minigrad.derivation.constants import evaluated, origin_of
 from minigrad.derivation.names import identifier
 from minigrad.derivation.recording import NoDerivation, Recording, require_readable
@@ -64,7 +64,7 @@ def as_function(loss: Tensor, variables: Mapping[str, Any]) -> tuple[Any, tuple[
                 found[node].name = names[node]
         return found[loss.node]
 
-    f.__signature__ = Signature([Parameter(x, Parameter.POSITIONAL_OR_KEYWORD) for x in values])  # type: ignore[attr-defined]
+    f.__signature__ = signature_of(values)  # type: ignore[attr-defined]
     count = len({formulas[x][1] for x in leaves if x.tracked})
     return f, tuple(values.values()), tuple(range(count)) if count > 1 else 0
 

@@ -9,6 +9,8 @@ from minigrad.derivation.lines import Lines
 from minigrad.derivation.names import distinct, numbered
 from minigrad.derivation.program import Program, Step
 
+_SECONDS = 5.0
+
 
 class Sheet:
     """`sizes` has the sizes' symbols, each with the user's name for it or ""."""
@@ -25,7 +27,7 @@ class Sheet:
             for i, x in enumerate(arguments.given)
             if x in arguments.distributions and x not in arguments.targets
         ]
-        lines = Lines(steps, program.start, rows)
+        lines = Lines(steps, program.start, _SECONDS, rows)
         self.algebra = algebra = lines.algebra
         self.arguments, self.sizes, self.constants = arguments, sizes, lines.constants
         self.root = lines.values[program.root.number]

@@ -12,22 +12,22 @@ import sympy
 from minigrad.derivation.algebra import ONE, Algebra, Expr, Term
 
 # Factoring takes exponential time in general. Past these limits an expression stays as it is.
-_MOST_TERMS, _MOST_SYMBOLS, _HIGHEST_POWER, _MOST_CASES, _SECONDS = 40, 12, 8, 4, 5.0
+_MOST_TERMS, _MOST_SYMBOLS, _HIGHEST_POWER, _MOST_CASES = 40, 12, 8, 4
 _COMPARISONS = {"greater": 1, "greater_equal": 1, "less": -1, "less_equal": -1}
 
 
 class Simplifier(Algebra):
     """`under` says, for a mask, which values equal which where it is 1."""
 
-    def __init__(self) -> None:
+    def __init__(self, seconds: float) -> None:
         super().__init__()
         self.under: dict[Expr, dict[Expr, Expr]] = {}
-        self._deadline = time.monotonic() + _SECONDS
+        self._deadline = time.thread_time() + seconds  # so that a busy machine finds the same
         self._known: dict[Expr, Expr] = {}
 
     def has_time(self) -> bool:
         """Whether to go on looking for shorter forms."""
-        return time.monotonic() < self._deadline
+        return time.thread_time() < self._deadline
 
     def simplified(self, e: Expr) -> Expr:
         """The shortest form that was found for `e`."""
@@ -154,13 +154,8 @@ class Simplifier(Algebra):
                 found[x] = (1 + sign * _COMPARISONS[op] * (1 if operands[0] == z else -1)) / 2
             elif operands and not shapes:
                 new = tuple(self._signed(y, z, sign) for y in operands)
-                found[x] = (
-                    x
-                    if new == operands
-                    else new[0]
-                    if op == "="
-                    else self.call(term._replace(operands=new))
-                )
+                if new != operands:
+                    found[x] = new[0] if op == "=" else self.call(term._replace(operands=new))
         return e.xreplace(found)
 
 

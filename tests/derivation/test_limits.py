@@ -11,7 +11,7 @@ import pytest
 from scipy import special
 
 import minigrad as mg
-from minigrad.derivation import simplify
+from minigrad.derivation import sheet
 from tests.derivation import models
 from tests.derivation.models import cases, derived, gradient_of
 from tests.helpers import close, leaf
@@ -169,6 +169,8 @@ def test_wrong_calls_say_what_to_write():
         mg.derive(w)
     with pytest.raises(TypeError, match="model holds a Linear"):
         mg.derive(lambda model: model(X).sum(), mg.nn.Linear(4, 1))
+    with pytest.raises(ValueError, match="X is empty"):
+        mg.derive(models.logistic, w, X[:0], y[:0])
     with pytest.raises(ValueError, match="nothing to derive"):
         mg.derive(mg.Tensor(2.0))
 
@@ -190,7 +192,7 @@ def test_simplifying_stops_in_time_and_stays_right(monkeypatch):
             x = (np.sin(x) + x) / (1 + x * x) ** 40
         return x.sum()
 
-    monkeypatch.setattr(simplify, "_SECONDS", 0.05)
+    monkeypatch.setattr(sheet, "_SECONDS", 0.05)
     start = time.process_time()
     close(gradient_of(mg.derive(f, w / 1e5))(y / 1e5), mg.grad(f)(y / 1e5), 1e-9)
     assert time.process_time() - start < 5

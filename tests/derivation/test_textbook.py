@@ -87,6 +87,11 @@ def two_branches(w, X, y):
     return nn.binary_cross_entropy(p, y)
 
 
+def minus_first(w, X, y):
+    p = 1 / (1 + np.exp(-X @ w))
+    return -np.mean(y * np.log(p) + (1 - y) * np.log(1 - p))
+
+
 def from_logits(w, X, y):
     z = X @ w
     return np.mean(np.logaddexp(0, z) - y * z)
@@ -97,7 +102,7 @@ def with_abs(w, X, y):
     return np.mean(np.maximum(z, 0) - z * y + np.log1p(np.exp(-np.abs(z))))
 
 
-@pytest.mark.parametrize("f", [twice, two_branches, from_logits, with_abs])
+@pytest.mark.parametrize("f", [twice, two_branches, minus_first, from_logits, with_abs])
 def test_every_spelling_of_the_logistic_loss_cancels(f):
     found = mg.derive(f, 0 * w, X, y)
     assert steps(found)["∂L/∂w"] in ("Xᵀ (p − y) / m", "Xᵀ (σ(z) − y) / m")
@@ -132,6 +137,11 @@ def test_class_numbers_become_one_hot_rows(f, rng):
     W, labels = rng.normal(size=(4, 5)), np.array([4, 0])
     expected = X[:2].T @ (models.softmax(X[:2] @ W) - np.eye(5)[labels]) / 2
     close(gradient_of(found)(W, X[:2], labels), expected)
+
+
+def test_an_activation_alone_reuses_its_value():
+    assert steps(mg.derive(np.tanh, 1.0))["∂L/∂x"] == "1 − L²"
+    assert steps(mg.derive(mg.sigmoid, 1.0))["∂L/∂x"] == "L·(1 − L)"
 
 
 def test_a_tensor_is_derived_in_the_callers_names():

@@ -23,7 +23,6 @@ _LONGEST = 52
 def formula(evidence: Evidence, x: Node) -> str:
     """The expression that made `x`, in as much detail as fits into a sentence."""
     tape, names = evidence.tapes[0], dict[str, str]()
-    variables = {**outer_variables(evidence.problem.f), **tape.named, **tape.variables}
 
     def slot(name: str) -> str:
         names[key := f"x{len(names)}"] = name
@@ -33,6 +32,7 @@ def formula(evidence: Evidence, x: Node) -> str:
         if name := _name(evidence, node, is_inner=node is not x or node.op is None):
             return slot(name)
         if node.op is None:
+            variables = {**outer_variables(evidence.problem.f), **tape.named, **tape.variables}
             # NumPy computes 1 − y and λ / (2m) before minigrad sees them, so go by their values.
             if np.ndim(node.value) == 0:
                 return _number(node.value, variables, batch_size(evidence.survey))
@@ -51,8 +51,10 @@ def formula(evidence: Evidence, x: Node) -> str:
         is_built_in = has_operator(op) and type(step.op) is Op
         return written(op, parts, index="...") if is_built_in else written(slot(op), parts)
 
-    texts = [as_code(spell(x, depth), names) for depth in (5, 4, 3, 2, 1)]
-    return next((text for text in texts if len(text) <= _LONGEST), texts[-1])
+    for depth in (5, 4, 3, 2, 1):
+        if len(text := as_code(spell(x, depth), names)) <= _LONGEST:
+            break
+    return text
 
 
 def _name(evidence: Evidence, x: Node, is_inner: bool) -> str | None:

@@ -11,7 +11,7 @@ from minigrad.derivation.recording import NoDerivation, Recording
 from minigrad.viz.graph.names import LOG_LOSSES
 from minigrad.viz.graph.vertices import Vertex
 
-_MOST_TRIED, _MOST_INPUTS = 3, 32
+_MOST_TRIED, _MOST_INPUTS, _SECONDS = 3, 32, 0.5
 
 
 class Cancellation(NamedTuple):
@@ -72,7 +72,7 @@ def _derived(nodes: list[Vertex], p: Vertex, z: Vertex, function: str) -> Cancel
     )
     if p.origin not in program.graph.stops:
         return None
-    lines = Lines(program.steps, program.start)
+    lines = Lines(program.steps, program.start, _SECONDS)
     symbols = {x: lines.values[program.refs[x.origin].number] for x in (p, *inputs)}
     gradients = {line.of: line.forms[-1] for line in lines.gradients.values()}
     if symbols[p] not in gradients:
