@@ -6,7 +6,6 @@ import math
 import re
 from collections.abc import Mapping
 from itertools import product
-from typing import Any
 
 import numpy as np
 
@@ -35,7 +34,8 @@ def formula(evidence: Evidence, x: Node) -> str:
             variables = {**outer_variables(evidence.problem.f), **tape.named, **tape.variables}
             # NumPy computes 1 − y and λ / (2m) before minigrad sees them, so go by their values.
             if np.ndim(node.value) == 0:
-                return _number(node.value, variables, batch_size(evidence.survey))
+                numbers = {slot(k): v for k, v in variables.items() if isinstance(v, int | float)}
+                return _number(node.value, numbers, batch_size(evidence.survey))
             if origin := origin_of(node.value, variables):
                 return re.sub(r"\bx\b", slot(origin[1]), origin[0])
             return slot(f"array[{'×'.join(map(str, node.value.shape))}]")
@@ -67,12 +67,8 @@ def _name(evidence: Evidence, x: Node, is_inner: bool) -> str | None:
     )
 
 
-def _number(value: float, variables: Mapping[str, Any], m: int) -> str:
-    numbers = {
-        name: x
-        for name, x in variables.items()
-        if isinstance(x, int | float) and x != 1 and name.isidentifier()
-    }
+def _number(value: float, variables: Mapping[str, float], m: int) -> str:
+    numbers = {name: x for name, x in variables.items() if x != 1}
     forms = {"{}": 1, "{} / m": m, "{} / (2 * m)": 2 * m} if m else {"{}": 1}
     if value % 0.5:  # 1, 2 and 1/2 match something too often by chance
         for (name, x), (form, divisor) in product({**numbers, "1": 1}.items(), forms.items()):
