@@ -9,11 +9,13 @@ if len(sys.argv) != 2:
 for name in (
     "eager",
     "course",
+    "transforms",
     "writing",
     "process",
     "compiled",
     "features",
     "functions",
+    "derivations",
     "pictures",
     "gradcheck",
     "faulty_lines",

@@ -1,4 +1,7 @@
-"""A whole Adam step of the five course models, in float32, beside PyTorch and JAX."""
+"""A whole eager Adam step of the five course models, each alone in a process, beside PyTorch.
+
+`transforms.py` times them side by side, and compiled.
+"""
 
 from timing import print_header, print_row, race, seconds, use_one_thread
 
@@ -64,20 +67,19 @@ def repeat(step, times):
     return [step() for _ in range(times)]
 
 
-def timings(title):
-    """Seconds a step, and for the first step. PyTorch gets the better of its image layouts."""
-    ways = dict(STEPS)
+def timings(title, **others):
+    """Seconds a step. PyTorch gets the better of its image layouts."""
+    ways = STEPS | others
     if WORKLOADS[title][0] is cnn:
         ways["channels last"] = partial(torch_step, channels_last=True)
     steps = {name: make(*problem(title)) for name, make in ways.items()}
-    first = {name: seconds(step) for name, step in steps.items()}
-    losses = {name: repeat(step, 5) for name, step in steps.items()}
+    losses = {name: repeat(step, 6) for name, step in steps.items()}
     for name in steps:
         assert np.allclose(losses[name], losses["minigrad"], rtol=1e-3), (title, losses)
     count = max(2, int(0.06 / seconds(steps["PyTorch"])))
     times = race({name: partial(repeat, step, count) for name, step in steps.items()}, repeats=9)
     times["PyTorch"] = min(times["PyTorch"], times.pop("channels last", np.inf))
-    return {name: time / count for name, time in times.items()}, first
+    return {name: time / count for name, time in times.items()}
 
 
 def resident(field):
@@ -102,17 +104,6 @@ def alone(name, title):
 
 
 def main():
-    print_header(
-        "ms a step", *STEPS, "PyTorch ÷ ours", "JAX ÷ ours", "first step: ours, PyTorch, JAX"
-    )
-    for title in WORKLOADS:
-        times, first = timings(title)
-        print_row(
-            title,
-            *(time * 1e3 for time in times.values()),
-            *(times[peer] / times["minigrad"] for peer in ("PyTorch", "JAX")),
-            ", ".join(f"{first[name] * 1e3:,.0f}" for name in STEPS),
-        )
     if sys.platform == "linux":
         titles = (f"{name}, {unit}" for unit in ("ms", "peak MB") for name in PAIR)
         print_header("Each in a new process", *titles, "memory: ours ÷ PyTorch")

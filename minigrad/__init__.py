@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from minigrad.check import gradcheck
     from minigrad.compile.jit import jit
     from minigrad.compile.vmap import vmap
+    from minigrad.derivation.deriving import derive
     from minigrad.saving import load, load_checkpoint, save, save_checkpoint
     from minigrad.viz import draw, explain
 
@@ -42,6 +43,7 @@ __version__ = "0.1.0"
 
 # These load on first use, so that `import minigrad` costs little more than NumPy.
 _LAZY = {
+    "derive": "derivation.deriving",
     "draw": "viz",
     "explain": "viz",
     "gradcheck": "check",
@@ -71,6 +73,7 @@ __all__ = [
     "Op",
     "Tensor",
     "add",
+    "derive",
     "draw",
     "elementwise_grad",
     "exp",

@@ -62,9 +62,9 @@ def test_logistic_regression(patients, mistake, f, rows, start, lam):
     [
         ("sigmoid twice", ("rule", "W1", "twice")),
         ("no mask", ("rule", "W1", "forgets the mask")),
-        ("mask of layer 2", ("rule", "W1", "where it needs `(X @ W1) + b1`")),
+        ("mask of layer 2", ("rule", "W1", "where it needs `X @ W1 + b1`")),
         ("mask inverted", ("rule", "W1", "1 minus")),
-        ("z for a", ("rule", "W2", "at `(X @ W1) + b1`")),
+        ("z for a", ("rule", "W2", "at `X @ W1 + b1`")),
         ("transposed", ("shape", "W1", "transposed")),
         ("bias not summed", ("shape", "b1", "not summed")),
     ],
@@ -238,7 +238,7 @@ def test_constants_are_spelled_in_the_users_names(rng):
 
     w = rng.normal(size=3)
     assert (
-        "(lam / (2 * m)) * sum(w ** 2)" in first(mg.gradcheck(hinge, w, grad=data_term)).explanation
+        "lam / (2 * m) * sum(w ** 2)" in first(mg.gradcheck(hinge, w, grad=data_term)).explanation
     )
     assert (
         "(2 * y - 1) * (X @ w)" in first(mg.gradcheck(hinge, w, grad=lambda w: 1.4 * w)).explanation

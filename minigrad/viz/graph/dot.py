@@ -127,7 +127,7 @@ def _caption(view: View, is_compact: bool) -> str:
     if (found := graph.cancellation) is not None and not is_compact:
         at_z, at_p = graph.gradient_of(found.z), graph.gradient_of(found.p)
         derivation = (
-            text(f"{at_z}  =  {at_p} · σ′({found.z.name})  =", GRADIENT, 20),
+            text(f"{at_z}  =  {at_p} · {found.function}′({found.z.name})  =", GRADIENT, 20),
             labels.closed_form(found, found.p, 20, cancel=True),
             text("·  ", GRADIENT, 20) + text(found.slope, GRADIENT, 20, "s"),
             text("=", GRADIENT, 20),

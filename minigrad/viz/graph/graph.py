@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from minigrad.autodiff.tape import identity_of
 from minigrad.engine import Tensor
 from minigrad.nn.module import Module
-from minigrad.viz.graph import remarks
+from minigrad.viz.graph import cancelling
 from minigrad.viz.graph.faults import faults
 from minigrad.viz.graph.names import callers_variables, complete_names, named
 from minigrad.viz.graph.outline import Group, around, outline
@@ -56,7 +56,7 @@ class Graph:
             complete_names(
                 self.nodes, self._given, self._reserved, self.outline if by_step else None
             )
-            self.cancellation = remarks.cancellation(self.nodes)
+            self.cancellation = cancelling.cancellation(self.nodes)
             # What an arrow calls the gradient at its head. An LSTM has a g of its own.
             self.g = "δ" if any(node.name == "g" for node in self.nodes) else "g"
 

@@ -1,0 +1,177 @@
+"""`jit`, `vmap` and `hessian` beside JAX and PyTorch.
+
+Usage: python benchmarks/transforms.py [small|course|start]
+"""
+
+from timing import print_header, print_row, race, seconds, use_one_thread
+
+use_one_thread()
+
+import os
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from itertools import cycle
+from unittest.mock import patch
+
+import course
+import loops
+import numpy as np
+
+import minigrad as mg
+from minigrad import nn, optim
+
+
+def per_call(runners, budget=0.02):
+    """The median µs of a call of each runner."""
+    counts = {name: int(budget / min(seconds(f), seconds(f))) + 1 for name, f in runners.items()}
+    times = race({name: partial(course.repeat, f, counts[name]) for name, f in runners.items()}, 15)
+    return {name: time / counts[name] * 1e6 for name, time in times.items()}
+
+
+def replayed(f, *args):
+    """`mg.jit(f)` as it is without Numba."""
+    with patch("minigrad.compile.jit.has_numba", lambda: False):
+        (compiled := mg.jit(f))(*args), compiled(*args)
+    return compiled
+
+
+def logistic(xp):
+    def loss(w, X, y):
+        p = 1 / (1 + xp.exp(-(X @ w)))
+        return -xp.mean(y * xp.log(p) + (1 - y) * xp.log(1 - p))
+
+    return loss
+
+
+def rosenbrock(x):
+    return (100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2).sum()
+
+
+def compare(title, runners, is_checked=True):
+    """A row: the first runner is ours, and the rest are peers."""
+    results = [np.asarray(f()) for f in runners.values()]
+    assert not is_checked or all(np.allclose(x, results[0]) for x in results), title
+    ours, *peers = per_call(runners).items()
+    print_row(title, ours[1], "; ".join(f"{name} {t / ours[1]:.2f}" for name, t in peers))
+
+
+def jax_training(weights, optimizer):
+    import jax
+    import scan
+
+    def update(state, X, y):
+        weights, means, squares, t = state
+        gs = jax.grad(lambda w: scan.scores(scan.logits(w, X), y)[0])(weights)
+        if optimizer == "Adam":
+            means = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, means, gs)
+            squares = jax.tree.map(lambda s, g: 0.999 * s + 0.001 * g * g, squares, gs)
+            gs = [
+                m / (1 - 0.9**t) / ((s / (1 - 0.999**t)) ** 0.5 + 1e-8)
+                for m, s in zip(means, squares, strict=True)
+            ]
+        return jax.tree.map(lambda w, g: w - loops.LR * g, weights, gs), means, squares, t + 1
+
+    zeros = [[0 * w for w in weights] if optimizer == "Adam" else None for _ in range(2)]
+    state, compiled = jax.device_put((weights, *zeros, 1.0)), jax.jit(update, donate_argnums=0)
+
+    def step(X, y):
+        nonlocal state
+        state = compiled(state, X, y)
+        state[-1].block_until_ready()
+
+    return step, lambda: state[0]
+
+
+def small():
+    import jax
+    import jax.numpy as jnp
+    import torch
+
+    jax.config.update("jax_enable_x64", True)
+    rng, rows = np.random.default_rng(0), (None, 0, 0)
+    print_header("Small functions, float64", "µs", "Peer's time ÷ ours")
+    for count, features in [(32, 8), (320, 20)]:
+        args = rng.normal(size=features), rng.normal(size=(count, features)), rng.random(count)
+        gradient, theirs = mg.grad(logistic(np)), jax.jit(jax.grad(logistic(jnp)))
+        peer = {"JAX": lambda f=theirs, args=args: np.asarray(f(*args))}
+        for way, f in [("`jit`", mg.jit(gradient)), ("No Numba", replayed(gradient, *args))]:
+            compare(f"{way}: a gradient, {count} × {features}", {"": partial(f, *args), **peer})
+    for count, features in [(768, 8), (7680, 20)]:
+        args = rng.normal(size=features), rng.normal(size=(count, features)), rng.random(count)
+        each = mg.vmap(mg.grad(logistic(np)), rows)
+        with_torch = torch.func.vmap(torch.func.grad(logistic(torch)), rows)
+        peer = partial(with_torch, *map(torch.from_numpy, args))
+        title = f"each row's gradient, {count:,} × {features}"
+        compare(f"`vmap`: {title}", {"": partial(each, *args), "`torch.func`": peer})
+        anew = {"": lambda args=args: mg.vmap(mg.grad(logistic(np)), rows)(*args)}
+        compare("The same, made anew for each call", anew | {"`torch.func`": peer})
+        theirs = jax.jit(jax.vmap(jax.grad(logistic(jnp)), rows))
+        peer = {"JAX": lambda f=theirs, args=args: np.asarray(f(*args))}
+        compare("The same under `jit`", {"": partial(mg.jit(each), *args), **peer})
+    for sizes, batch in [([8, 1], 32), ([8, 16, 1], 32), ([20, 40, 1], 24)]:
+        weights, X, y = loops.problem(sizes, batch, np.float64)
+        for optimizer in ("SGD", "Adam"):
+            ours, present = loops.with_minigrad(weights, optimizer)
+            ways = {
+                "": (mg.jit(ours), present, X, y),
+                "PyTorch": (*loops.with_pytorch(weights, optimizer), *map(torch.tensor, (X, y))),
+                "JAX": (*jax_training(weights, optimizer), *map(jnp.array, (X, y))),
+            }
+            runners = {name: partial(step, *batch) for name, (step, _, *batch) in ways.items()}
+            for name, (_, theirs, *_) in ways.items():
+                course.repeat(runners[name], 5)
+                assert np.allclose(theirs()[0], present()[0])
+            compare(f"`jit`: a step, {'-'.join(map(str, sizes))}, {optimizer}", runners, False)
+    for x in (rng.normal(size=100), rng.normal(size=1000)):
+        peer = partial(torch.func.hessian(rosenbrock), torch.from_numpy(x))
+        runners = {"": partial(mg.hessian(rosenbrock), x), "`torch.func`": peer}
+        compare(f"`hessian` in {len(x):,} inputs", runners)
+    jax.config.update("jax_enable_x64", False)
+
+
+def jit_step(model, batches, clip):
+    adam, supply = optim.Adam(model.parameters(), course.RATE), cycle(batches)
+
+    @mg.jit
+    def step(X, y):
+        adam.zero_grad()
+        loss = nn.categorical_cross_entropy(model(X), y, from_logits=True)
+        loss.backward()
+        if clip:
+            optim.clip_grad_norm(adam.params, clip)
+        adam.step()
+        return loss.item()
+
+    return lambda: step(*next(supply))
+
+
+def models():
+    print_header("ms a step", "eager", "`jit`", "PyTorch", "JAX", "PyTorch ÷ eager", "peer ÷ `jit`")
+    for title in course.WORKLOADS:
+        if sys.argv[2:] and title not in sys.argv[2:]:
+            continue
+        times = course.timings(title, jit=jit_step)
+        eager, jit, torch, jax = (times[x] * 1e3 for x in ("minigrad", "jit", "PyTorch", "JAX"))
+        print_row(title, eager, jit, torch, jax, torch / eager, min(torch, jax) / jit)
+
+
+def start_up():
+    print_header("Seconds to compile a step", "the first time", "from the disk cache")
+    for title in list(course.WORKLOADS)[:5]:
+        with tempfile.TemporaryDirectory() as folder:
+            command, env = [sys.executable, __file__, "once", title], {"MINIGRAD_CACHE": folder}
+            runs = (subprocess.check_output(command, env=os.environ | env) for _ in range(2))
+            print_row(title, *map(float, runs))
+
+
+def once():
+    step = jit_step(*course.problem(sys.argv[2]))
+    print(seconds(partial(course.repeat, step, 2)))
+
+
+if __name__ == "__main__":
+    parts = {"small": small, "course": models, "start": start_up, "once": once}
+    for name in sys.argv[1:2] or list(parts)[:3]:
+        parts[name]()
