@@ -2,7 +2,9 @@
 
 from minigrad.exercises.checks import Gradient, Holds, Values
 from minigrad.exercises.course import Mistake
+from minigrad.exercises.layers import Layer, Pair
 from minigrad.exercises.notebook import check, hint, lesson
 from minigrad.exercises.results import Result
 
-__all__ = ["Gradient", "Holds", "Mistake", "Result", "Values", "check", "hint", "lesson"]
+__all__ = ["Gradient", "Holds", "Layer", "Mistake", "Pair", "Result", "Values"]
+__all__ += ["check", "hint", "lesson"]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from minigrad.engine.node import next_order
-from minigrad.exercises.checks import Arguments, Gradient, Locating, Values
+from minigrad.exercises.checks import Arguments, Values
 from minigrad.exercises.results import UNWRITTEN, Rejected
 from minigrad.exercises.source import LIBRARIES
 from minigrad.trees import walk
@@ -36,21 +36,21 @@ _ADVICE = {
     r"truth value of an array": "`if` and max take one number. Use np.where or np.maximum.",
     r"mismatch in its core dimension": "In A @ B, A needs as many columns as B has rows.",
     r"could not be broadcast": "Print the shapes: is a column (m, 1) a vector (m,) by mistake?",
+    r"values to unpack": "There are not as many names before the = as there are values after it.",
     r"name '\w+' is not defined": "Check the spelling. Other exercises' functions are not here.",
 }
 
 
-def call(check: Values, names: Mapping[str, Any], arguments: Arguments, file: str | None) -> Any:
+def call(check: Values, names: Mapping[str, Any], file: str | None, *arguments: Any) -> Any:
     """What the function that `check` is about returns, looked up in the student's `names`."""
-    if not callable(names.get(check.name)):
-        raise Rejected("missing function", f"Nothing callable is named {check.name}.")
-    if isinstance(check, Gradient) and arguments and isinstance(arguments[0], Locating):
-        with faults_explained(file):
-            return check.faulty_line(names[check.name], arguments[0], file)
+    for name in check.needs:
+        if not callable(names.get(name)):
+            raise Rejected("missing function", f"Nothing callable is named {name}.")
+    subject = check.subject_in(names)
     given = deepcopy(arguments)
     tensors_before = next_order()
     with faults_explained(file), np.errstate(all="ignore"):
-        result = check.call(names[check.name], *given)
+        result = check.call(subject, *given)
     # Every tensor takes a number, so this sees minigrad at work however it was imported.
     if next_order() > tensors_before + 1 and LIBRARIES not in check.allow:
         raise Rejected("shortcut", f"It computes with minigrad's tensors. {BY_HAND}")
@@ -60,8 +60,22 @@ def call(check: Values, names: Mapping[str, Any], arguments: Arguments, file: st
                 "changed argument",
                 f"It changed its argument {name}, which belongs to the caller. `a -= b` and "
                 "`a[i] = b` write into an array; `a = a - b` and `a = a.copy()` make a new one.",
+                _writing_line(check, subject, file, deepcopy(arguments)),
             )
     return result
+
+
+def _writing_line(check: Values, subject: Any, file: str | None, arguments: Arguments) -> str:
+    """The line that writes into an argument: it fails once the arrays are read-only."""
+    for _, x in walk(arguments):
+        if isinstance(x, np.ndarray):
+            x.flags.writeable = False
+    try:
+        with faults_explained(file), np.errstate(all="ignore"):
+            check.call(subject, *arguments)
+    except Rejected as rejection:
+        return rejection.problem.evidence
+    return ""
 
 
 def _is_same(before: Any, after: Any) -> bool:
@@ -80,7 +94,7 @@ def faults_explained(file: str | None) -> Iterator[None]:
     """Turn an exception into a rejection that shows the student's own lines in `file`."""
     try:
         yield
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, Rejected):
         raise
     except SyntaxError as error:
         caret = " " * ((error.offset or 1) - 1) + "^"

@@ -4,7 +4,7 @@ import inspect
 import pickle
 import re
 import sys
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from functools import cached_property, partial
@@ -23,11 +23,6 @@ Arguments: TypeAlias = tuple[Any, ...]
 Case: TypeAlias = Arguments | Callable[[np.random.Generator], Arguments]
 
 _DRAWS = 3
-_TO_FIND_A_LINE = 0.6  # seconds
-
-
-class Locating(tuple[Any, ...]):
-    """A case, as the one argument of a call that asks for the faulty line and not for a result."""
 
 
 class Values:
@@ -36,7 +31,8 @@ class Values:
     A case is a tuple of arguments, or a function of a random generator that gives one and is
     drawn three times. `returns` names the items of the result. `through(subject, *arguments)`
     replaces the plain call, beside the student's code, where arguments or results are not plain
-    numbers. `allow` lifts the ban on "libraries" or "finite differences".
+    numbers. `arguments` names a case's items. `allow` lifts the ban on "libraries" or
+    "finite differences".
     """
 
     def __init__(
@@ -48,12 +44,13 @@ class Values:
         tolerance: float = 1e-9,
         allow: Collection[str] = (),
         name: str | None = None,
+        arguments: Sequence[str] = (),
     ) -> None:
         self.subject, self.through, self.tolerance = subject, through, tolerance
         self.name = name or subject.__name__
         self.labels = returns.replace(",", " ").split()
         self.allow = {allow} if isinstance(allow, str) else set(allow)
-        self.cases = list(_drawn(cases))
+        self.cases = drawn(cases)
         if not self.cases or not all(isinstance(case, tuple) for case in self.cases):
             raise ValueError(f"give {self.name} at least one case, each a tuple of arguments")
         try:
@@ -66,7 +63,13 @@ class Values:
         if not self.allow <= set(SHORTCUTS):
             raise ValueError(f"allow= takes {' and '.join(map(repr, SHORTCUTS))}, not {allow!r}")
         names = list(inspect.signature(through or subject).parameters)
-        self.parameters = names[1:] if through else names
+        self.parameters = list(arguments) or (names[1:] if through else names)
+        self.needs = [self.name]  # the student's functions that it calls
+        self.steps = [self]  # what it stands for in a list of checks
+
+    def subject_in(self, names: Mapping[str, Any]) -> Any:
+        """The version of the subject that a file's `names` hold."""
+        return names[self.name]
 
     def call(self, subject: Function, *arguments: Any) -> Any:
         """Run one version of the subject."""
@@ -152,39 +155,20 @@ class Gradient(Values):
         self.labels = [f"the gradient for {name}" for name in self.wrt]
         self.positions = tuple(map(self.parameters.index, self.wrt))
 
-    def gradcheck(self, answer: Function, case: Arguments, seconds: float = 0) -> Any:
-        """The report of `mg.gradcheck` on `answer`, with `seconds` to find a faulty line."""
+    def gradcheck(self, answer: Function, case: Arguments) -> Any:
+        """The report of `mg.gradcheck` on `answer`, without the search for a faulty line."""
         from minigrad.check.problem import Problem
         from minigrad.check.verdict import check
 
-        gradients = partial(Gradient._gradients, self, answer)
-        return check(Problem(self.of, case, self.positions, gradients), 3, seconds)
+        def gradients(*arguments: Any) -> tuple[Any, ...]:
+            return tuple(part.got for part in self.parts(answer(*arguments), self.expected[0]))
 
-    def _gradients(self, answer: Function, *arguments: Any) -> tuple[Any, ...]:
-        return tuple(part.got for part in self.parts(answer(*arguments), self.expected[0]))
-
-    def faulty_line(self, subject: Function, case: Arguments, file: str | None) -> str:
-        """The line of `file` that an edit can mend, or "". It runs beside the student's code."""
-        answer = partial(Values.call, self, subject)
-        for mistake in self.gradcheck(answer, case, _TO_FIND_A_LINE).mistakes:
-            if mistake.fix and mistake.file == file:
-                return f"line {mistake.line}: {mistake.code}"
-        return ""
-
-    def judge_case(self, paired: list[Part], answer: Function, case: Arguments) -> None:
-        """Add the student's faulty line to a rejection, and withhold its fix."""
-        try:
-            super().judge_case(paired, answer, case)
-        except Rejected as rejection:
-            line = ""
-            with suppress(Rejected):
-                line = "" if rejection.problem.kind == "order" else answer(Locating(case))
-            raise rejection.adding(f"look at {line}" if line else "") from None
+        return check(Problem(self.of, case, self.positions, gradients, self.parameters), 3, 0)
 
     def explain(self, part: Part, answer: Function, case: Arguments) -> tuple[str, str]:
         """The diagnosis of `gradcheck`, where it has one."""
         kind, why = part.difference()
-        if kind not in ("inexact", "not finite"):
+        if kind not in ("inexact", "not finite", "mask"):
             with suppress(Rejected):  # the answer failed at a nearby point, so say what is known
                 for mistake in self.gradcheck(answer, case).mistakes:
                     if mistake.kind != "unknown":
@@ -249,7 +233,9 @@ def _listed(paired: Sequence[Part]) -> str:
     return ", ".join(part.label for part in paired)
 
 
-def _drawn(cases: Sequence[Case]) -> Iterator[Arguments]:
-    rng = np.random.default_rng(0)
+def drawn(cases: Sequence[Case]) -> list[Arguments]:
+    """The cases, with each function replaced by its draws."""
+    rng, found = np.random.default_rng(0), []
     for case in cases:
-        yield from [case(rng) for _ in range(_DRAWS)] if callable(case) else [case]
+        found += [case(rng) for _ in range(_DRAWS)] if callable(case) else [case]
+    return found

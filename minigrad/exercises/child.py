@@ -3,6 +3,7 @@
 It limits time, memory and output. It guards against accidents, and is no security sandbox.
 """
 
+import ast
 import faulthandler
 import json
 import linecache
@@ -22,8 +23,9 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.exercises.calls import call, faults_explained
-from minigrad.exercises.checks import Values
+from minigrad.exercises.calls import faults_explained
+from minigrad.exercises.cells import is_from_notebook, needed
+from minigrad.exercises.checks import Function, Values
 from minigrad.exercises.course import Exercise
 from minigrad.exercises.results import Rejected, printable
 
@@ -43,7 +45,7 @@ class Limits:
     """What one answer may use, over all its calls. Memory is limited on Linux."""
 
     seconds: float = 5.0
-    memory: int = 2**30
+    memory: int = 2**29  # with the grader's own, less than Gradescope's 768 MB
     output: int = 2**20
 
     def __post_init__(self) -> None:
@@ -65,6 +67,7 @@ class Child:
         self._exercise, self._limits, self._output = exercise, limits, scratch / "output.txt"
         self._seconds_left = _STARTING
         self._output.touch()
+        (scratch / "work").mkdir()  # apart, so that an answer may write a file of any name
         context = processes()
         self._pipe, theirs = context.Pipe()
         arguments = theirs, exercise, limits, self._output
@@ -72,15 +75,15 @@ class Child:
         self._process.start()
         theirs.close()
 
-    def load(self, source: str, path: Path) -> None:
-        """Run the student's file."""
+    def load(self, source: str, path: Path) -> list[str]:
+        """Run the student's file. The result has a note for each statement that was passed over."""
         self._receive()
         self._seconds_left = self._limits.seconds
-        self._ask(source, path.absolute())
+        return list(self._ask(source, path.absolute()))
 
-    def call(self, check: Values, *arguments: Any) -> Any:
-        """Call the function that `check` is about."""
-        return self._ask(self._exercise.checks.index(check), arguments)
+    def run(self, task: Function, check: Values, *arguments: Any) -> Any:
+        """`task(check, the file's names, its path, *arguments)`, beside the student's code."""
+        return self._ask(task, self._exercise.checks.index(check), arguments)
 
     def printed(self) -> str:
         """The start of what the student's code has printed."""
@@ -163,13 +166,25 @@ def _serve(pipe: Any, exercise: Exercise, limits: Limits, output: Path) -> None:
     file = module.__file__ = str(path)
     linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
     sys.path.append(str(path.parent))
-    with _replying(pipe), faults_explained(file):
-        exec(compile(source, file, "exec"), vars(module))
+    with _replying(pipe) as reply, faults_explained(file):
+        reply.append(list(_load(source, file, vars(module), exercise.functions)))
     parent: Any = multiprocessing.parent_process()
     while parent.sentinel not in wait([pipe, parent.sentinel]):
-        number, arguments = pipe.recv()
+        task, number, arguments = pipe.recv()
         with _replying(pipe) as reply:
-            reply.append(call(checks[number], vars(module), arguments, file))
+            reply.append(task(checks[number], vars(module), file, *arguments))
+
+
+def _load(source: str, file: str, names: dict[str, Any], wanted: list[str]) -> Iterator[str]:
+    """Run a file whole. Of a notebook, run what the `wanted` names need, and note what fails."""
+    if not is_from_notebook(source):
+        exec(compile(source, file, "exec"), names)
+        return
+    for line, code in needed(ast.parse(source), file, wanted):
+        try:
+            exec(code, names)
+        except (Exception, SystemExit) as error:
+            yield printable(f"line {line} failed: {type(error).__name__}: {error!s:.200}")
 
 
 @contextmanager
@@ -189,7 +204,7 @@ def _replying(pipe: Any) -> Iterator[list[Any]]:
 
 
 def _confine(limits: Limits, output: Path) -> None:
-    os.chdir(output.parent)
+    os.chdir(output.with_name("work"))
     os.environ.update(MPLBACKEND="Agg", OPENBLAS_NUM_THREADS="1", PYTHONBREAKPOINT="0")
     sys.dont_write_bytecode = True
     sys.stdin = Path(os.devnull).open(encoding="utf-8")  # noqa: SIM115 - open until the end
@@ -216,6 +231,8 @@ def _to_json(value: Any) -> Any:
     if isinstance(value, np.generic):
         return float(value) if isinstance(value, np.floating) else value.item()
     if hasattr(value, "__array__") and (array := np.asarray(value)).dtype.kind in "biufO":
+        if array.dtype.kind == "O":  # its items may be ragged
+            return array.tolist()
         return {"array of shape": array.shape, "holding": array.ravel().tolist()}
     return list(value) if isinstance(value, range) else f"a {type(value).__name__}"
 

@@ -46,6 +46,8 @@ class Part:
                 f"{label} is close, but off by {self.errors().max():.0e} of its size. Finite "
                 "differences, an added epsilon, rounding and float32 do that; write it exactly."
             )
+        if pattern := self._pattern():
+            return pattern
         if np.count_nonzero(expected) and np.isfinite(expected).all():
             factor = float(np.vdot(got, expected) / np.vdot(expected, expected))
             if Part(label, -got, expected).agrees(1e-9):
@@ -58,6 +60,22 @@ class Part:
                     sign = ", with the wrong sign" if factor < 0 else ""
                     return "scale", f"{label} is {times:.4g} times too {size}{sign}."
         return UNEXPLAINED, f"{label} is not right{self._extent()}."
+
+    def _pattern(self) -> tuple[str, str] | None:
+        """The marks that two common slips leave, however they were written."""
+        got, expected, label = self.got, self.expected, self.label
+        if got.ndim > 1 and np.allclose(expected.sum(-1), 1) and not np.allclose(got.sum(-1), 1):
+            for axis, what in (None, "the whole table"), (0, "each column"), (-2, "each column"):
+                if np.allclose(got.sum(axis), 1):
+                    return "axis", f"In {label}, {what} adds up to 1. Each row should."
+        both = (got != 0) & (expected != 0)
+        is_gated = both.any() and np.allclose(got[both], expected[both]) and got.min() == 0
+        if is_gated and expected.min() < 0 and got[expected == 0].any():
+            return "mask", (
+                f"{label} keeps what is positive and drops what is negative, so the gate looks at "
+                "the gradient's own sign. It was the input that opened or shut the gate."
+            )
+        return None
 
     def _extent(self) -> str:
         wrong = self.errors() > _NEARLY
@@ -101,7 +119,8 @@ def parts(got: Any, expected: Any, label: str, names: Sequence[str] = ()) -> Ite
         if not isinstance(got, str | None) or got != expected:
             raise Rejected(UNEXPLAINED, f"{label} is {got!r:.60}, and should be {expected!r}.")
     else:
-        yield Part(names[0] if names else label, _numbers(got, label), np.asarray(expected, float))
+        label, expected = names[0] if names else label, np.asarray(expected, float)
+        yield Part(label, _numbers(got, label, expected), expected)
 
 
 def is_shuffled(paired: Sequence[Part], tolerance: float) -> bool:
@@ -115,12 +134,13 @@ def is_shuffled(paired: Sequence[Part], tolerance: float) -> bool:
     return True
 
 
-def _numbers(value: Any, label: str) -> Array:
+def _numbers(value: Any, label: str, expected: Array) -> Array:
     try:
         return np.asarray(value).astype(float, casting="same_kind")
-    except (TypeError, ValueError):
-        why = f"{label} should be a number or an array of numbers, and is {value!r:.60}."
-        raise Rejected("shape", why) from None
+    except (TypeError, ValueError) as error:
+        is_ragged = "inhomogeneous" in str(error) or getattr(value, "dtype", None) == np.object_
+        seen = "has parts of different shapes" if is_ragged else f"is {value!r:.60}"
+        raise Rejected("shape", f"{label} should be {_shape(expected)}, and {seen}.") from None
 
 
 def _shape(array: Array) -> str:

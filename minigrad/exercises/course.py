@@ -4,7 +4,7 @@ import ast
 import os
 import re
 import traceback
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -12,10 +12,12 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+from minigrad.exercises.cells import for_pasting
 from minigrad.exercises.checks import Values
 from minigrad.exercises.source import read_source
 
 BUILT_IN = Path(__file__).with_name("builtin")
+IMPORT_CHECK = "from minigrad.exercises import check"
 STAGES = ("Where", "Why", "The rule")
 
 _TEACHER_ONLY = re.compile(r"^# TEACHER ONLY\b", re.MULTILINE)
@@ -90,7 +92,17 @@ class Exercise:
     @property
     def checks(self) -> list[Values]:
         """What is checked, in order."""
-        return list(self.definitions["CHECKS"])
+        return [step for check in self.definitions["CHECKS"] for step in check.steps]
+
+    @property
+    def functions(self) -> list[str]:
+        """The names of what is checked."""
+        return list(dict.fromkeys(check.name for check in self.checks))
+
+    @property
+    def is_optional(self) -> bool:
+        """Whether a folder or a class that lacks it is checked without it."""
+        return bool(self.definitions.get("OPTIONAL"))
 
     @property
     def hints(self) -> list[str]:
@@ -105,7 +117,18 @@ class Exercise:
     @property
     def points(self) -> float:
         """What a pass is worth."""
-        return float(self.definitions["POINTS"])
+        return self.earned(self.functions)
+
+    def earned(self, right: Collection[str]) -> float:
+        """The points for these functions. One number for the whole is earned only by them all."""
+        if isinstance(points := self.definitions["POINTS"], dict):
+            return float(sum(points[name] for name in right))
+        return float(points) * (len(right) == len(self.functions))
+
+    @property
+    def given(self) -> set[str]:
+        """The lines outside the solution blocks."""
+        return {line.strip() for line in _SOLUTION.sub("", self._shown).splitlines()}
 
     def edited(self, old: str, new: str) -> str:
         """The solution, with `old` changed to `new`."""
@@ -120,15 +143,21 @@ class Exercise:
             yield before.count("\n") + 1, _SOLUTION.sub(_secret, before + _blank(block) + after)
 
     def is_untouched(self, source: str) -> bool:
-        """Whether `source` is the stub, but for comments and layout."""
+        """Whether `source` is the stub, but for comments, layout and a notebook's own check."""
         try:
-            return ast.dump(ast.parse(source)) == self._stub_tree
+            return _substance(source) == self._stub_substance
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             return False
 
     @cached_property
-    def _stub_tree(self) -> str:
-        return ast.dump(ast.parse(self.stub))
+    def _stub_substance(self) -> list[str]:
+        return _substance(self.stub)
+
+
+def _substance(source: str) -> list[str]:
+    """The statements, without the lesson and the check that ends a notebook."""
+    statements = map(ast.unparse, ast.parse(for_pasting(source)).body)
+    return [x for x in statements if not x.startswith(("'", '"', "check(", IMPORT_CHECK))]
 
 
 def _validate(names: dict[str, Any]) -> None:
@@ -136,17 +165,22 @@ def _validate(names: dict[str, Any]) -> None:
         return isinstance(names[name], list | tuple) and all(isinstance(x, of) for x in names[name])
 
     if not (is_list("CHECKS", Values) and names["CHECKS"]):
-        raise ValueError("CHECKS should be a list of Values, Gradient or Holds")
+        raise ValueError("CHECKS should be a list of Values, Gradient, Holds, Pair or Layer")
     if not (is_list("HINTS", str) and len(names["HINTS"]) == len(STAGES)):
         raise ValueError("HINTS should be a list of three: where, why, and the rule")
     if not is_list("MISTAKES", Mistake):
         raise ValueError("MISTAKES should be a list of Mistake(kind, old, new)")
     if not is_list("ALSO_RIGHT", tuple | list):
         raise ValueError("ALSO_RIGHT should be a list of pairs (old, new)")
-    if not (isinstance(names["POINTS"], int | float) and names["POINTS"] >= 0):
-        raise ValueError("POINTS should be a number, 0 or more")
-    for check in names["CHECKS"]:
-        _ = check.expected  # the solution runs
+    steps, points = [step for check in names["CHECKS"] for step in check.steps], names["POINTS"]
+    asked = dict.fromkeys(step.name for step in steps)
+    shares = points if isinstance(points, dict) else dict.fromkeys(asked, points)
+    is_each = all(isinstance(x, int | float) and x >= 0 for x in shares.values())
+    if not is_each or shares.keys() != asked.keys():
+        each = f"a dict with one for each of {', '.join(asked)}"
+        raise ValueError(f"POINTS should be a number, 0 or more, or {each}")
+    for step in steps:
+        _ = step.expected  # the solution runs
 
 
 def _secret(block: re.Match[str]) -> str:

@@ -76,7 +76,7 @@ def _check_submission(limits: Limits, folder: Path, exercise: Exercise) -> Resul
             copies = list(folder.glob("*/" * depth + glob.escape(name)))
             if len(copies) > 1:
                 why = f"{len(copies)} subfolders hold a {name}. For a class, grade FOLDER/*."
-                return Result(exercise.name, Problem("missing file", why))
+                return Result(exercise.name, {"": Problem("missing file", why)})
             if copies:
                 result = check_file(exercise, copies[0], limits)
                 if result.problem != UNTOUCHED:
@@ -84,7 +84,7 @@ def _check_submission(limits: Limits, folder: Path, exercise: Exercise) -> Resul
                 untouched = result
         return check_file(exercise, folder / name, limits) if untouched is None else untouched
     except Exception as error:  # a fault of the exercise's own costs one answer, not the run
-        return Result(exercise.name, Problem("not checked", printable(repr(error))))
+        return Result(exercise.name, {"": Problem("not checked", printable(repr(error)))})
 
 
 def commonest_mistakes(grades: Sequence[Grade]) -> list[tuple[int, Result]]:

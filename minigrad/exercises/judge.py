@@ -2,73 +2,164 @@
 
 import ast
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from minigrad.exercises.calls import BY_HAND, faults_explained
+from minigrad.exercises.calls import BY_HAND, call, faults_explained
+from minigrad.exercises.cells import by_cell, read_code, readable
 from minigrad.exercises.checks import Function, Values
 from minigrad.exercises.child import Limits, child_for
 from minigrad.exercises.course import Exercise, Mistake
-from minigrad.exercises.results import UNWRITTEN, Problem, Rejected, Result, printable
-from minigrad.exercises.source import LIBRARIES, read_source, shortcuts
+from minigrad.exercises.locating import faulty_line
+from minigrad.exercises.results import (
+    FOLLOWS,
+    MISSING,
+    UNWRITTEN,
+    Problem,
+    Rejected,
+    Result,
+    printable,
+)
+from minigrad.exercises.source import LIBRARIES, dependencies, shortcuts
 
 UNTOUCHED = Problem(UNWRITTEN, "The file is as it was handed out.")
+TO_FIND_A_LINE = 2.0  # seconds, at most
 _DEFAULT_LIMITS = Limits()
 
 
 def check_file(
-    exercise: Exercise, path: Path, limits: Limits = _DEFAULT_LIMITS, *, run_stub: bool = False
+    exercise: Exercise,
+    path: Path,
+    limits: Limits = _DEFAULT_LIMITS,
+    *,
+    run_stub: bool = False,
+    lines: bool = True,
 ) -> Result:
-    """Check a student's file. One that is still the stub is run only with `run_stub`."""
+    """Check a student's file or notebook. One that is still the stub runs only with `run_stub`."""
     if not path.is_file():
-        # A second download is "name (1).py", and Notepad saves "name.py.txt".
-        files = (p.name for p in sorted(path.parent.glob("*.[pP][yY]*")))
-        alike = next((name for name in files if path.stem.lower() in name.lower()), None)
-        why = f"There is no file {path.name}." + f" If it is {alike}, rename it." * bool(alike)
-        return Result(exercise.name, Problem("missing file", printable(why)))
+        return missing(exercise, [file.name for file in path.parent.glob("*")])
     try:
-        source = read_source(path)
+        source = read_code(path)
     except (OSError, ValueError) as error:
-        return Result(exercise.name, Problem("unreadable", printable(str(error))))
+        return Result(exercise.name, {"": Problem("unreadable", printable(str(error)))})
     if not run_stub and exercise.is_untouched(source):
-        return Result(exercise.name, UNTOUCHED)
-    return check_source(exercise, source, path, limits)
+        return Result(exercise.name, {"": UNTOUCHED})
+    return check_source(exercise, source, path, limits, lines=lines)
+
+
+def missing(exercise: Exercise, files: Collection[str]) -> Result:
+    """The verdict when none of `files` is the answer. Notepad, for one, saves "name.py.txt"."""
+    alike = [x for x in map(str.lower, files) if exercise.name.lower() in x and ".py" in x]
+    why = f"There is no file {exercise.path.name}."
+    why += f" If it is {min(alike)}, rename it." if alike else ""
+    return Result(exercise.name, {"": Problem(MISSING, printable(why))})
 
 
 def check_source(
-    exercise: Exercise, source: str, path: Path, limits: Limits = _DEFAULT_LIMITS
+    exercise: Exercise,
+    source: str,
+    path: Path,
+    limits: Limits = _DEFAULT_LIMITS,
+    *,
+    lines: bool = True,
 ) -> Result:
-    """Check the text of an answer, which runs in a process of its own as the file `path`."""
-    checks = exercise.checks
-    with child_for(exercise, limits) as child:
-        try:
-            child.load(source, path)
-            result = judge(exercise, checks, child.call, source)
-        except Rejected as rejection:
-            result = Result(exercise.name, rejection.problem)
-        return replace(result, printed=child.printed())
+    """Check the text of an answer, which runs in a process of its own as the file `path`.
+
+    With `lines`, each wrong function is searched for its faulty line, which takes longer.
+    """
+    checks, printed = exercise.checks, []
+    source, notes = readable(source)
+
+    @contextmanager
+    def process() -> Iterator[Function]:
+        with child_for(exercise, limits) as child:
+            try:
+                notes.extend(child.load(source, path))
+                yield child.run
+            finally:
+                printed.append(child.printed())
+
+    seconds = min(TO_FIND_A_LINE, limits.seconds / 2) * lines
+    result = judge(exercise, checks, process, source, seconds)
+    noted = [] if result else list(dict.fromkeys(notes))[:10]
+    shown = filter(None, dict.fromkeys(printed))
+    result = replace(result, printed="\n".join(shown), notes="\n".join(noted))
+    return by_cell(result, source) if path.suffix.lower() == ".ipynb" else result
 
 
 def judge(
-    exercise: Exercise, checks: Sequence[Values], call: Callable[..., Any], source: str
+    exercise: Exercise,
+    checks: Sequence[Values],
+    process: Callable[[], AbstractContextManager[Function]],
+    source: str,
+    seconds: float,
 ) -> Result:
-    """Make `checks` until one fails. `call(check, *arguments)` runs the student's code."""
-    names = list(dict.fromkeys(check.name for check in checks))
-    with faults_explained(None), warnings.catch_warnings(action="ignore"):
-        tree = ast.parse(source)
-    for check in checks:
-        answer = partial(call, check)
-        with exercise.errors_located():  # such as a test that meets a result it did not expect
-            try:
-                _refuse_shortcuts(check, tree, source)
-                _judge_knowing_mistakes(exercise, check, answer)
-            except Rejected as rejection:
-                problem = replace(rejection.problem, where=check.name)
-                return Result(exercise.name, problem, tuple(names[: names.index(check.name)]))
-    return Result(exercise.name, None, tuple(names))
+    """Judge each function, with so many `seconds` to find its faulty line.
+
+    `process()` gives `run(task, check, *arguments)`, which runs beside the student's code. After a
+    failure the other functions get a new one, so that a crash or a used-up limit is not theirs.
+    """
+    verdicts: dict[str, Problem | None] = {}
+    waiting = list(checks)
+    try:
+        while waiting:
+            with process() as run:
+                with faults_explained(None), warnings.catch_warnings(action="ignore"):
+                    tree = ast.parse(source)
+                problem = None
+                while waiting and not problem:
+                    check = waiting.pop(0)
+                    with exercise.errors_located():  # a test may meet a result it did not expect
+                        problem = _problem(exercise, check, run, tree, source, verdicts, seconds)
+                    verdicts[check.name] = problem and replace(problem, where=check.name)
+            waiting = [check for check in waiting if not verdicts.get(check.name)]
+    except Rejected as rejection:
+        verdicts = {"": rejection.problem}
+    return Result(exercise.name, verdicts)
+
+
+def _problem(
+    exercise: Exercise,
+    check: Values,
+    run: Function,
+    tree: ast.Module,
+    source: str,
+    verdicts: dict[str, Problem | None],
+    seconds: float,
+) -> Problem | None:
+    """Make one check. Where the author foresaw the mistake, their words replace the check's."""
+    answer, results = partial(run, call, check), []
+    used = [name for need in check.needs for name, _ in dependencies(tree, need)]
+    causes = [name for name in used if verdicts.get(name)]
+    try:
+        _refuse_shortcuts(check, tree, source)
+        results = check.results_on_cases(answer)
+        # Without an answer to call there is no diagnosis, which would only repeat the cause's.
+        check.judge(results, _no_answer if causes else answer)
+        return None
+    except Rejected as rejection:
+        if causes and rejection.problem.kind not in (UNWRITTEN, "shortcut"):
+            return Problem(FOLLOWS, f"It is not right, and uses {causes[0]}: mend that first.")
+        foreseen = (m for m in exercise.mistakes if m.says and results)
+        known = next(
+            (m for m in foreseen if _agree(check, results, _planted(exercise, m, check))), None
+        )
+        if known:
+            rejection = Rejected(known.kind, known.says or "", rejection.problem.evidence)
+        if seconds and results and rejection.problem.kind != "order":
+            passed = {name for name, problem in verdicts.items() if not problem}
+            with suppress(Rejected):
+                line, nudge = run(faulty_line, check, seconds, passed | exercise.given)
+                rejection = rejection.adding(f"{line}\n{'' if known else nudge}")
+        return rejection.problem
+
+
+def _no_answer(*arguments: Any) -> Any:
+    raise Rejected(FOLLOWS, "")
 
 
 def _refuse_shortcuts(check: Values, tree: ast.Module, source: str) -> None:
@@ -76,23 +167,11 @@ def _refuse_shortcuts(check: Values, tree: ast.Module, source: str) -> None:
         if shortcut not in check.allow:
             what = "a library that does the work" if shortcut == LIBRARIES else shortcut
             shown = source.split("\n")[line - 1].strip()
-            raise Rejected("shortcut", f"It uses {what}. {BY_HAND}", f"line {line}: {shown}")
-
-
-def _judge_knowing_mistakes(exercise: Exercise, check: Values, answer: Function) -> None:
-    """Make one check. Where the author foresaw the mistake, their words replace the check's."""
-    results = check.results_on_cases(answer)
-    try:
-        check.judge(results, answer)
-    except Rejected as rejection:
-        for mistake in exercise.mistakes:
-            if mistake.says and _agree(check, results, _results_of(exercise, mistake, check)):
-                raise Rejected(mistake.kind, mistake.says, rejection.problem.evidence) from None
-        raise
+            raise Rejected("shortcut", f"It uses {what}. {BY_HAND}", f"line {line}: {shown:.200}")
 
 
 @cache
-def _results_of(exercise: Exercise, mistake: Mistake, check: Values) -> list[Any]:
+def _planted(exercise: Exercise, mistake: Mistake, check: Values) -> list[Any]:
     """What a planted mistake gives in `check`; nothing, if an earlier check shows it."""
     source = exercise.edited(mistake.old, mistake.new)
     names: dict[str, Any] = {"__name__": "mistake"}
@@ -100,9 +179,11 @@ def _results_of(exercise: Exercise, mistake: Mistake, check: Values) -> list[Any
         with faults_explained(None):
             exec(source, names)
             for earlier in exercise.checks[: exercise.checks.index(check)]:
-                if not _agree(earlier, earlier.results_of(names[earlier.name]), earlier.expected):
+                if not _agree(
+                    earlier, earlier.results_of(earlier.subject_in(names)), earlier.expected
+                ):
                     return []
-            return check.results_of(names[check.name])
+            return check.results_of(check.subject_in(names))
     except Rejected:
         return []  # it gives no values to be recognised by, which `verify` reports
 

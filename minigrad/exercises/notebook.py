@@ -3,12 +3,15 @@
 import inspect
 import os
 import textwrap
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
 from typing import Any, TypeAlias
 
-from minigrad.exercises.calls import call
+from minigrad.exercises.cells import for_pasting
 from minigrad.exercises.checks import Function, Values
 from minigrad.exercises.course import STAGES, Course
-from minigrad.exercises.judge import judge
+from minigrad.exercises.judge import TO_FIND_A_LINE, judge
 from minigrad.exercises.results import Result
 
 Folder: TypeAlias = str | os.PathLike[str] | None
@@ -20,10 +23,10 @@ def check(
     """Check your functions for an exercise, given by its name or number.
 
     A function answers the question that has its name, or that its keyword names. Where the
-    exercise has one question, any name will do. Only the functions given are checked.
+    exercise has one question, any name will do. The result lists those that were not given.
     """
     found = Course(course).find(exercise)
-    asked = list(dict.fromkeys(check.name for check in found.checks))
+    asked = found.functions
     for function in functions:
         named[asked[0] if len(asked) == 1 else getattr(function, "__name__", "")] = function
     if not named or not set(named) <= set(asked):
@@ -32,13 +35,15 @@ def check(
             f"or say which is which, as in check({exercise!r}, {asked[0]}=my_function)"
         )
 
-    def call_here(check: Values, *arguments: Any) -> Any:
+    def run_here(task: Function, check: Values, *arguments: Any) -> Any:
         subject: Any = named[check.name]
         code = getattr(subject.__init__ if inspect.isclass(subject) else subject, "__code__", None)
-        return call(check, named, arguments, code and code.co_filename)
+        return task(check, named, code and code.co_filename, *arguments)
 
     source = "\n".join(_source_of(name, function) for name, function in named.items())
-    return judge(found, [check for check in found.checks if check.name in named], call_here, source)
+    checks = [check for check in found.checks if check.name in named]
+    result = judge(found, checks, partial(nullcontext, run_here), source, TO_FIND_A_LINE)
+    return replace(result, unchecked=tuple(name for name in asked if name not in named))
 
 
 def _source_of(name: str, function: Function) -> str:
@@ -53,7 +58,7 @@ def _source_of(name: str, function: Function) -> str:
 
 def lesson(exercise: str | int, course: Folder = None) -> None:
     """Print the lesson and the stub of an exercise, to paste into a cell."""
-    print(Course(course).find(exercise).stub)
+    print(for_pasting(Course(course).find(exercise).stub))
 
 
 def hint(exercise: str | int, stage: int = 1, course: Folder = None) -> None:

@@ -1,10 +1,13 @@
 """What checking an answer finds."""
 
 import re
+import textwrap
 from dataclasses import dataclass
 
 UNWRITTEN = "not written"
 UNEXPLAINED = "wrong value"
+FOLLOWS = "follows"  # from a mistake in another function
+MISSING = "missing file"
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,11 @@ class Problem:
     why: str
     where: str = ""  # the function
     evidence: str = ""  # the inputs and the numbers, or the student's line
+
+    @property
+    def reason(self) -> str:
+        """In one line."""
+        return " ".join(f"{self.kind}: {self.why}".split())
 
 
 class Rejected(Exception):
@@ -36,36 +44,56 @@ class Result:
     """The verdict on one answer. It prints well, and is true only on a pass."""
 
     exercise: str
-    problem: Problem | None = None
-    right: tuple[str, ...] = ()  # the functions that passed
+    verdicts: dict[str, Problem | None]  # for each function, or under "" for the whole file
     printed: str = ""  # the start of what the answer printed
+    notes: str = ""  # on the parts of a notebook that did not run
+    unchecked: tuple[str, ...] = ()  # functions that `check` was not given
 
     def __bool__(self) -> bool:
-        return self.problem is None
+        return not self.problems
+
+    @property
+    def problems(self) -> list[Problem]:
+        """One for each function that does not pass."""
+        return list(filter(None, self.verdicts.values()))
+
+    @property
+    def problem(self) -> Problem | None:
+        """The one to work on first."""
+        return next(iter(self.problems), None)
+
+    @property
+    def right(self) -> tuple[str, ...]:
+        """The functions that passed."""
+        return tuple(name for name, problem in self.verdicts.items() if problem is None)
 
     @property
     def status(self) -> str:
         """One of "passed", "failed" and "to do"."""
-        if self.problem is None:
+        if self:
             return "passed"
-        return "to do" if self.problem.kind == UNWRITTEN else "failed"
+        return "to do" if all(p.kind in (UNWRITTEN, FOLLOWS) for p in self.problems) else "failed"
 
     @property
     def reason(self) -> str:
-        """The problem in one line; empty on a pass."""
-        if self.problem is None:
-            return ""
-        return " ".join(f"{self.problem.kind}: {self.problem.why}".split())
+        """The first problem in one line; empty on a pass."""
+        return self.problem.reason if self.problem else ""
 
     def __repr__(self) -> str:
-        lines = [f"✓ {name}" for name in self.right]
-        if problem := self.problem:
-            mark = "·" if problem.kind == UNWRITTEN else "✗"
-            lines.append(f"{mark} {problem.where or 'the file'}: {problem.kind}")
-            lines += [f"  {line}" for line in f"{problem.why}\n{problem.evidence}".splitlines()]
-        if self.printed:
-            lines += ["Your code printed:", *(f"  {line}" for line in self.printed.splitlines())]
-        return "\n  ".join([f"{self.exercise}: {self.status}", *lines])
+        lines = []
+        for name, problem in self.verdicts.items():
+            if problem is None:
+                lines.append(f"✓ {name}")
+                continue
+            mark = "·" if problem.kind in (UNWRITTEN, FOLLOWS) else "✗"
+            lines.append(f"{mark} {name or 'the file'}: {problem.kind}")
+            if problem.kind != UNWRITTEN or problem is self.problem:
+                lines += [f"  {x}" for x in f"{problem.why}\n{problem.evidence}".splitlines()]
+        lines += [f"? {name}: not checked" for name in self.unchecked]
+        for title, more in ("Passed over:", self.notes), ("Your code printed:", self.printed):
+            lines += [title, textwrap.indent(more, "  ").replace("\n", "\n  ")] if more else []
+        status = "right so far" if self and self.unchecked else self.status
+        return "\n  ".join([f"{self.exercise}: {status}", *lines])
 
 
 def printable(text: str) -> str:

@@ -17,14 +17,14 @@ _BANNED = {
 }
 
 
-def read_source(path: Path) -> str:
+def read_source(path: Path, largest: int = LARGEST_FILE) -> str:
     """The text of a Python file.
 
     Python source is UTF-8, so nothing is guessed: a guess can garble a name such as ŷ, while
     another code page garbles only comments. Notepad and PowerShell also write UTF-16, with a mark.
     """
-    if path.stat().st_size > LARGEST_FILE:
-        raise ValueError(f"{path.name} is larger than {LARGEST_FILE // 1000} kB")
+    if path.stat().st_size > largest:
+        raise ValueError(f"{path.name} is larger than {largest // 1000:,} kB")
     is_utf16 = path.read_bytes().startswith((BOM_UTF16_LE, BOM_UTF16_BE))
     return path.read_text(encoding="utf-16" if is_utf16 else "utf-8-sig", errors="replace")
 
@@ -34,19 +34,24 @@ def shortcuts(tree: ast.Module, name: str) -> Iterator[tuple[str, int]]:
 
     The rest of the file is free, so students can test their own answers as they like.
     """
+    for _, nodes in dependencies(tree, name):
+        for node in nodes:
+            if isinstance(node, ast.stmt | ast.expr) and _BANNED & _packages_imported(node):
+                yield LIBRARIES, node.lineno
+        yield from ((FINITE_DIFFERENCES, node.lineno) for node in _difference_quotients(nodes))
+
+
+def dependencies(tree: ast.Module, name: str) -> Iterator[tuple[str, list[ast.AST]]]:
+    """`name` and each global that it uses, with the nodes of a statement that binds it."""
     definitions: dict[str, list[ast.AST]] = {}
     for defined, statement in _definitions(tree):
         definitions.setdefault(defined, []).append(statement)
     waiting, seen = [name], {name}
     while waiting:
-        for statement in definitions.get(waiting.pop(), ()):
-            nodes = list(ast.walk(statement))
-            for node in nodes:
-                if isinstance(node, ast.stmt | ast.expr) and _BANNED & _packages_imported(node):
-                    yield LIBRARIES, node.lineno
-            yield from ((FINITE_DIFFERENCES, node.lineno) for node in _difference_quotients(nodes))
+        for statement in definitions.get(name := waiting.pop(), ()):
+            yield name, (nodes := list(ast.walk(statement)))
             used = {node.id for node in nodes if isinstance(node, ast.Name)}
-            used -= seen | _locals(statement, nodes)
+            used = used - seen - _locals(statement, nodes)
             seen |= used
             waiting += sorted(used)
 
@@ -95,14 +100,20 @@ def _difference_quotients(nodes: list[ast.AST]) -> Iterator[ast.BinOp]:
         if isinstance(node, ast.Assign) and isinstance(target := node.targets[0], ast.Name)
     }
     nudges = {name for node in nodes for name in _added_names(node)}
+    # What lies in each expression, found once from the leaves up: a / b / c / … is as deep as long.
+    inside: dict[ast.AST, set[str]] = {}
+    for node in reversed(nodes):
+        own = held.get(node.id) if type(node) is ast.Name else _own_function(node)
+        is_imag = isinstance(node, ast.Attribute) and node.attr == "imag"
+        found = {own} if own else {"1j"} if is_imag else set()
+        for child in ast.iter_child_nodes(node) if not isinstance(node, ast.stmt) else ():
+            more = {"-"} if type(child) is ast.Sub else inside.get(child, set())
+            found |= more | ({"f, f"} if (found & more) - {"-", "1j"} else set())
+        inside[node] = found
     for node in nodes:
         if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div):
-            above = list(ast.walk(node.left))
-            called = [held.get(n.id) if type(n) is ast.Name else _own_function(n) for n in above]
-            own = list(filter(None, called))
-            is_difference = len(set(own)) < len(own) and any(type(n) is ast.Sub for n in above)
-            is_complex = any(isinstance(n, ast.Attribute) and n.attr == "imag" for n in above)
-            if is_complex or (is_difference and _is_step(node.right, nudges)):
+            above = inside[node.left]
+            if "1j" in above or ({"-", "f, f"} <= above and _is_step(node.right, nudges)):
                 yield node
 
 

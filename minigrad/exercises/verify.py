@@ -22,7 +22,8 @@ def flaws(exercise: Exercise) -> Iterator[str]:
 
 def _misjudged_answers(exercise: Exercise) -> Iterator[str]:
     # A student is given this file alone, so it may not rely on others beside it.
-    check = partial(check_source, exercise, path=Path("a student's folder", exercise.path.name))
+    path = Path("a student's folder", exercise.path.name)
+    check = partial(check_source, exercise, path=path, lines=False)
     if (problem := check(exercise.stub).problem) and not problem.where:
         yield f"the stub does not load: {problem.why}"
     for line, source in exercise.unfinished():

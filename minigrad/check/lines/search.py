@@ -7,7 +7,7 @@ import heapq
 import re
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, combinations, count
@@ -54,7 +54,12 @@ class Lead(NamedTuple):
     edits: tuple[Edit, ...] = ()
 
 
-def locate(survey: Survey, passes: Callable[[Problem], bool], seconds: float) -> list[Fault]:
+def locate(
+    survey: Survey,
+    passes: Callable[[Problem], bool],
+    seconds: float,
+    search: Callable[[Trials, list[Suspect]], Search] | None = None,
+) -> list[Fault]:
     """The likeliest faulty line, and then one on the other side if that may be to blame."""
     with warnings.catch_warnings(action="ignore"), suppress(Stopped, SystemExit):
         trials = Trials(survey, passes, time.perf_counter() + seconds)
@@ -62,21 +67,25 @@ def locate(survey: Survey, passes: Callable[[Problem], bool], seconds: float) ->
         trees = {statement.source.tree for statement in statements}
         has_while = any(isinstance(x, ast.While) for tree in trees for x in ast.walk(tree))
         with traced(until(trials.deadline) if has_while else None):
-            return Search(trials, suspects_in(statements, watcher)).faults() if statements else []
+            suspects = suspects_in(statements, watcher)
+            return (search or Search)(trials, suspects).faults() if statements else []
     return []
 
 
 class Search:
-    """Weighs each suspect against the tape, and tries edits from the likeliest down."""
+    """Weighs each suspect against the tape, and tries edits from the likeliest down.
 
-    def __init__(self, trials: Trials, suspects: list[Suspect]) -> None:
+    `right` has any other values that are known to be right.
+    """
+
+    def __init__(self, trials: Trials, suspects: list[Suspect], right: Sequence[Any] = ()) -> None:
         self.trials, self.suspects, self.wrong = trials, suspects, trials.wrong(trials.claims)
         factors = 1, batch_size(trials.survey) or 1  # many leave the mean's 1/m until the end
         self.gradients = Known((x for _, x in trials.truths), factors)
         self.flows = self.values = Known([])
         if trials.survey.exact:
             tape = trials.survey.tapes[trials.row].read_as("written")
-            self.gradients = Known(tape.gradients.values(), factors)
+            self.gradients = Known([*tape.gradients.values(), *right], factors)
             self.flows = Known((total([x]) for x in tape.contributions.values()), factors)
             self.values = Known(node.value for node in tape.gradients)
         has_backward = not all(suspect.is_forward for suspect in suspects)

@@ -1,0 +1,125 @@
+"""Naming the faulty line of a wrong answer, without giving away what mends it.
+
+It runs beside the student's code, whose source `gradcheck`'s search reads and edits.
+"""
+
+import ast
+import math
+import re
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from copy import deepcopy
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from minigrad.check.lines import Fault, locate
+from minigrad.check.lines.search import Search
+from minigrad.check.lines.suspects import Suspect, suspects_in
+from minigrad.check.lines.trials import Trials
+from minigrad.check.problem import Problem
+from minigrad.check.survey import Survey
+from minigrad.exercises.checks import Function, Gradient, Values
+
+_LINES_SHOWN = 5
+
+# The search's words on an edit hold the new text, so each kind is said again without it.
+_NUDGES = {
+    r"It has `([^`]+)` where.*": r"The slip is at `\1`.",
+    r"It writes to `(.*?)`.*": r"The slip is at `\1`.",
+    r"It needs `(axis|keepdims).*": "Look at the axis that it runs over, and at the shape it leaves.",
+    r"It needs the transpose.*": "An array in it is the wrong way round.",
+    r"It lacks the (factor|term|stride).*": r"It lacks a \1.",
+    r"It lacks a division.*": "It lacks a division.",
+    r"It should not.*": "It has something that does not belong.",
+    r".* has the wrong sign\.": "A sign is wrong.",
+    r"(An index that comes twice counts once|A slice that ends at -0 is empty).*": r"\1.",
+}
+
+
+def faulty_line(
+    check: Values,
+    names: Mapping[str, Any],
+    file: str | None,
+    seconds: float,
+    settled: Collection[str],
+) -> tuple[str, str]:
+    """Where the answer in `names` goes wrong, and what kind of slip it is. Either may be "".
+
+    `settled` has the names of the functions that have passed, and the lines that were given.
+    """
+    # Functions of minigrad's own are never edited, so the search keeps to the student's.
+    answer = partial(Values.call, check, check.subject_in(names))
+    faults: list[Fault] = []
+    with suppress(Exception), np.errstate(all="ignore"):  # the verdict stands without a line
+        if (number := _first_wrong(check, answer)) is not None:
+            search = partial(_Search, right=_right_values(check, number), settled=settled)
+            faults = locate(_survey(check, number, answer), partial(_passes, check), seconds, search)
+    lines = [*dict.fromkeys(f"line {fault.line}: {fault.code:.200}" for fault in faults)]
+    lines[_LINES_SHOWN:] = ["a line after those"] * (len(lines) > _LINES_SHOWN)
+    says = faults[0].says if faults else ""
+    nudges = (m.expand(new) for old, new in _NUDGES.items() if (m := re.fullmatch(old, says)))
+    return "look at " * bool(lines) + "\nor at ".join(lines), next(nudges, "")
+
+
+class _Search(Search):
+    """The one line that an edit mends, or else each line that could be at fault."""
+
+    def __init__(
+        self, trials: Trials, suspects: list[Suspect], right: list[Any], settled: Collection[str]
+    ) -> None:
+        super().__init__(trials, suspects, right)
+        self.open = []
+        for x in suspects:
+            source, line = x.statement.source, x.statement.value.lineno
+            is_right = isinstance(x.statement.target, ast.Name) and self.gradients.has(x.results)
+            if source.code.co_name in settled or source.line(line) in settled:
+                x.doubt += 1.5
+            elif not is_right and (x.moved is None or (x.moved and x.moved <= self.wrong)):
+                is_trivial = not (x.computes or any(map(np.any, x.results)) or x.name == "")
+                self.open += [] if is_trivial else [Fault(source.file, line, source.line(line))]
+
+    def faults(self) -> list[Fault]:
+        return [fault for fault in super().faults() if fault.fix] or self.open
+
+
+def _first_wrong(check: Values, answer: Function) -> int | None:
+    for number, case in enumerate(check.cases):
+        paired = check.parts(answer(*deepcopy(case)), check.expected[number])
+        if not all(part.agrees(check.tolerance) for part in paired):
+            return number
+    return None
+
+
+def _passes(check: Values, edited: Any) -> bool:
+    return _first_wrong(check, edited.grad.args[-1]) is None
+
+
+def _right_values(check: Values, number: int) -> list[Any]:
+    """Every value that the solution computes on one case, and every gradient of its loss."""
+    survey = _survey(check, number, partial(Values.call, check, check.subject))
+    suspects = suspects_in(*Trials(survey, bool, math.inf).watched())
+    values = [x for s in suspects for x in (*s.results, *s.editor.values.values()) if x is not None]
+    if isinstance(check, Gradient):
+        with suppress(Exception):  # the loss need not run on tensors
+            problem = Problem(check.of, check.cases[number], check.positions, check.subject)
+            values += problem.trace(problem.start).read_as("written").gradients.values()
+    return values
+
+
+def _survey(check: Values, number: int, answer: Function) -> Survey:
+    """The answer on one case, as a claimed gradient. Any result r is one: that of Σ t·r, for t."""
+    right = [part.expected for part in check.parts(*[check.expected[number]] * 2)]
+    ones, results = [np.ones(x.shape) for x in right], partial(_arrays, check, number, answer)
+    problem = Problem(partial(_linear, right), ones, range(len(ones)), results)
+    return Survey(problem, [problem.start])
+
+
+def _linear(right: list[Any], *weights: Any) -> Any:
+    return sum(np.sum(t * r) for t, r in zip(weights, right, strict=True))
+
+
+def _arrays(check: Values, number: int, answer: Function, *weights: Any) -> tuple[Any, ...]:
+    paired = check.parts(answer(*deepcopy(check.cases[number])), check.expected[number])
+    return tuple(part.got for part in paired)
