@@ -36,15 +36,21 @@ def _help_if_alone(context: typer.Context) -> None:
         print(context.get_help())
 
 
-def start(folder: Path, course: CourseFolder = None, only: Only = None) -> None:
+def start(
+    folder: Path,
+    course: CourseFolder = None,
+    only: Only = None,
+    notebooks: Annotated[bool, typer.Option("--notebooks", help="For Jupyter or Colab.")] = False,
+) -> None:
     """Put the exercises in a folder. Files that are there already are left alone."""
     from minigrad.exercises.workspace import Workspace
 
     workspace = Workspace(folder, course)
-    added, exercises = workspace.start(only), workspace.exercises()
+    added, exercises = workspace.start(only, notebooks), workspace.exercises()
     kept = f", and left {len(exercises) - added} as they were" if added < len(exercises) else ""
     print(f"Put {added} exercise{'s' * (added != 1)} in {folder}{kept}.")
-    print(f"Go into that folder, open {exercises[0].path.name}, and write the missing code. Then:")
+    first = workspace.file(exercises[0]).name
+    print(f"Go into that folder, open {first}, and write the missing code. Then:")
     print("  minigrad learn check   checks your work; with --watch, each time you save")
     print("  minigrad learn hint    gives a hint, and a stronger one when you ask again")
     print("  minigrad learn show    steps through the backward pass in your browser")
@@ -78,7 +84,7 @@ def _check_one(workspace: "Workspace", exercise: "Exercise") -> bool:
     elif not result:
         typer.echo(f"Stuck? Try `minigrad learn hint {exercise.name}`.")
     elif following := workspace.after(exercise):
-        typer.echo(f"Next: {following.path.name}")
+        typer.echo(f"Next: {workspace.file(following).name}")
     return bool(result)
 
 
@@ -87,12 +93,12 @@ def _check_all(workspace: "Workspace") -> bool:
     current = workspace.current(results)
     for exercise, result in results.items():
         if result.status == "failed" and exercise is not current:
-            _report(result)
+            _report(workspace.check(exercise))  # again, for the faulty lines
             typer.echo()
     if current:
         _check_one(workspace, current)
         typer.echo()
-    typer.echo(_count(results))
+    typer.echo(_count(workspace, results))
     return current is None
 
 
@@ -109,10 +115,13 @@ def _wrapped(line: str) -> str:
     return textwrap.fill(line, width, subsequent_indent="    ", break_on_hyphens=False)
 
 
-def _count(results: "dict[Exercise, Result]") -> str:
+def _count(workspace: "Workspace", results: "dict[Exercise, Result]") -> str:
     done = sum(map(bool, results.values()))
-    ending = " That is the whole course." if done == len(results) else ""
-    return f"{done} of {len(results)} passed.{ending}"
+    more = len(workspace.course.paths) - len(results)
+    ending = (
+        f" `minigrad learn start .` adds {more} more." if more else " That is the whole course."
+    )
+    return f"{done} of {len(results)} passed.{ending * (done == len(results))}"
 
 
 def hint(name: Name = None, course: CourseFolder = None) -> None:
@@ -121,7 +130,7 @@ def hint(name: Name = None, course: CourseFolder = None) -> None:
     exercise = _chosen(workspace, name)
     if exercise is None:
         print("Every exercise passes.")
-    elif (problem := workspace.check(exercise).problem) is None:
+    elif (problem := workspace.check(exercise, lines=False).problem) is None:
         print(f"{exercise.name} passes already.")
     elif not problem.where:  # no hint on the mathematics helps a file that does not run
         _check_one(workspace, exercise)
@@ -136,12 +145,13 @@ def hint(name: Name = None, course: CourseFolder = None) -> None:
 
 def progress(course: CourseFolder = None) -> None:
     """Show which exercises pass."""
-    results = _workspace(course).progress()
+    workspace = _workspace(course)
+    results = workspace.progress()
     width = max(len(exercise.name) for exercise in results)
     for exercise, result in results.items():
         status = typer.style(f"{result.status:<6}", fg=_COLOURS[result.status])
         typer.echo(f"{status}  {exercise.name:<{width}}  {exercise.title}")
-    typer.echo(_count(results))
+    typer.echo(_count(workspace, results))
 
 
 def show(

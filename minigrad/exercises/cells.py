@@ -16,6 +16,7 @@ from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from types import CodeType
+from typing import Any
 
 from minigrad.exercises.results import Result, printable
 from minigrad.exercises.source import LARGEST_FILE, read_source
@@ -40,9 +41,7 @@ def for_pasting(stub: str) -> str:
 
 def as_notebook(stub: str, last_cell: str) -> str:
     """The text of a notebook: the lesson, a cell for each definition, and `last_cell`."""
-    import nbformat
-    from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
-
+    v4 = _nbformat().v4
     tree, lines = ast.parse(stub := for_pasting(stub)), stub.split("\n")
     title, _, lesson = (ast.get_docstring(tree) or "").partition("\n")
     start = tree.body[0].end_lineno if title else 0
@@ -51,10 +50,16 @@ def as_notebook(stub: str, last_cell: str) -> str:
     # The lesson is laid out as plain text, and indenting it makes Markdown leave it so.
     heading = re.sub(r"([\\`*_<\[$&])", r"\\\1", title)
     text = f"# {heading}\n{textwrap.indent(lesson, '    ')}"
-    cells = [new_markdown_cell(text)] if title else []
-    cells += [new_code_cell(cell) for cell in (*code, last_cell) if cell]
+    cells = [v4.new_markdown_cell(text)] if title else []
+    cells += [v4.new_code_cell(cell) for cell in (*code, last_cell) if cell]
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    return str(nbformat.writes(new_notebook(cells=cells, metadata={"kernelspec": kernel}))) + "\n"
+    return str(v4.writes(v4.new_notebook(cells=cells, metadata={"kernelspec": kernel}))) + "\n"
+
+
+def _nbformat() -> Any:
+    import nbformat  # it takes longer to load than a check takes
+
+    return nbformat
 
 
 def read_code(path: Path) -> str:
@@ -73,8 +78,7 @@ def read_code(path: Path) -> str:
 
 @lru_cache(4)  # one notebook may answer many exercises
 def _exported(text: str) -> str:
-    import nbformat
-
+    nbformat = _nbformat()
     # Unlike nbformat.reads, this does not validate: a slip in the schema harms no code.
     cells, code = nbformat.convert(nbformat.reader.reads(text), 4).cells, ["# In[]:"]
     for number, cell in enumerate(cells, 1):

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from copy import deepcopy
-from functools import cached_property, partial
+from functools import cached_property
 from types import FrameType
 from typing import Any, TypeAlias
 
@@ -106,20 +106,21 @@ class Values:
                 results.append(answer(*case))
         return results
 
-    def judge(self, results: list[Any], answer: Function) -> None:
-        """Raise `Rejected` unless `results` are right. `answer` serves the diagnosis."""
+    def judge(self, results: list[Any], answer: Function | None) -> None:
+        """Raise `Rejected` unless `results` are right. With `answer`, diagnose them."""
         for number, case in enumerate(self.cases):
             with self._showing(case, right_before=number):
                 self.judge_case(self.parts(results[number], self.expected[number]), answer, case)
 
-    def judge_case(self, paired: list[Part], answer: Function, case: Arguments) -> None:
+    def judge_case(self, paired: list[Part], answer: Function | None, case: Arguments) -> None:
         """Raise `Rejected` unless the result on one case is right."""
         wrong = [part for part in paired if not part.agrees(self.tolerance)]
         if len(wrong) > 1 and self.labels and is_shuffled(paired, self.tolerance):
             raise Rejected("order", f"The values are right. Return them as {_listed(paired)}.")
         if wrong:
             others = f"\nalso wrong: {_listed(wrong[1:])}" if wrong[1:] else ""
-            raise Rejected(*self.explain(wrong[0], answer, case), wrong[0].worst() + others)
+            kind, why = self.explain(wrong[0], answer, case) if answer else wrong[0].difference()
+            raise Rejected(kind, why, wrong[0].worst() + others)
 
     def explain(self, part: Part, answer: Function, case: Arguments) -> tuple[str, str]:
         """The kind of mistake that made `part` wrong, and a sentence on it."""
@@ -211,7 +212,7 @@ class Holds(Values):
         super().__init__(subject, *cases, **options)
         self.test = test
 
-    def judge_case(self, paired: list[Part], answer: Function, case: Arguments) -> None:
+    def judge_case(self, paired: list[Part], answer: Function | None, case: Arguments) -> None:
         """Raise `Rejected` with the test's complaint, if it has one."""
         for part in paired:
             if part.got.shape != part.expected.shape or not np.isfinite(part.got).all():

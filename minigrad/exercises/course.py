@@ -226,7 +226,7 @@ class Course:
 
     def find(self, wanted: str | int) -> Exercise:
         """The exercise with this number, name or file, or the only one with this in its name."""
-        key = _key(Path(str(wanted).strip()).name.removesuffix(".py"))
+        key = _key(Path(str(wanted).strip()).name.removesuffix(".py").removesuffix(".ipynb"))
         keys = {name: _key(name) for name in self.paths}
         exact = [name for name, k in keys.items() if key in (k, *k.split("_", 1))]
         found = exact or [name for name, k in keys.items() if key in k and not key.isdigit()]

@@ -1,33 +1,38 @@
-"""Grading a class: a folder for each student, and a process for each core."""
+"""Grading a class, with a process for each core."""
 
-import glob
 import os
+import re
 import signal
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 
+from minigrad.exercises.cells import read_code
 from minigrad.exercises.child import Limits, processes
 from minigrad.exercises.course import Exercise
-from minigrad.exercises.judge import UNTOUCHED, check_file
-from minigrad.exercises.results import UNWRITTEN, Problem, Result, printable
+from minigrad.exercises.judge import UNTOUCHED, check_file, missing
+from minigrad.exercises.results import FOLLOWS, MISSING, UNWRITTEN, Problem, Result, printable
+from minigrad.exercises.submissions import File, Submission
 
 
 @dataclass(frozen=True)
 class Grade:
-    """One student's results, in the order of the exercises."""
+    """One student's results, in the order of the exercises, and each file that was not graded."""
 
-    student: str
+    student: Submission
     results: dict[Exercise, Result]
+    ungraded: list[str]
 
     @property
     def points(self) -> list[float]:
         """What each exercise earned."""
-        return [exercise.points * bool(result) for exercise, result in self.results.items()]
+        return [exercise.earned(result.right) for exercise, result in self.results.items()]
 
     @property
     def possible(self) -> float:
@@ -37,20 +42,24 @@ class Grade:
 
 @contextmanager
 def grading(
-    folders: Sequence[Path], exercises: Sequence[Exercise], limits: Limits, jobs: int | None = None
+    students: Sequence[Submission],
+    exercises: Sequence[Exercise],
+    limits: Limits,
+    jobs: int | None = None,
+    lines: bool = False,
 ) -> Iterator[Iterator[Grade]]:
-    """The grade of each folder, in order, as it is finished. Leaving the block stops the work."""
+    """Each student's grade, in order, as it is finished. Leaving the block stops the work."""
     for exercise in exercises:
         _ = exercise.checks  # a broken course is the teacher's error, before any student's
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    workers = min(jobs or cores or 1, len(folders), 61)  # Windows can wait for no more
+    workers = min(jobs or cores or 1, len(students), 61)  # Windows can wait for no more
     pool = ProcessPoolExecutor(workers, processes(), _leave_ctrl_c_to_the_parent)
     try:
-        check = partial(_check_submission, limits)
-        tasks = [[pool.submit(check, folder, e) for e in exercises] for folder in folders]
+        check = partial(_check_submission, limits, lines)
+        tasks = [{e: pool.submit(check, _part(x, e), e) for e in exercises} for x in students]
         yield (
-            Grade(student, {e: task.result() for e, task in zip(exercises, row, strict=True)})
-            for student, row in zip(_students(folders), tasks, strict=True)
+            _grade(student, {exercise: task.result() for exercise, task in row.items()})
+            for student, row in zip(students, tasks, strict=True)
         )
     finally:
         pool.shutdown(cancel_futures=True)
@@ -60,40 +69,78 @@ def _leave_ctrl_c_to_the_parent() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
-def _students(folders: Sequence[Path]) -> list[str]:
-    """The folders' names, or their paths where names are shared, as in */homework."""
-    names = [folder.name or folder.resolve().name for folder in folders]
-    if len(set(names)) < len(names):
-        names = [folder.as_posix() for folder in folders]
-    return [printable(name).replace("\n", " ") for name in names]
+def _part(student: Submission, exercise: Exercise) -> Submission:
+    """Without the files that are named for other exercises."""
+    return replace(student, code=[x for x in student.code if x.exercise in (exercise.name, None)])
 
 
-def _check_submission(limits: Limits, folder: Path, exercise: Exercise) -> Result:
-    name, untouched = exercise.path.name, None
+def _check_submission(
+    limits: Limits, lines: bool, student: Submission, exercise: Exercise
+) -> tuple[Result, File | None]:
+    """The result of the first file that is not still the stub, and that file."""
+    found: tuple[Result, File | None] | None = None
     try:
-        # Unzipping adds a folder or two, and so does `learn start` run again inside the first.
-        for depth in range(3):
-            copies = list(folder.glob("*/" * depth + glob.escape(name)))
-            if len(copies) > 1:
-                why = f"{len(copies)} subfolders hold a {name}. For a class, grade FOLDER/*."
-                return Result(exercise.name, {"": Problem("missing file", why)})
-            if copies:
-                result = check_file(exercise, copies[0], limits)
-                if result.problem != UNTOUCHED:
-                    return result
-                untouched = result
-        return check_file(exercise, folder / name, limits) if untouched is None else untouched
+        for file, *rivals in _in_order(student.code, exercise):
+            if rivals := [x for x in rivals if x.path.parent != file.path.parent]:
+                why = f"{1 + len(rivals)} subfolders hold a {file.path.name}. For a class, grade "
+                return Result(exercise.name, {"": Problem(MISSING, why + "FOLDER/*.")}), None
+            result = check_file(exercise, file.path, limits, lines=lines)
+            if result.problem != UNTOUCHED:
+                return result, file
+            found = found or (result, file)
+        others = [*student.ungraded, *(file.shown for file in student.code)]
+        return found or (missing(exercise, others), None)
     except Exception as error:  # a fault of the exercise's own costs one answer, not the run
-        return Result(exercise.name, {"": Problem("not checked", printable(repr(error)))})
+        return Result(exercise.name, {"": Problem("not checked", printable(repr(error)))}), None
 
 
-def commonest_mistakes(grades: Sequence[Grade]) -> list[tuple[int, Result]]:
+def _in_order(files: list[File], exercise: Exercise) -> Iterator[list[File]]:
+    """The files of each rank that are named for it, and then other notebooks that answer it."""
+    files = sorted(files, key=attrgetter("rank"))
+    for _, alike in groupby((file for file in files if file.exercise), attrgetter("rank")):
+        yield list(alike)
+    yield from ([x] for x in files if not x.exercise and _answers(x.path, exercise))
+
+
+def _answers(path: Path, exercise: Exercise) -> bool:
+    with suppress(OSError, ValueError):
+        if path.suffix.lower() == ".ipynb":
+            defined = re.findall(r"(?m)^(?:def|class) +(\w+)", read_code(path))
+            return set(exercise.functions) <= set(defined)
+    return False
+
+
+def _grade(student: Submission, found: dict[Exercise, tuple[Result, File | None]]) -> Grade:
+    chosen = {exercise.name: file for exercise, (_, file) in found.items()}
+    reasons = dict(student.ungraded)
+    for file in (file for file in student.code if file not in chosen.values()):
+        if file.exercise is None:
+            reasons[file.shown] = "it is named for no exercise"
+        elif file.exercise in chosen:  # the teacher left the others out
+            other = chosen[file.exercise]
+            reasons[file.shown] = f"{other.shown} counts instead" if other else "there are several"
+    ungraded = [printable(f"{name}: {why}").replace("\n", " ") for name, why in reasons.items()]
+    return Grade(student, {exercise: result for exercise, (result, _) in found.items()}, ungraded)
+
+
+def without_unused(grades: Sequence[Grade]) -> list[Grade]:
+    """The grades, without each optional exercise that nobody handed in."""
+    kept = [
+        e
+        for e in grades[0].results
+        if not (e.is_optional and all(g.results[e].reason.startswith(MISSING) for g in grades))
+    ]
+    return [replace(g, results={e: g.results[e] for e in kept or g.results}) for g in grades]
+
+
+def commonest_mistakes(grades: Sequence[Grade]) -> list[tuple[int, str, Problem]]:
     """How many students made each kind of mistake in each function, with one example."""
     counts: Counter[tuple[str, ...]] = Counter()
-    examples: dict[tuple[str, ...], Result] = {}
+    examples: dict[tuple[str, ...], Problem] = {}
     for result in (result for grade in grades for result in grade.results.values()):
-        if (problem := result.problem) and problem.kind not in (UNWRITTEN, "missing file"):
-            key = result.exercise, problem.where, problem.kind
-            counts[key] += 1
-            examples.setdefault(key, result)
-    return [(count, examples[key]) for key, count in counts.most_common()]
+        for problem in result.problems:
+            if problem.kind not in (UNWRITTEN, MISSING, FOLLOWS):
+                key = result.exercise, problem.where, problem.kind
+                counts[key] += 1
+                examples.setdefault(key, problem)
+    return [(count, key[0], examples[key]) for key, count in counts.most_common()]

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -108,13 +108,11 @@ def judge(
     try:
         while waiting:
             with process() as run:
-                with faults_explained(None), warnings.catch_warnings(action="ignore"):
-                    tree = ast.parse(source)
                 problem = None
                 while waiting and not problem:
                     check = waiting.pop(0)
                     with exercise.errors_located():  # a test may meet a result it did not expect
-                        problem = _problem(exercise, check, run, tree, source, verdicts, seconds)
+                        problem = _problem(exercise, check, run, source, verdicts, seconds)
                     verdicts[check.name] = problem and replace(problem, where=check.name)
             waiting = [check for check in waiting if not verdicts.get(check.name)]
     except Rejected as rejection:
@@ -126,31 +124,26 @@ def _problem(
     exercise: Exercise,
     check: Values,
     run: Function,
-    tree: ast.Module,
     source: str,
     verdicts: dict[str, Problem | None],
     seconds: float,
 ) -> Problem | None:
     """Make one check. Where the author foresaw the mistake, their words replace the check's."""
-    answer, results = partial(run, call, check), []
-    used = [name for need in check.needs for name, _ in dependencies(tree, need)]
-    causes = [name for name in used if verdicts.get(name)]
+    answer, results, known = partial(run, call, check), [], None
+    used = (name for need in check.needs for name, _ in dependencies(_parsed(source), need))
+    cause = next(filter(verdicts.get, used), None) if any(verdicts.values()) else None
     try:
-        _refuse_shortcuts(check, tree, source)
+        _refuse_shortcuts(check, source)
         results = check.results_on_cases(answer)
-        # Without an answer to call there is no diagnosis, which would only repeat the cause's.
-        check.judge(results, _no_answer if causes else answer)
+        known = _foreseen(exercise, check, results)
+        check.judge(results, None if cause or known else answer)
         return None
     except Rejected as rejection:
-        if causes and rejection.problem.kind not in (UNWRITTEN, "shortcut"):
-            return Problem(FOLLOWS, f"It is not right, and uses {causes[0]}: mend that first.")
-        foreseen = (m for m in exercise.mistakes if m.says and results)
-        known = next(
-            (m for m in foreseen if _agree(check, results, _planted(exercise, m, check))), None
-        )
+        if cause and rejection.problem.kind not in (UNWRITTEN, "shortcut"):
+            return Problem(FOLLOWS, f"It is not right, and relies on {cause}: mend that first.")
         if known:
             rejection = Rejected(known.kind, known.says or "", rejection.problem.evidence)
-        if seconds and results and rejection.problem.kind != "order":
+        if seconds and results:
             passed = {name for name, problem in verdicts.items() if not problem}
             with suppress(Rejected):
                 line, nudge = run(faulty_line, check, seconds, passed | exercise.given)
@@ -158,16 +151,26 @@ def _problem(
         return rejection.problem
 
 
-def _no_answer(*arguments: Any) -> Any:
-    raise Rejected(FOLLOWS, "")
+@lru_cache(1)
+def _parsed(source: str) -> ast.Module:
+    with faults_explained(None), warnings.catch_warnings(action="ignore"):
+        return ast.parse(source)
 
 
-def _refuse_shortcuts(check: Values, tree: ast.Module, source: str) -> None:
-    for shortcut, line in shortcuts(tree, check.name):
+def _refuse_shortcuts(check: Values, source: str) -> None:
+    for shortcut, line in shortcuts(_parsed(source), check.name):
         if shortcut not in check.allow:
             what = "a library that does the work" if shortcut == LIBRARIES else shortcut
             shown = source.split("\n")[line - 1].strip()
             raise Rejected("shortcut", f"It uses {what}. {BY_HAND}", f"line {line}: {shown:.200}")
+
+
+def _foreseen(exercise: Exercise, check: Values, results: list[Any]) -> Mistake | None:
+    """The planted mistake that gives these results, if they are not the solution's."""
+    told = (
+        [] if _agree(check, results, check.expected) else [m for m in exercise.mistakes if m.says]
+    )
+    return next((m for m in told if _agree(check, results, _planted(exercise, m, check))), None)
 
 
 @cache

@@ -15,9 +15,11 @@ from typing import Any
 import numpy as np
 
 from minigrad.check.lines import Fault, locate
+from minigrad.check.lines.scope import is_number
 from minigrad.check.lines.search import Search
 from minigrad.check.lines.suspects import Suspect, suspects_in
 from minigrad.check.lines.trials import Trials
+from minigrad.check.lines.watching import FAILURES
 from minigrad.check.problem import Problem
 from minigrad.check.survey import Survey
 from minigrad.exercises.checks import Function, Gradient, Values
@@ -28,7 +30,7 @@ _LINES_SHOWN = 5
 _NUDGES = {
     r"It has `([^`]+)` where.*": r"The slip is at `\1`.",
     r"It writes to `(.*?)`.*": r"The slip is at `\1`.",
-    r"It needs `(axis|keepdims).*": "Look at the axis that it runs over, and at the shape it leaves.",
+    r"It needs `(axis|keepdims).*": "Look at the axis that it runs over, and the shape it leaves.",
     r"It needs the transpose.*": "An array in it is the wrong way round.",
     r"It lacks the (factor|term|stride).*": r"It lacks a \1.",
     r"It lacks a division.*": "It lacks a division.",
@@ -54,8 +56,10 @@ def faulty_line(
     faults: list[Fault] = []
     with suppress(Exception), np.errstate(all="ignore"):  # the verdict stands without a line
         if (number := _first_wrong(check, answer)) is not None:
-            search = partial(_Search, right=_right_values(check, number), settled=settled)
-            faults = locate(_survey(check, number, answer), partial(_passes, check), seconds, search)
+            search = partial(_Search, check, number, settled)
+            faults = locate(
+                _survey(check, number, answer), partial(_passes, check), seconds, search
+            )
     lines = [*dict.fromkeys(f"line {fault.line}: {fault.code:.200}" for fault in faults)]
     lines[_LINES_SHOWN:] = ["a line after those"] * (len(lines) > _LINES_SHOWN)
     says = faults[0].says if faults else ""
@@ -67,18 +71,27 @@ class _Search(Search):
     """The one line that an edit mends, or else each line that could be at fault."""
 
     def __init__(
-        self, trials: Trials, suspects: list[Suspect], right: list[Any], settled: Collection[str]
+        self,
+        check: Values,
+        number: int,
+        settled: Collection[str],
+        trials: Trials,
+        suspects: list[Suspect],
     ) -> None:
-        super().__init__(trials, suspects, right)
-        self.open = []
+        survey = _survey(check, number, partial(Values.call, check, check.subject))
+        solution = suspects_in(*Trials(survey, bool, math.inf).watched())
+        values = [x for s in solution for x in (*s.results, *s.editor.values.values())]
+        super().__init__(trials, suspects, [*filter(is_number, values), *_tape(check, number)])
+        same, self.open = set(map(_printed, solution)), []
         for x in suspects:
             source, line = x.statement.source, x.statement.value.lineno
-            is_right = isinstance(x.statement.target, ast.Name) and self.gradients.has(x.results)
+            is_right = not isinstance(x.statement.target, ast.Subscript) and (
+                self.gradients.has(x.results) or _printed(x) in same
+            )
             if source.code.co_name in settled or source.line(line) in settled:
                 x.doubt += 1.5
-            elif not is_right and (x.moved is None or (x.moved and x.moved <= self.wrong)):
-                is_trivial = not (x.computes or any(map(np.any, x.results)) or x.name == "")
-                self.open += [] if is_trivial else [Fault(source.file, line, source.line(line))]
+            elif not is_right and (x.moved or set()) <= self.wrong and (x.computes or x.results):
+                self.open.append(Fault(source.file, line, source.line(line)))
 
     def faults(self) -> list[Fault]:
         return [fault for fault in super().faults() if fault.fix] or self.open
@@ -96,16 +109,20 @@ def _passes(check: Values, edited: Any) -> bool:
     return _first_wrong(check, edited.grad.args[-1]) is None
 
 
-def _right_values(check: Values, number: int) -> list[Any]:
-    """Every value that the solution computes on one case, and every gradient of its loss."""
-    survey = _survey(check, number, partial(Values.call, check, check.subject))
-    suspects = suspects_in(*Trials(survey, bool, math.inf).watched())
-    values = [x for s in suspects for x in (*s.results, *s.editor.values.values()) if x is not None]
+def _printed(x: Suspect) -> str:
+    """A statement's values as text, by which sizes, slices and tuples can be compared too."""
+    with suppress(*FAILURES):
+        return repr([eval(f"({x.statement.source.text(x.statement.value)})", *s) for s in x.scenes])
+    return str(id(x))
+
+
+def _tape(check: Values, number: int) -> list[Any]:
+    """The gradient at each step of the loss, since a derivation may go by any of them."""
     if isinstance(check, Gradient):
         with suppress(Exception):  # the loss need not run on tensors
             problem = Problem(check.of, check.cases[number], check.positions, check.subject)
-            values += problem.trace(problem.start).read_as("written").gradients.values()
-    return values
+            return list(problem.trace(problem.start).read_as("written").gradients.values())
+    return []
 
 
 def _survey(check: Values, number: int, answer: Function) -> Survey:

@@ -1,8 +1,9 @@
-"""A class's grades for people, for spreadsheets and for Gradescope."""
+"""A class's grades for the teacher, for each student, for spreadsheets and for Gradescope."""
 
 import csv
 import io
 import json
+import re
 from collections.abc import Sequence
 
 from rich import box
@@ -26,32 +27,70 @@ def class_table(grades: Sequence[Grade]) -> Table:
         marks = Text()
         for number, result in enumerate(grade.results.values()):
             marks.append(" " * (number > 0 and number % 5 == 0)).append(*MARKS[result.status])
-        table.add_row(Text(grade.student), f"{sum(grade.points):g}/{grade.possible:g}", marks)
+        table.add_row(Text(who(grade)), _score(grade), marks)
     return table
+
+
+def who(grade: Grade) -> str:
+    """The student's name, with the id and the lateness where they are known."""
+    student = grade.student
+    details = ", ".join(filter(None, [student.id, "late" if student.late else ""]))
+    return f"{student.name} ({details})" if details else student.name
+
+
+def _score(grade: Grade) -> str:
+    return f"{sum(grade.points):g}/{grade.possible:g}"
 
 
 def tally_table(grades: Sequence[Grade]) -> Table:
     """The mistakes that most students made."""
     columns = Column("Students", justify="right"), Column("Where", overflow="fold"), "For example"
     table = Table(*columns, box=box.SIMPLE_HEAD, title="The commonest mistakes")
-    for count, result in commonest_mistakes(grades)[:_MISTAKES_SHOWN]:
-        where = f"{result.exercise}\n{result.problem and result.problem.where}".strip()
-        table.add_row(str(count), Text(where), Text(result.reason))
+    for count, exercise, problem in commonest_mistakes(grades)[:_MISTAKES_SHOWN]:
+        where = f"{exercise}\n{problem.where}".strip()
+        table.add_row(str(count), Text(where), Text(problem.reason))
     return table
 
 
 def as_csv(grades: Sequence[Grade]) -> bytes:
     """A row for each student: the score, each exercise's points, and why any were lost."""
-    names = [spreadsheet_text(exercise.name) for exercise in grades[0].results]
-    rows = [["student", "score", "out of", *names, "reasons"]]
+    names = [exercise.name for exercise in grades[0].results]
+    rows = [["student", "id", "late", "score", "out of", *names, "reasons", "not graded"]]
     for grade in grades:
+        student, late = grade.student, {None: "", True: "yes", False: "no"}[grade.student.late]
         numbers = [f"{x:g}" for x in (sum(grade.points), grade.possible, *grade.points)]
-        reasons = " | ".join(f"{r.exercise}: {r.reason}" for r in grade.results.values() if not r)
-        rows.append([spreadsheet_text(grade.student), *numbers, spreadsheet_text(reasons)])
+        reasons = " | ".join(
+            f"{result.exercise}: {problem.reason}{f' [{problem.where}]' * bool(problem.where)}"
+            for result in grade.results.values()
+            for problem in result.problems
+        )
+        rows.append([student.name, student.id, late, *numbers, reasons, " | ".join(grade.ungraded)])
+    if not any(grade.student.id for grade in grades):  # plain folders have neither
+        rows = [[row[0], *row[3:]] for row in rows]
     text = io.StringIO()
     # Quotes keep a cell whole where the separator is a semicolon.
-    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(rows)
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(spreadsheet_text, row) for row in rows)
     return text.getvalue().encode("utf-8-sig")  # by its mark Excel knows UTF-8
+
+
+def as_feedback(grades: Sequence[Grade]) -> dict[str, str]:
+    """The text for each student, by the name of its file."""
+    files: dict[str, str] = {}
+    taken: set[str] = set()  # some systems ignore case
+    for grade in grades:
+        stem = re.sub(r"[^\w-]+", "_", f"{grade.student.name:.50} {grade.student.id}").strip("_")
+        while stem.lower() in taken or not stem:
+            stem += "_"
+        taken.add(stem.lower())
+        earned = zip(grade.results.items(), grade.points, strict=True)
+        parts = [f"{result}\n  Points: {x:g}/{e.points:g}" for (e, result), x in earned]
+        parts = [f"{who(grade)}: {_score(grade)}", *parts, _ungraded(grade)]
+        files[f"{stem}.feedback.txt"] = "\n\n".join(parts).strip() + "\n"
+    return files
+
+
+def _ungraded(grade: Grade) -> str:
+    return "\n".join(f"Not graded: {line}" for line in grade.ungraded)
 
 
 def as_gradescope(grade: Grade) -> str:
@@ -67,4 +106,5 @@ def as_gradescope(grade: Grade) -> str:
         for (exercise, result), points in zip(grade.results.items(), grade.points, strict=True)
     ]
     formats = {"test_name_format": "text", "test_output_format": "text"}
+    formats |= {"output": _ungraded(grade), "output_format": "text"}
     return json.dumps({"score": sum(grade.points), **formats, "tests": tests}, indent=2)

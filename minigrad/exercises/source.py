@@ -10,6 +10,8 @@ import numpy as np
 LIBRARIES, FINITE_DIFFERENCES = SHORTCUTS = ("libraries", "finite differences")
 LARGEST_FILE = 200_000  # bytes
 
+_NUMPY = set(dir(np))
+
 # These would do the exercise for the student.
 _BANNED = {
     *("minigrad", "torch", "jax", "autograd", "mygrad", "micrograd", "tinygrad", "tensorflow"),
@@ -120,7 +122,7 @@ def _difference_quotients(nodes: list[ast.AST]) -> Iterator[ast.BinOp]:
 def _own_function(node: ast.AST) -> str | None:
     """The name that `node` calls, unless it is NumPy's or Python's: that makes a formula."""
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
-        return None if hasattr(np, node.func.id) or node.func.id == "len" else node.func.id
+        return None if node.func.id in _NUMPY or node.func.id == "len" else node.func.id
     return None
 
 

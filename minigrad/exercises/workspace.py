@@ -8,8 +8,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from minigrad.exercises.cells import as_notebook, read_code
 from minigrad.exercises.checks import Gradient
-from minigrad.exercises.course import BUILT_IN, Course, Exercise
+from minigrad.exercises.course import BUILT_IN, IMPORT_CHECK, Course, Exercise
 from minigrad.exercises.judge import check_file
 from minigrad.exercises.results import Result
 from minigrad.files import write_atomically
@@ -27,6 +28,11 @@ def add_missing(folder: Path, files: Mapping[str, str]) -> int:
     return len(missing)
 
 
+def _notebook(exercise: Exercise, course: str | None) -> str:
+    arguments = [repr(exercise.name), *exercise.functions, *[f"course={course!r}"] * bool(course)]
+    return as_notebook(exercise.stub, f"{IMPORT_CHECK}\n\ncheck({', '.join(arguments)})")
+
+
 class Workspace:
     """The folder that a student works in. `course` overrides the one that it was started with."""
 
@@ -41,7 +47,7 @@ class Workspace:
     def around(cls, place: Path, course: Path | None = None) -> "Workspace":
         """The workspace that is or holds the folder `place`."""
         workspace = cls(place, course)
-        if any((place / path.name).exists() for path in workspace.course.paths.values()):
+        if any(map(workspace._files, workspace.course.paths)):
             return workspace
         for folder in (place, *place.parents):
             if (folder / NOTES).exists():
@@ -51,36 +57,51 @@ class Workspace:
             "`minigrad learn start DIR`"
         )
 
-    def start(self, only: str | None = None) -> int:
-        """Write the stubs that are not there yet, and count them."""
+    def start(self, only: str | None = None, notebooks: bool = False) -> int:
+        """Write the stubs that are not there yet, and count them. A folder keeps its form."""
         if self.folder.resolve() == self.course.folder:
             raise ValueError(f"{self.folder} is the course itself: start in another folder")
-        stubs = {exercise.path.name: exercise.stub for exercise in self.course.select(only)}
+        course = None if self.course.folder == BUILT_IN else str(self.course.folder)
+        wanted = [e for e in self.course.select(only) if notebooks or not self._files(e.name)]
+        if notebooks := notebooks or bool(self._notes.get("notebooks")):
+            stubs = {f"{e.name}.ipynb": _notebook(e, course) for e in wanted}
+        else:
+            stubs = {e.path.name: e.stub for e in wanted}
         added = add_missing(self.folder, stubs)
-        is_built_in = self.course.folder == BUILT_IN
-        self._note(course=None if is_built_in else str(self.course.folder), only=only)
+        self._note(course=course, only=only, notebooks=notebooks)
         return added
 
     def exercises(self) -> list[Exercise]:
-        """Those that were handed out, and any others that the folder has."""
+        """Those that the folder has, and those that were handed out and are not optional."""
         handed_out = self.course.select(self._notes.get("only"))
-        return [e for e in self.course.select() if e in handed_out or self.file(e).exists()]
+        return [
+            e
+            for e in self.course.select()
+            if self._files(e.name) or (e in handed_out and not e.is_optional)
+        ]
 
     def after(self, exercise: Exercise) -> Exercise | None:
         """The exercise that follows `exercise`."""
         return dict(pairwise(self.exercises())).get(exercise)
 
     def file(self, exercise: Exercise) -> Path:
-        """Where the student's answer is."""
-        return self.folder / exercise.path.name
+        """Where the student's answer is: the file, unless only the notebook has been begun."""
+        files = self._files(exercise.name) or [self.folder / exercise.path.name]
+        with suppress(OSError, ValueError):  # a check says why it cannot be read
+            if files[1:] and exercise.is_untouched(read_code(files[0])):
+                return files[1]
+        return files[0]
 
-    def check(self, exercise: Exercise) -> Result:
+    def _files(self, name: str) -> list[Path]:
+        return [x for end in (".py", ".ipynb") if (x := self.folder / (name + end)).exists()]
+
+    def check(self, exercise: Exercise, lines: bool = True) -> Result:
         """Run the student's answer, even if it is still the stub."""
-        return check_file(exercise, self.file(exercise), run_stub=True)
+        return check_file(exercise, self.file(exercise), run_stub=True, lines=lines)
 
     def progress(self) -> dict[Exercise, Result]:
         """The result of every exercise, as the files are now."""
-        return {e: check_file(e, self.file(e)) for e in self.exercises()}
+        return {e: check_file(e, self.file(e), lines=False) for e in self.exercises()}
 
     def current(self, progress: Mapping[Exercise, Result]) -> Exercise | None:
         """The unfinished exercise that was edited last, or else the first unfinished one."""

@@ -105,6 +105,7 @@ MISTAKES = [
     Mistake("scale", "delta.sum(axis=0)", "delta.mean(axis=0)"),
     Mistake("shape", "delta.sum(axis=0)", "delta"),
     Mistake("rule", " * (z1 > 0)", ""),
+    Mistake("mask", "(z1 > 0)", "(delta2 @ W2.T > 0)"),
     Mistake(
         "rule",
         "layer_gradients(delta2, a1,",
