@@ -1,8 +1,7 @@
-"""Checking one exercise from the shell, and grading a class of full submissions on two cores."""
+"""Checking one exercise from the shell, and grading a class's download on two cores."""
 
 import csv
 import os
-import random
 import subprocess
 import sys
 import tempfile
@@ -13,9 +12,12 @@ from timing import print_header, print_row, race, seconds
 
 from minigrad.exercises.course import Course
 
+sys.path.append(str(Path(__file__).parents[1]))
+from tests.exercises.mock_class import download
+
 QUICK = "--quick" in sys.argv
-CLASSES = [2] if QUICK else [10, 100]
-WRONG = 0.2  # the share of answers with a mistake to diagnose
+STUDENTS = 5 if QUICK else 100
+WEEKS = [("Canvas", "1-12"), ("Moodle", "13-23"), ("Canvas", "24-29")]
 
 
 def minigrad(folder, *arguments, status=0):
@@ -39,20 +41,17 @@ def one_check(folder, course):
         print_row(exercise.name, *race(runners, 1 if QUICK else 3).values())
 
 
-def a_class(folder, course, size):
-    rng, exercises, scores = random.Random(0), course.select(), []
-    students = [folder / f"student {number} of {size}" for number in range(size)]
-    for student in students:
-        student.mkdir()
-        mistakes = [rng.choice(e.mistakes) if rng.random() < WRONG else None for e in exercises]
-        for exercise, mistake in zip(exercises, mistakes, strict=True):
-            (student / exercise.path.name).write_text(answer(exercise, mistake), encoding="utf-8")
-        scores.append(mistakes.count(None))
-    taken = seconds(lambda: minigrad(folder, "grade", *students, "--csv", "grades.csv"))
+def a_class(folder, course, system, only):
+    exercises = course.select(only)
+    packed, expected = download(system, exercises, STUDENTS)
+    (folder / "download.zip").write_bytes(packed)
+    command = "grade", "download.zip", "--only", only, "--csv", "grades.csv"
+    taken = seconds(lambda: minigrad(folder, *command))
     with (folder / "grades.csv").open(encoding="utf-8-sig", newline="") as file:
-        assert [int(row["score"]) for row in csv.DictReader(file)] == scores
-    answers = size * len(exercises)
-    print_row(size, answers, answers - sum(scores), taken)
+        rows = list(csv.DictReader(file))
+    assert {x["id"]: (x["student"], x["late"], float(x["score"])) for x in rows} == expected
+    answers = STUDENTS * len(exercises)
+    print_row(f"{system}, {only}", len(rows), answers, taken, 1000 * taken / answers)
 
 
 if __name__ == "__main__":
@@ -60,6 +59,6 @@ if __name__ == "__main__":
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     with tempfile.TemporaryDirectory() as scratch:
         one_check(Path(scratch), Course())
-        print_header("`grade`: students", "answers", "wrong answers", "seconds")
-        for size in CLASSES:
-            a_class(Path(scratch), Course(), size)
+        print_header("`grade`", "students", "answers", "seconds", "ms for each answer")
+        for system, only in WEEKS:
+            a_class(Path(scratch), Course(), system, only)

@@ -14,7 +14,6 @@ from minigrad.exercises.cells import by_cell, read_code, readable
 from minigrad.exercises.checks import Function, Values
 from minigrad.exercises.child import Limits, child_for
 from minigrad.exercises.course import Exercise, Mistake
-from minigrad.exercises.locating import faulty_line
 from minigrad.exercises.results import (
     FOLLOWS,
     MISSING,
@@ -144,9 +143,11 @@ def _problem(
         if known:
             rejection = Rejected(known.kind, known.says or "", rejection.problem.evidence)
         if seconds and results:
+            from minigrad.exercises.locating import faulty_line  # a right answer need not load it
+
             passed = {name for name, problem in verdicts.items() if not problem}
             with suppress(Rejected):
-                line, nudge = run(faulty_line, check, seconds, passed | exercise.given)
+                line, nudge = run(faulty_line, check, seconds, passed, exercise.given)
                 rejection = rejection.adding(f"{line}\n{'' if known else nudge}")
         return rejection.problem
 

@@ -45,18 +45,19 @@ def faulty_line(
     names: Mapping[str, Any],
     file: str | None,
     seconds: float,
-    settled: Collection[str],
+    passed: Collection[str],
+    given: Collection[str],
 ) -> tuple[str, str]:
     """Where the answer in `names` goes wrong, and what kind of slip it is. Either may be "".
 
-    `settled` has the names of the functions that have passed, and the lines that were given.
+    The functions that have `passed` are suspected last, and lines that were `given` never.
     """
     # Functions of minigrad's own are never edited, so the search keeps to the student's.
     answer = partial(Values.call, check, check.subject_in(names))
     faults: list[Fault] = []
     with suppress(Exception), np.errstate(all="ignore"):  # the verdict stands without a line
         if (number := _first_wrong(check, answer)) is not None:
-            search = partial(_Search, check, number, settled)
+            search = partial(_Search, check, number, passed, given)
             faults = locate(
                 _survey(check, number, answer), partial(_passes, check), seconds, search
             )
@@ -74,27 +75,34 @@ class _Search(Search):
         self,
         check: Values,
         number: int,
-        settled: Collection[str],
+        passed: Collection[str],
+        given: Collection[str],
         trials: Trials,
         suspects: list[Suspect],
     ) -> None:
         survey = _survey(check, number, partial(Values.call, check, check.subject))
         solution = suspects_in(*Trials(survey, bool, math.inf).watched())
         values = [x for s in solution for x in (*s.results, *s.editor.values.values())]
+        suspects = [x for x in suspects if _line(x).code not in given]
         super().__init__(trials, suspects, [*filter(is_number, values), *_tape(check, number)])
         same, self.open = set(map(_printed, solution)), []
         for x in suspects:
-            source, line = x.statement.source, x.statement.value.lineno
             is_right = not isinstance(x.statement.target, ast.Subscript) and (
                 self.gradients.has(x.results) or _printed(x) in same
             )
-            if source.code.co_name in settled or source.line(line) in settled:
+            works = x.computes or (x.results and x.name)  # and does not just unpack or return
+            if x.statement.source.code.co_name in passed:
                 x.doubt += 1.5
-            elif not is_right and (x.moved or set()) <= self.wrong and (x.computes or x.results):
-                self.open.append(Fault(source.file, line, source.line(line)))
+            elif works and not is_right and (x.moved or set()) <= self.wrong:
+                self.open.append(_line(x))
 
     def faults(self) -> list[Fault]:
         return [fault for fault in super().faults() if fault.fix] or self.open
+
+
+def _line(x: Suspect) -> Fault:
+    source, line = x.statement.source, x.statement.value.lineno
+    return Fault(source.file, line, source.line(line))
 
 
 def _first_wrong(check: Values, answer: Function) -> int | None:
@@ -112,7 +120,8 @@ def _passes(check: Values, edited: Any) -> bool:
 def _printed(x: Suspect) -> str:
     """A statement's values as text, by which sizes, slices and tuples can be compared too."""
     with suppress(*FAILURES):
-        return repr([eval(f"({x.statement.source.text(x.statement.value)})", *s) for s in x.scenes])
+        values = [eval(f"({x.statement.source.text(x.statement.value)})", *s) for s in x.scenes]
+        return re.sub(r" at 0x\w+", "", repr(values))
     return str(id(x))
 
 

@@ -60,6 +60,9 @@ class Finder:
         own: list[Path] = []
         uploads: dict[tuple[str, str], list[Path]] = {}
         for path in paths:
+            if _is_zip(path) and path.with_suffix("") in paths:
+                self.skipped.append(f"{path.name!r} is there unzipped too")
+                continue
             entries = [path] if _labels(path) else self._download(path)
             if entries is None:
                 own.append(path)

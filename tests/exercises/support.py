@@ -1,5 +1,6 @@
 """What the tests of the exercise track share."""
 
+import csv
 from pathlib import Path
 
 from typer.testing import CliRunner
@@ -40,6 +41,17 @@ def verdict(source, exercise=LOGISTIC, **limits):
 
 def minigrad(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def graded(tmp_path, *arguments):
+    """The rows that `minigrad grade` writes."""
+    minigrad("grade", *arguments, "--csv", tmp_path / "grades.csv")
+    return rows_of(tmp_path / "grades.csv")
 
 
 def submit(folder, source, exercise=LOGISTIC, **how):

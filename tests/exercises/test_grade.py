@@ -1,20 +1,26 @@
 """`minigrad grade`, on a class in which everything goes wrong."""
 
-import csv
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 
 from minigrad.exercises import child
-from tests.exercises.support import COURSE, FAULTS, LOGISTIC, instead_of_return, minigrad, submit
-from tests.helpers import run_python
+from tests.exercises.support import (
+    COURSE,
+    FAULTS,
+    LOGISTIC,
+    graded,
+    instead_of_return,
+    minigrad,
+    rows_of,
+    submit,
+)
+from tests.helpers import ROOT, run_python
 
 L2 = COURSE.find("l2")
-
-
-def rows_of(path):
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def test_each_fault_costs_one_exercise_with_its_reason(tmp_path):
@@ -92,10 +98,60 @@ def test_work_is_found_below_untouched_stubs(tmp_path):
     assert "1/1" in minigrad("grade", tmp_path, "--only", 8).output
 
 
-@pytest.mark.parametrize("ending", [" (1).py", ".py.txt"])
+@pytest.mark.parametrize("ending", ["_final.py", ".py.txt"])
 def test_a_misnamed_file_is_pointed_out(tmp_path, ending):
     (tmp_path / (LOGISTIC.name + ending)).write_text(LOGISTIC.solution, encoding="utf-8")
     assert f"If it is {LOGISTIC.name}{ending}," in minigrad("grade", tmp_path, "--only", 8).output
+
+
+def test_a_copy_counts_only_in_place_of_the_file_itself(tmp_path):
+    (work := tmp_path / "work").mkdir()
+    (work / f"{LOGISTIC.name} (1).py").write_text(LOGISTIC.solution, encoding="utf-8")
+    assert graded(tmp_path, work, "--only", 8)[0]["score"] == "1"
+    [row] = graded(tmp_path, submit(work, "oops("), "--only", 8)
+    assert row["score"] == "0"
+    assert row["not graded"] == f"{LOGISTIC.name} (1).py: {LOGISTIC.name}.py counts instead"
+
+
+def test_the_third_week_counts_once_it_is_handed_in_or_asked_for(tmp_path):
+    work, embedding = submit(tmp_path / "work", LOGISTIC.solution), COURSE.find("embedding")
+
+    def score(*options):
+        [row] = graded(tmp_path, work, *options)
+        return row["score"], row["out of"]
+
+    assert score() == ("1", "23")
+    assert score("--only", "8,24-29") == ("1", "7")
+    submit(work, embedding.solution, embedding)
+    assert score() == ("2", "24")
+
+
+def test_each_student_gets_a_file_of_feedback(tmp_path):
+    source = instead_of_return("return -X.T @ error / len(X)")
+    folders = submit(tmp_path / "a b", source), submit(tmp_path / "A.b", LOGISTIC.solution)
+    (folders[0] / "notes.txt").touch()
+    minigrad("grade", *folders, "--only", 8, "--feedback", tmp_path / "out")
+    texts = sorted(path.read_text(encoding="utf-8") for path in (tmp_path / "out").iterdir())
+    assert [text.splitlines()[0] for text in texts] == ["A.b: 1/1", "a b: 0/1"]
+    assert ": return -X.T @ error / len(X)" in texts[1]
+    assert "Not graded: notes.txt" in texts[1]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Gradescope runs Linux")
+def test_a_runaway_list_is_stopped_within_gradescopes_memory(tmp_path):
+    runaway = "rows = []\n    while True: rows.append(np.ones(10**5))"
+    submit(tmp_path / "submission", instead_of_return(runaway))
+    submit(tmp_path / "submission", L2.solution, L2)
+    (tmp_path / "results").mkdir()
+    (tmp_path / "source").mkdir()
+    (tmp_path / "source" / "venv").symlink_to(sys.prefix)
+    script = ROOT / "examples" / "gradescope" / "run_autograder"
+    with subprocess.Popen(["bash", script], cwd=tmp_path, stdout=subprocess.DEVNULL) as run:
+        peak = os.wait4(run.pid, 0)[2].ru_maxrss / 1024  # the largest of its processes, in MB
+    results = json.loads((tmp_path / "results" / "results.json").read_bytes())
+    assert results["score"] == 1
+    assert "gradient: memory" in results["tests"][7]["output"]
+    assert peak < 768 - 150  # which leaves room for the grader's other two processes
 
 
 def test_a_report_never_replaces_an_answer(tmp_path):

@@ -60,6 +60,13 @@ def test_a_week_of_the_course(tmp_path, monkeypatch):
     assert f"0 of {len(COURSE.paths)} passed" in minigrad("learn", "list").output
 
 
+def test_a_folder_of_two_weeks_passes_without_the_third(work):
+    for exercise in COURSE.select("24-29"):
+        (work / exercise.path.name).unlink()
+    (work / "23_held_out.py").unlink()
+    assert "0 of 23 passed" in minigrad("learn", "list").output
+
+
 def test_each_exercise_has_a_page_or_says_that_it_has_none(work):
     workspace, without = Workspace(work), []
     for exercise in COURSE.select():
