@@ -128,28 +128,35 @@ def _problem(
     seconds: float,
 ) -> Problem | None:
     """Make one check. Where the author foresaw the mistake, their words replace the check's."""
-    answer, results, known = partial(run, call, check), [], None
-    used = (name for need in check.needs for name, _ in dependencies(_parsed(source), need))
-    cause = next(filter(verdicts.get, used), None) if any(verdicts.values()) else None
+    answer, results = partial(run, call, check), []
     try:
         _refuse_shortcuts(check, source)
-        results = check.results_on_cases(answer)
-        known = _foreseen(exercise, check, results)
-        check.judge(results, None if cause or known else answer)
+        check.judge(results := check.results_on_cases(answer), None)
         return None
-    except Rejected as rejection:
-        if cause and rejection.problem.kind not in (UNWRITTEN, "shortcut"):
-            return Problem(FOLLOWS, f"It is not right, and relies on {cause}: mend that first.")
-        if known:
-            rejection = Rejected(known.kind, known.says or "", rejection.problem.evidence)
-        if seconds and results:
-            from minigrad.exercises.locating import faulty_line  # a right answer need not load it
-
-            passed = {name for name, problem in verdicts.items() if not problem}
-            with suppress(Rejected):
-                line, nudge = run(faulty_line, check, seconds, passed, exercise.given)
-                rejection = rejection.adding(f"{line}\n{'' if known else nudge}")
+    except Rejected as first:
+        rejection = first
+    used = (name for need in check.needs for name, _ in dependencies(_parsed(source), need))
+    cause = next(filter(verdicts.get, used), None)
+    if cause and rejection.problem.kind not in (UNWRITTEN, "shortcut"):
+        return Problem(FOLLOWS, f"It is not right, and relies on {cause}: mend that first.")
+    if not results:
         return rejection.problem
+    told = (mistake for mistake in exercise.mistakes if mistake.says)
+    known = next((m for m in told if _agree(check, results, _planted(exercise, m, check))), None)
+    try:
+        if known:
+            raise Rejected(known.kind, known.says or "", rejection.problem.evidence)
+        check.judge(results, answer)
+    except Rejected as explained:
+        rejection = explained
+    if seconds:
+        from minigrad.exercises.locating import faulty_line  # a right answer need not load it
+
+        passed = {name for name, problem in verdicts.items() if not problem}
+        with suppress(Rejected):
+            line, nudge = run(faulty_line, check, seconds, passed, exercise.given)
+            rejection = rejection.adding(f"{line}\n{'' if known else nudge}")
+    return rejection.problem
 
 
 @lru_cache(1)
@@ -164,14 +171,6 @@ def _refuse_shortcuts(check: Values, source: str) -> None:
             what = "a library that does the work" if shortcut == LIBRARIES else shortcut
             shown = source.split("\n")[line - 1].strip()
             raise Rejected("shortcut", f"It uses {what}. {BY_HAND}", f"line {line}: {shown:.200}")
-
-
-def _foreseen(exercise: Exercise, check: Values, results: list[Any]) -> Mistake | None:
-    """The planted mistake that gives these results, if they are not the solution's."""
-    told = (
-        [] if _agree(check, results, check.expected) else [m for m in exercise.mistakes if m.says]
-    )
-    return next((m for m in told if _agree(check, results, _planted(exercise, m, check))), None)
 
 
 @cache

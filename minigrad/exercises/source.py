@@ -10,6 +10,7 @@ import numpy as np
 LIBRARIES, FINITE_DIFFERENCES = SHORTCUTS = ("libraries", "finite differences")
 LARGEST_FILE = 200_000  # bytes
 
+_IMPORTS = ast.Import, ast.ImportFrom, ast.Call
 _NUMPY = set(dir(np))
 
 # These would do the exercise for the student.
@@ -38,7 +39,7 @@ def shortcuts(tree: ast.Module, name: str) -> Iterator[tuple[str, int]]:
     """
     for _, nodes in dependencies(tree, name):
         for node in nodes:
-            if isinstance(node, ast.stmt | ast.expr) and _BANNED & _packages_imported(node):
+            if isinstance(node, _IMPORTS) and _BANNED & _packages_imported(node):
                 yield LIBRARIES, node.lineno
         yield from ((FINITE_DIFFERENCES, node.lineno) for node in _difference_quotients(nodes))
 
@@ -96,27 +97,34 @@ def _packages_imported(node: ast.AST) -> set[str]:
 
 def _difference_quotients(nodes: list[ast.AST]) -> Iterator[ast.BinOp]:
     """Each (f(…) − f(…)) / h, where h is small or nudges something, and each f(…).imag / h."""
+    divisions = [x for x in nodes if isinstance(x, ast.BinOp) and isinstance(x.op, ast.Div)]
     held = {
         target.id: _own_function(node.value)
         for node in nodes
         if isinstance(node, ast.Assign) and isinstance(target := node.targets[0], ast.Name)
     }
-    nudges = {name for node in nodes for name in _added_names(node)}
-    # What lies in each expression, found once from the leaves up: a / b / c / … is as deep as long.
+    # What each numerator holds is found once, from the leaves up: a / b / c / … nests deeply.
     inside: dict[ast.AST, set[str]] = {}
-    for node in reversed(nodes):
-        own = held.get(node.id) if type(node) is ast.Name else _own_function(node)
-        is_imag = isinstance(node, ast.Attribute) and node.attr == "imag"
-        found = {own} if own else {"1j"} if is_imag else set()
-        for child in ast.iter_child_nodes(node) if not isinstance(node, ast.stmt) else ():
-            more = {"-"} if type(child) is ast.Sub else inside.get(child, set())
-            found |= more | ({"f, f"} if (found & more) - {"-", "1j"} else set())
-        inside[node] = found
-    for node in nodes:
-        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div):
-            above = inside[node.left]
-            if "1j" in above or ({"-", "f, f"} <= above and _is_step(node.right, nudges)):
-                yield node
+    for division in reversed(divisions):
+        above, waiting = inside.setdefault(division.left, set()), [division.left]
+        while waiting:
+            node = waiting.pop()
+            if (marks := None if node is division.left else inside.get(node)) is None:
+                marks = _marks(node, held)
+                waiting += ast.iter_child_nodes(node)
+            above |= marks | ({"called twice"} if (above & marks) - {"-", ".imag"} else set())
+    differences = [x for x in divisions if {"-", "called twice"} <= inside[x.left]]
+    nudges = {name for node in nodes for name in _added_names(node)} if differences else set()
+    yield from (x for x in differences if _is_step(x.right, nudges))
+    yield from (x for x in divisions if ".imag" in inside[x.left])
+
+
+def _marks(node: ast.AST, held: dict[str, str | None]) -> set[str]:
+    """A subtraction, an imaginary part, or the name of the function whose result this is."""
+    if own := held.get(node.id) if isinstance(node, ast.Name) else _own_function(node):
+        return {own}
+    is_imaginary = isinstance(node, ast.Attribute) and node.attr == "imag"
+    return {"-"} if isinstance(node, ast.Sub) else {".imag"} if is_imaginary else set()
 
 
 def _own_function(node: ast.AST) -> str | None:
