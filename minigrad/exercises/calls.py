@@ -55,7 +55,7 @@ def call(check: Values, names: Mapping[str, Any], file: str | None, *arguments: 
     if next_order() > tensors_before + 1 and LIBRARIES not in check.allow:
         raise Rejected("shortcut", f"It computes with minigrad's tensors. {BY_HAND}")
     for name, before, after in zip(check.parameters, arguments, given, strict=False):
-        if not _is_same(before, after):
+        if not is_same(before, after):
             raise Rejected(
                 "changed argument",
                 f"It changed its argument {name}, which belongs to the caller. `a -= b` and "
@@ -78,7 +78,8 @@ def _writing_line(check: Values, subject: Any, file: str | None, arguments: Argu
     return ""
 
 
-def _is_same(before: Any, after: Any) -> bool:
+def is_same(before: Any, after: Any) -> bool:
+    """Whether two nests of arrays and numbers are equal."""
     old, new = dict(walk(before)), dict(walk(after))
     return list(old) == list(new) and all(map(_is_equal, old.values(), new.values()))
 

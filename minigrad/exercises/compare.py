@@ -62,12 +62,18 @@ class Part:
         return UNEXPLAINED, f"{label} is not right{self._extent()}."
 
     def _pattern(self) -> tuple[str, str] | None:
-        """The marks that two common slips leave, however they were written."""
+        """The marks that common slips leave, however they were written."""
         got, expected, label = self.got, self.expected, self.label
         if got.ndim > 1 and np.allclose(expected.sum(-1), 1) and not np.allclose(got.sum(-1), 1):
             for axis, what in (None, "the whole table"), (0, "each column"), (-2, "each column"):
                 if np.allclose(got.sum(axis), 1):
                     return "axis", f"In {label}, {what} adds up to 1. Each row should."
+        ours, theirs = np.unique(expected), np.sort(got, axis=None)
+        if got.ndim > 1 and ours.size == theirs.size > 4 and np.allclose(ours, theirs):
+            return "shape", (
+                f"{label} has the right numbers in the wrong places. Look at the order of the "
+                "axes and of the indices: a reshape never moves an axis."
+            )
         both = (got != 0) & (expected != 0)
         is_gated = both.any() and np.allclose(got[both], expected[both]) and got.min() == 0
         if is_gated and expected.min() < 0 and got[expected == 0].any():
@@ -76,6 +82,21 @@ class Part:
                 "the gradient's own sign. It was the input that opened or shut the gate."
             )
         return None
+
+    def has_labels_in_it(self, labels: Any) -> bool:
+        """Whether it is the right table, at any scale, with `labels` for their one-hot rows."""
+        got, expected = self.got, self.expected
+        is_labels = isinstance(labels, np.ndarray) and labels.dtype.kind in "iu"
+        is_table = (
+            got.ndim == 2 and got.shape == expected.shape and np.isfinite(got + expected).all()
+        )
+        if not (is_labels and is_table and labels.size == len(got) and got.size > 4):
+            return False
+        column = labels.reshape(-1, 1)
+        swap = (column == np.arange(got.shape[1])) - column
+        terms = np.column_stack([expected.ravel(), swap.ravel()])
+        factors = np.linalg.lstsq(terms, got.ravel())[0]
+        return bool(abs(factors).min() > 1e-6) and np.allclose(terms @ factors, got.ravel())
 
     def _extent(self) -> str:
         wrong = self.errors() > _NEARLY

@@ -52,7 +52,7 @@ def check_file(
 
 def missing(exercise: Exercise, files: Collection[str]) -> Result:
     """The verdict when none of `files` is the answer. Notepad, for one, saves "name.py.txt"."""
-    alike = [x for x in map(str.lower, files) if exercise.name.lower() in x and ".py" in x]
+    alike = [x for x in files if exercise.name.lower() in x.lower() and ".py" in x.lower()]
     why = f"There is no file {exercise.path.name}."
     why += f" If it is {min(alike)}, rename it." if alike else ""
     return Result(exercise.name, {"": Problem(MISSING, printable(why))})
@@ -139,17 +139,16 @@ def _problem(
     cause = next(filter(verdicts.get, used), None)
     if cause and rejection.problem.kind not in (UNWRITTEN, "shortcut"):
         return Problem(FOLLOWS, f"It is not right, and relies on {cause}: mend that first.")
-    if not results:
-        return rejection.problem
-    told = (mistake for mistake in exercise.mistakes if mistake.says)
+    told = (mistake for mistake in exercise.mistakes if mistake.says and results)
     known = next((m for m in told if _agree(check, results, _planted(exercise, m, check))), None)
     try:
         if known:
             raise Rejected(known.kind, known.says or "", rejection.problem.evidence)
-        check.judge(results, answer)
+        if results:
+            check.judge(results, answer)
     except Rejected as explained:
         rejection = explained
-    if seconds:
+    if seconds and (results or rejection.problem.why.startswith(("ValueError", "IndexError"))):
         from minigrad.exercises.locating import faulty_line  # a right answer need not load it
 
         passed = {name for name, problem in verdicts.items() if not problem}

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from minigrad.exercises.calls import is_same
 from minigrad.exercises.checks import Arguments, Case, Function, Gradient, Values, drawn
 from minigrad.exercises.results import Rejected
 
@@ -89,7 +90,12 @@ class Layer(_Backward):
             arguments=inputs + weights,
             allow=options.get("allow", ()),
         )
-        through = partial(_layer_gradients, init, weights, len(wanted) - len(weights))
+        driver = partial(_layer_gradients, init, weights, len(wanted) - len(weights))
+        try:
+            driver(True, layer, np.ones_like(first.expected[0]), *deepcopy(first.cases[0]))
+            through = partial(driver, True)
+        except Rejected:  # the solution adds up its gradients from pass to pass
+            through = partial(driver, False)
         self._after(first, layer, wrt=wrt, through=through, **options)
 
 
@@ -113,9 +119,26 @@ def _layer_out(init: Arguments, weights: list[str], kind: Any, *values: Any) -> 
 
 
 def _layer_gradients(
-    init: Arguments, weights: list[str], inputs: int, kind: Any, dout: Any, *values: Any
+    init: Arguments,
+    weights: list[str],
+    inputs: int,
+    twice: bool,
+    kind: Any,
+    dout: Any,
+    *values: Any,
 ) -> Any:
     layer, _ = _run(init, weights, kind, values)
+    found = deepcopy(_backward(layer, weights, inputs, dout))
+    if twice:
+        layer.forward(*values[: len(values) - len(weights)])
+        if not is_same(found, _backward(layer, weights, inputs, dout)):
+            why = "A second pass gives other gradients than the first. Each should start afresh."
+            raise Rejected("extra", why)
+    return found if len(found) > 1 else found[0]
+
+
+def _backward(layer: Any, weights: list[str], inputs: int, dout: Any) -> list[Any]:
+    """The gradients that `backward` returns for so many `inputs`, and those that it stores."""
     returned = layer.backward(dout)
     found = list(returned) if inputs > 1 and isinstance(returned, tuple) else [returned][:inputs]
     stored = vars(layer) | {f"d{name}": g for name, g in getattr(layer, "grads", {}).items()}
@@ -124,4 +147,4 @@ def _layer_gradients(
         found.append(next((g for g in spellings if g is not None), None))
         if found[-1] is None:
             raise Rejected("no result", f"backward should store {name}'s gradient as self.d{name}.")
-    return found if len(found) > 1 else found[0]
+    return found

@@ -9,6 +9,7 @@ import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,12 +18,14 @@ import numpy as np
 from minigrad.check.lines import Fault, locate
 from minigrad.check.lines.scope import is_number
 from minigrad.check.lines.search import Search
-from minigrad.check.lines.suspects import Suspect, suspects_in
+from minigrad.check.lines.source import Edit
+from minigrad.check.lines.suspects import Known, Suspect, suspects_in
 from minigrad.check.lines.trials import Trials
 from minigrad.check.lines.watching import FAILURES
 from minigrad.check.problem import Problem
 from minigrad.check.survey import Survey
 from minigrad.exercises.checks import Function, Gradient, Values
+from minigrad.exercises.compare import Part
 
 _LINES_SHOWN = 5
 
@@ -87,14 +90,24 @@ class _Search(Search):
         super().__init__(trials, suspects, [*filter(is_number, values), *_tape(check, number)])
         same, self.open = set(map(_printed, solution)), []
         for x in suspects:
+            # A line that passes a right value on, or stores it, may still be the wrong step.
+            is_new = not Known(filter(is_number, x.scenes[0][1].values())).has(x.results[:1])
+            is_name = isinstance(x.statement.value, ast.Name)
             is_right = not isinstance(x.statement.target, ast.Subscript) and (
-                self.gradients.has(x.results) or _printed(x) in same
+                (is_new and self.gradients.has(x.results)) or (_printed(x) in same and not is_name)
             )
-            works = x.computes or (x.results and x.name)  # and does not just unpack or return
+            is_several = isinstance(x.statement.value, ast.Tuple)
+            works = x.computes or (x.name and (x.results or is_several))  # unlike a plain return
             if x.statement.source.code.co_name in passed:
                 x.doubt += 1.5
             elif works and not is_right and (x.moved or set()) <= self.wrong:
                 self.open.append(_line(x))
+                x.doubt -= 0.4 * (not is_new)
+
+    def _against(self, suspect: Suspect, edits: tuple[Edit, ...]) -> float | None:
+        if suspect.results and isinstance(suspect.results[0], int):
+            suspect.tried.clear()  # two sizes that are equal in this case may differ in the next
+        return super()._against(suspect, edits)
 
     def faults(self) -> list[Fault]:
         return [fault for fault in super().faults() if fault.fix] or self.open
@@ -106,11 +119,19 @@ def _line(x: Suspect) -> Fault:
 
 
 def _first_wrong(check: Values, answer: Function) -> int | None:
-    for number, case in enumerate(check.cases):
-        paired = check.parts(answer(*deepcopy(case)), check.expected[number])
-        if not all(part.agrees(check.tolerance) for part in paired):
+    for number in range(len(check.cases)):
+        if not all(part.agrees(check.tolerance) for part in _parts(check, number, answer)):
             return number
     return None
+
+
+def _parts(check: Values, number: int, answer: Function) -> list[Part]:
+    """The results on one case. Shapes that do not fit give NaN, as the cause may lie above."""
+    expected = check.expected[number]
+    try:
+        return check.parts(answer(*deepcopy(check.cases[number])), expected)
+    except (ValueError, IndexError):
+        return [replace(x, got=x.got * np.nan) for x in check.parts(expected, expected)]
 
 
 def _passes(check: Values, edited: Any) -> bool:
@@ -120,8 +141,8 @@ def _passes(check: Values, edited: Any) -> bool:
 def _printed(x: Suspect) -> str:
     """A statement's values as text, by which sizes, slices and tuples can be compared too."""
     with suppress(*FAILURES):
-        values = [eval(f"({x.statement.source.text(x.statement.value)})", *s) for s in x.scenes]
-        return re.sub(r" at 0x\w+", "", repr(values))
+        code = f"({x.statement.source.text(x.statement.value)})"
+        return re.sub(r" at 0x\w+", "", repr([eval(code, *scene) for scene in x.scenes]))
     return str(id(x))
 
 
@@ -147,5 +168,4 @@ def _linear(right: list[Any], *weights: Any) -> Any:
 
 
 def _arrays(check: Values, number: int, answer: Function, *weights: Any) -> tuple[Any, ...]:
-    paired = check.parts(answer(*deepcopy(check.cases[number])), check.expected[number])
-    return tuple(part.got for part in paired)
+    return tuple(part.got for part in _parts(check, number, answer))

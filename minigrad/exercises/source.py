@@ -106,7 +106,8 @@ def _difference_quotients(nodes: list[ast.AST]) -> Iterator[ast.BinOp]:
     # What each numerator holds is found once, from the leaves up: a / b / c / … nests deeply.
     inside: dict[ast.AST, set[str]] = {}
     for division in reversed(divisions):
-        above, waiting = inside.setdefault(division.left, set()), [division.left]
+        above = inside[division.left] = set()
+        waiting: list[ast.AST] = [division.left]
         while waiting:
             node = waiting.pop()
             if (marks := None if node is division.left else inside.get(node)) is None:

@@ -63,7 +63,7 @@ class Finder:
             if _is_zip(path) and path.with_suffix("") in paths:
                 self.skipped.append(f"{path.name!r} is there unzipped too")
                 continue
-            entries = [path] if _labels(path) else self._download(path)
+            entries = [path] if _labels(path) else self._download(path, min(len(paths), 2))
             if entries is None:
                 own.append(path)
             for entry in entries or ():
@@ -76,8 +76,8 @@ class Finder:
             names = [path.as_posix() for path in own]
         return [*map(self._own, names, own), *map(self._uploaded, uploads.values())]
 
-    def _download(self, path: Path, wrappers: int = 2) -> list[Path] | None:
-        """The entries of a download; nothing for a stray file; None for one student's work."""
+    def _download(self, path: Path, fewest: int, wrappers: int = 2) -> list[Path] | None:
+        """The entries of a download of `fewest` students or more, or None for a student's work."""
         if _is_zip(path) and any(_labels(Path(part), True) for part in names_in(path)):
             try:
                 path = unpack(path, self._new_folder(), Allowance(*FOR_A_CLASS))
@@ -89,11 +89,11 @@ class Finder:
             return None if _is_zip(path) else []
         entries = _entries(path)
         # A student's own plot_2024_11_final.py is named as Canvas would name it, so count.
-        if uploads := sum(bool(_labels(entry, True)) for entry in entries):
-            others = (entry for entry in entries if not _labels(entry))
-            return entries if uploads > sum(map(self._holds_an_answer, others)) else None
+        if students := {(x["name"], x["id"]) for entry in entries if (x := _labels(entry, True))}:
+            others = sum(self._holds_an_answer(entry) for entry in entries if not _labels(entry))
+            return entries if len(students) >= max(fewest, others + 1) else None
         is_wrapper = len(entries) == 1 and (entries[0].is_dir() or _is_zip(entries[0]))
-        return self._download(entries[0], wrappers - 1) if is_wrapper and wrappers else None
+        return self._download(entries[0], fewest, wrappers - 1) if is_wrapper and wrappers else None
 
     def _holds_an_answer(self, path: Path) -> bool:
         return any(self._exercise(x.name) for x in (path, *path.glob("*"), *path.glob("*/*")))
@@ -118,8 +118,9 @@ class Finder:
         folder, starts = self._new_folder(), []
         for upload, name, path in sorted(uploads):
             if name.lower().endswith(_CODE) and path.is_file():
-                stem = self._exercise(name) or _original(name)[0]
-                path = Path(shutil.copyfile(path, folder / f"{stem}{path.suffix}"))
+                is_helper = path.suffix == ".py" and not self._exercise(name)
+                copy = folder / (f"{_original(name)[0]}.py" if is_helper else name)
+                path = Path(shutil.copyfile(path, copy))
             starts.append((path, name, upload))
         self._gather(submission, starts)
         return submission

@@ -95,6 +95,11 @@ def test_a_students_own_dated_file_does_not_make_a_download(tmp_path):
     assert [x.name for x in found(tmp_path, work)] == ["jo"]
 
 
+def test_students_whose_zips_have_one_dated_name_stay_apart(tmp_path):
+    folders = [folder_of(tmp_path / x, {"hw_2024_11_15.zip": zipped({FILE: ""})}) for x in "ab"]
+    assert [(x.name, len(x.code)) for x in found(tmp_path, *folders)] == [("a", 1), ("b", 1)]
+
+
 def test_a_zip_for_each_student_counts_once(tmp_path):
     folder_of(tmp_path, {"jo.zip": zipped({f"work\\{FILE}": RIGHT}), "al.zip": zipped({FILE: ""})})
     submit(tmp_path / "al", RIGHT)

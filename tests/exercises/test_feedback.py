@@ -4,7 +4,14 @@ import time
 
 import pytest
 
+from minigrad.exercises import judge
 from tests.exercises.support import COURSE, LOGISTIC, RETURN, instead_of_return, verdict
+
+
+@pytest.fixture
+def patience(monkeypatch):
+    """A search that finds its edit ends at once, so more time only matters on a busy machine."""
+    monkeypatch.setattr(judge, "TO_FIND_A_LINE", 30)
 
 
 def mistaken(name, old, new):
@@ -27,7 +34,7 @@ def mistaken(name, old, new):
         ("batch_norm", "dout * x_hat", "dx_hat * x_hat"),
     ],
 )
-def test_feedback_gives_the_line_and_withholds_the_fix(name, right, wrong):
+def test_feedback_gives_the_line_and_withholds_the_fix(patience, name, right, wrong):
     result, line = mistaken(name, right, wrong)
     assert f"look at {line}" in result.problem.evidence
     assert "or at" not in result.problem.evidence
@@ -37,6 +44,18 @@ def test_feedback_gives_the_line_and_withholds_the_fix(name, right, wrong):
 def test_with_no_one_edit_that_mends_it_the_doubtful_lines_are_listed():
     result, line = mistaken("sigmoid", "s = sigmoid(z)", "s = np.cos(z) * np.arctan(z)")
     assert f"look at {line}\nor at line" in result.problem.evidence
+
+
+def test_an_error_of_shapes_is_traced_to_its_cause(patience):
+    result, line = mistaken("logistic", "predict(theta, X) - y", "(predict(theta, X) - y).T")
+    assert "in gradient: return X.T @ error" in result.problem.evidence
+    assert f"look at {line}" in result.problem.evidence
+
+
+def test_code_that_uses_sliding_windows_gets_its_line(patience):
+    windows = "np.lib.stride_tricks.sliding_window_view(z, 1, axis=-1)[..., 0]"
+    result, line = mistaken("relu", "np.maximum(0, z)", f"np.minimum(0, {windows})")
+    assert f"look at {line}" in result.problem.evidence
 
 
 def test_a_write_into_an_argument_is_shown():
@@ -50,6 +69,8 @@ def test_a_write_into_an_argument_is_shown():
         ("softmax", "E / E.sum(axis=1, keepdims=True)", "np.exp(Z) / np.exp(Z).sum()", "whole"),
         ("attention", "e.sum(axis=-1, keepdims=True)", "e.sum(axis=0)", "each column adds up"),
         ("softmax", "np.eye(Z.shape[1])[labels]", "labels.reshape(-1, 1)", "one-hot"),
+        ("softmax", "one_hot) / len(Z)", "labels[:, None])", "one-hot"),
+        ("attention", "return P @ V,", "return (P @ V)[::-1],", "in the wrong places"),
         ("mlp", "(delta2 @ W2.T) * (z1 > 0)", "np.maximum(delta2 @ W2.T, 0)", "own sign"),
     ],
 )

@@ -37,6 +37,11 @@ def test_the_manuals_layers_are_sound(layers):
         ({"dout @ w.T, x.T @ dout": "x.T @ dout, dout @ w.T"}, 4, "affine_backward: order"),
         ({"self.dW, self.db =": "dW, self.db ="}, 3, "store W's gradient as self.dW"),
         ({"return dout @ self.W.T": "return dout @ self.W.T / 2"}, 3, "for x is 2 times too small"),
+        (
+            {"dout.sum(axis=0)\n        r": "dout.sum(0) + getattr(self, 'db', 0)\n        r"},
+            3,
+            "afresh",
+        ),
         ({"self.W, self.b = ": "self.w, self.b = "}, 3, "should have self.W"),
     ],
 )

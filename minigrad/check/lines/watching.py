@@ -21,8 +21,9 @@ _HARMLESS = {
     *("_operator", "collections", "typing", "abc", "dataclasses", "types"),
 }
 _HARMFUL = {"open", "exec", "eval", "input", "exit", "quit", "breakpoint", "__import__", "globals"}
-_WRITERS = {"save", "savez", "savez_compressed", "savetxt", "tofile", "dump", "memmap", "io", "lib"}
+_WRITERS = {"save", "savez", "savez_compressed", "savetxt", "tofile", "dump", "memmap", "io"}
 _WRITERS |= {"to_csv", "to_pickle", "to_excel", "to_json", "save_checkpoint", "seterr", "ctypes"}
+_WRITERS |= {"npyio", "open_memmap", "write_array", "as_strided"}  # the last can reach any memory
 _SCENES = 3  # how many runs of one line are kept
 
 

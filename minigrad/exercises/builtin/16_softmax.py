@@ -73,13 +73,7 @@ MISTAKES = [
         "The whole table adds up to 1. Each row should.",
     ),
     Mistake("scale", " / len(Z)", ""),
-    Mistake(
-        "labels",
-        " - one_hot",
-        " - labels[:, None]",
-        "This subtracts the integer labels themselves. A label only says which column loses 1: it "
-        "stands for a one-hot row.",
-    ),
+    Mistake("labels", " - one_hot", " - labels[:, None]"),
     Mistake("missing", " - one_hot", ""),
     Mistake(
         "indexing",
