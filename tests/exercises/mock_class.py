@@ -5,6 +5,7 @@ import json
 import random
 import re
 import zipfile
+from contextlib import suppress
 
 import numpy as np
 
@@ -40,8 +41,9 @@ def score(exercise, source):
     exec(source, names)
     for name in exercise.functions:
         checks = [check for check in exercise.checks if check.name == name]
-        if all(_same(c.results_of(c.subject_in(names)), c.expected) for c in checks):
-            right.append(name)
+        with suppress(TypeError):  # a wrong forward function may leave no cache
+            if all(_same(c.results_of(c.subject_in(names)), c.expected) for c in checks):
+                right.append(name)
     return sum(exercise.definitions["POINTS"][name] for name in right)
 
 
