@@ -64,10 +64,10 @@ class Child:
     """The parent's end: the student's functions, as remote calls."""
 
     def __init__(self, exercise: Exercise, limits: Limits, scratch: Path) -> None:
-        self._exercise, self._limits, self._output = exercise, limits, scratch / "output.txt"
+        self._exercise, self._limits = exercise, limits
+        self._output = scratch / ".minigrad-printed"  # an answer may well write an output.txt
         self._seconds_left = _STARTING
         self._output.touch()
-        (scratch / "work").mkdir()  # apart, so that an answer may write a file of any name
         context = processes()
         self._pipe, theirs = context.Pipe()
         arguments = theirs, exercise, limits, self._output
@@ -204,7 +204,7 @@ def _replying(pipe: Any) -> Iterator[list[Any]]:
 
 
 def _confine(limits: Limits, output: Path) -> None:
-    os.chdir(output.with_name("work"))
+    os.chdir(output.parent)
     os.environ.update(MPLBACKEND="Agg", OPENBLAS_NUM_THREADS="1", PYTHONBREAKPOINT="0")
     sys.dont_write_bytecode = True
     sys.stdin = Path(os.devnull).open(encoding="utf-8")  # noqa: SIM115 - open until the end

@@ -94,7 +94,7 @@ def test_a_function_that_relies_on_a_wrong_one_points_to_it():
     assert COURSE.find("attention").earned(result.right) == 0.5
 
 
-def test_an_answer_may_write_a_file_of_any_name():
+def test_an_answer_may_write_its_own_output_file():
     assert verdict(instead_of_return(f"open('output.txt', 'w').write('x' * 2**21); {RETURN}"))
 
 
