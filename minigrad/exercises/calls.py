@@ -4,7 +4,7 @@ import linecache
 import re
 import traceback
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from typing import Any
 
@@ -39,6 +39,20 @@ _ADVICE = {
     r"values to unpack": "There are not as many names before the = as there are values after it.",
     r"name '\w+' is not defined": "Check the spelling. Other exercises' functions are not here.",
 }
+
+
+def calls(
+    check: Values, names: Mapping[str, Any], file: str | None, cases: list[Arguments]
+) -> list[Any]:
+    """The result on each case. One request for them all is quicker than one for each."""
+    results = []
+    for case in cases:
+        with check.showing(case):
+            result = call(check, names, file, *case)
+        with suppress(Exception):  # the next call may write into the same array
+            result = deepcopy(result)
+        results.append(result)
+    return results
 
 
 def call(check: Values, names: Mapping[str, Any], file: str | None, *arguments: Any) -> Any:

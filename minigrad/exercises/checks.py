@@ -98,18 +98,10 @@ class Values:
         """Two results, paired array by array."""
         return list(parts(got, expected, "the result", self.labels))
 
-    def results_on_cases(self, answer: Function) -> list[Any]:
-        """What `answer`, a call of the student's code, returns on each case."""
-        results = []
-        for case in self.cases:
-            with self._showing(case):
-                results.append(answer(*case))
-        return results
-
     def judge(self, results: list[Any], answer: Function | None) -> None:
         """Raise `Rejected` unless `results` are right. With `answer`, diagnose them."""
         for number, case in enumerate(self.cases):
-            with self._showing(case, right_before=number):
+            with self.showing(case, right_before=number):
                 self.judge_case(self.parts(results[number], self.expected[number]), answer, case)
 
     def judge_case(self, paired: list[Part], answer: Function | None, case: Arguments) -> None:
@@ -132,7 +124,7 @@ class Values:
         return part.difference()
 
     @contextmanager
-    def _showing(self, case: Arguments, right_before: int = 0) -> Iterator[None]:
+    def showing(self, case: Arguments, right_before: int = 0) -> Iterator[None]:
         """Add the arguments of the call to a rejection."""
         try:
             yield

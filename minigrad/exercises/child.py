@@ -36,8 +36,8 @@ PRELOADED = [__name__, "minigrad.cli", "numpy.random"]  # by that server
 
 _STARTING = 60.0  # seconds for Python to start, which are not the student's
 _GLANCE = 0.05  # seconds between looks at the size of the output
-_LARGEST_RESULT = 10_000_000  # bytes
-_LINES_SHOWN = 10
+_LARGEST_RESULT = 30_000_000  # bytes, for all of a check's cases
+_LINES_SHOWN, _BYTES_SHOWN = 10, 4000
 
 
 @dataclass(frozen=True)
@@ -66,20 +66,32 @@ class Child:
     def __init__(self, exercise: Exercise, limits: Limits, scratch: Path) -> None:
         self._exercise, self._limits = exercise, limits
         self._output = scratch / ".minigrad-printed"  # an answer may well write an output.txt
-        self._seconds_left = _STARTING
         self._output.touch()
+        self._start()
+
+    def _start(self) -> None:
+        self._seconds_left = _STARTING
         context = processes()
         self._pipe, theirs = context.Pipe()
-        arguments = theirs, exercise, limits, self._output
+        arguments = theirs, self._exercise, self._limits, self._output
         self._process = context.Process(target=_serve, args=arguments)
         self._process.start()
         theirs.close()
 
     def load(self, source: str, path: Path) -> list[str]:
         """Run the student's file. The result has a note for each statement that was passed over."""
+        self._file = source, path.absolute()
         self._receive()
         self._seconds_left = self._limits.seconds
-        return list(self._ask(source, path.absolute()))
+        return list(self._ask(*self._file))
+
+    def afresh(self) -> None:
+        """Renew the limits, and the process if it had to be stopped."""
+        self._seconds_left = self._limits.seconds
+        if self._pipe.closed:
+            os.truncate(self._output, min(self._output.stat().st_size, _BYTES_SHOWN))
+            self._start()
+            self.load(*self._file)
 
     def run(self, task: Function, check: Values, *arguments: Any) -> Any:
         """`task(check, the file's names, its path, *arguments)`, beside the student's code."""
@@ -88,7 +100,7 @@ class Child:
     def printed(self) -> str:
         """The start of what the student's code has printed."""
         with suppress(OSError), self._output.open(encoding="utf-8", errors="replace") as file:
-            lines = [line[:200] for line in file.read(4000).splitlines()]
+            lines = [line[:200] for line in file.read(_BYTES_SHOWN).splitlines()]
             return printable("\n".join(lines[:_LINES_SHOWN] + ["…"] * (len(lines) > _LINES_SHOWN)))
         return ""
 
@@ -123,14 +135,18 @@ class Child:
             self.stop()
             raise _ending(self._process.exitcode) from None
         if problem:
+            if problem[0] == "memory":  # it may still hold what it took
+                self.stop()
             raise Rejected(*problem)
         return value
 
     def _enforce_limits(self) -> None:
         if self._output.stat().st_size > self._limits.output:
+            self.stop()
             size = f"{self._limits.output / 2**20:g} MB"
             raise Rejected("output", f"It printed more than {size}. Is a print inside a loop?")
         if self._seconds_left < 0:
+            self.stop()
             limit = f"{self._limits.seconds:g} s"
             raise Rejected("timeout", f"It was stopped after {limit}. Does every loop end?")
 

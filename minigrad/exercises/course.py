@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cache, cached_property
+from itertools import starmap, zip_longest
+from operator import eq
 from pathlib import Path
 from typing import Any
 
@@ -145,19 +147,19 @@ class Exercise:
     def is_untouched(self, source: str) -> bool:
         """Whether `source` is the stub, but for comments, layout and a notebook's own check."""
         try:
-            return _substance(source) == self._stub_substance
+            return all(starmap(eq, zip_longest(_substance(source), self._stub_substance)))
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             return False
 
     @cached_property
     def _stub_substance(self) -> list[str]:
-        return _substance(self.stub)
+        return list(_substance(self.stub))
 
 
-def _substance(source: str) -> list[str]:
+def _substance(source: str) -> Iterator[str]:
     """The statements, without the lesson and the check that ends a notebook."""
     statements = map(ast.unparse, ast.parse(for_pasting(source)).body)
-    return [x for x in statements if not x.startswith(("'", '"', "check(", IMPORT_CHECK))]
+    return (x for x in statements if not x.startswith(("'", '"', "check(", IMPORT_CHECK)))
 
 
 def _validate(names: dict[str, Any]) -> None:

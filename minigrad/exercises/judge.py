@@ -2,14 +2,14 @@
 
 import ast
 import warnings
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from minigrad.exercises.calls import BY_HAND, call, faults_explained
+from minigrad.exercises.calls import BY_HAND, call, calls, faults_explained
 from minigrad.exercises.cells import by_cell, read_code, readable
 from minigrad.exercises.checks import Function, Values
 from minigrad.exercises.child import Limits, child_for
@@ -70,52 +70,42 @@ def check_source(
 
     With `lines`, each wrong function is searched for its faulty line, which takes longer.
     """
-    checks, printed = exercise.checks, []
+    checks, seconds = exercise.checks, min(TO_FIND_A_LINE, limits.seconds / 2) * lines
     source, notes = readable(source)
-
-    @contextmanager
-    def process() -> Iterator[Function]:
-        with child_for(exercise, limits) as child:
-            try:
-                notes.extend(child.load(source, path))
-                yield child.run
-            finally:
-                printed.append(child.printed())
-
-    seconds = min(TO_FIND_A_LINE, limits.seconds / 2) * lines
-    result = judge(exercise, checks, process, source, seconds)
-    noted = [] if result else list(dict.fromkeys(notes))[:10]
-    shown = filter(None, dict.fromkeys(printed))
-    result = replace(result, printed="\n".join(shown), notes="\n".join(noted))
+    with child_for(exercise, limits) as child:
+        try:
+            notes += child.load(source, path)
+            result = judge(exercise, checks, child.run, source, seconds, child.afresh)
+        except Rejected as rejection:
+            result = Result(exercise.name, {"": rejection.problem})
+        noted = "" if result else "\n".join(notes[:10])
+        result = replace(result, printed=child.printed(), notes=noted)
     return by_cell(result, source) if path.suffix.lower() == ".ipynb" else result
 
 
 def judge(
     exercise: Exercise,
     checks: Sequence[Values],
-    process: Callable[[], AbstractContextManager[Function]],
+    run: Function,
     source: str,
     seconds: float,
+    afresh: Callable[[], None] = lambda: None,
 ) -> Result:
     """Judge each function, with so many `seconds` to find its faulty line.
 
-    `process()` gives `run(task, check, *arguments)`, which runs beside the student's code. After a
-    failure the other functions get a new one, so that a crash or a used-up limit is not theirs.
+    `run(task, check, *arguments)` runs beside the student's code. `afresh` is called after a
+    failure, so that a crash or a used-up limit does not cost the next function.
     """
     verdicts: dict[str, Problem | None] = {}
-    waiting = list(checks)
-    try:
-        while waiting:
-            with process() as run:
-                problem = None
-                while waiting and not problem:
-                    check = waiting.pop(0)
-                    with exercise.errors_located():  # a test may meet a result it did not expect
-                        problem = _problem(exercise, check, run, source, verdicts, seconds)
-                    verdicts[check.name] = problem and replace(problem, where=check.name)
-            waiting = [check for check in waiting if not verdicts.get(check.name)]
-    except Rejected as rejection:
-        verdicts = {"": rejection.problem}
+    with faults_explained(None), warnings.catch_warnings(action="ignore"):
+        tree, problem = ast.parse(source), None
+    for check in checks:
+        if not verdicts.get(check.name):
+            if problem:
+                afresh()
+            with exercise.errors_located():  # such as a test that meets a result it did not expect
+                problem = _problem(exercise, check, run, source, tree, verdicts, seconds)
+            verdicts[check.name] = problem and replace(problem, where=check.name)
     return Result(exercise.name, verdicts)
 
 
@@ -124,18 +114,19 @@ def _problem(
     check: Values,
     run: Function,
     source: str,
+    tree: ast.Module,
     verdicts: dict[str, Problem | None],
     seconds: float,
 ) -> Problem | None:
     """Make one check. Where the author foresaw the mistake, their words replace the check's."""
     answer, results = partial(run, call, check), []
     try:
-        _refuse_shortcuts(check, source)
-        check.judge(results := check.results_on_cases(answer), None)
+        _refuse_shortcuts(check, tree, source)
+        check.judge(results := run(calls, check, check.cases), None)
         return None
     except Rejected as first:
         rejection = first
-    used = (name for need in check.needs for name, _ in dependencies(_parsed(source), need))
+    used = (name for need in check.needs for name, _ in dependencies(tree, need))
     cause = next(filter(verdicts.get, used), None)
     if cause and rejection.problem.kind not in (UNWRITTEN, "shortcut"):
         return Problem(FOLLOWS, f"It is not right, and relies on {cause}: mend that first.")
@@ -158,14 +149,8 @@ def _problem(
     return rejection.problem
 
 
-@lru_cache(1)
-def _parsed(source: str) -> ast.Module:
-    with faults_explained(None), warnings.catch_warnings(action="ignore"):
-        return ast.parse(source)
-
-
-def _refuse_shortcuts(check: Values, source: str) -> None:
-    for shortcut, line in shortcuts(_parsed(source), check.name):
+def _refuse_shortcuts(check: Values, tree: ast.Module, source: str) -> None:
+    for shortcut, line in shortcuts(tree, check.name):
         if shortcut not in check.allow:
             what = "a library that does the work" if shortcut == LIBRARIES else shortcut
             shown = source.split("\n")[line - 1].strip()

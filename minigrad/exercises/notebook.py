@@ -3,7 +3,6 @@
 import inspect
 import os
 import textwrap
-from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, TypeAlias
 
@@ -41,7 +40,7 @@ def check(
 
     source = "\n".join(_source_of(name, function) for name, function in named.items())
     checks = [check for check in found.checks if check.name in named]
-    result = judge(found, checks, lambda: nullcontext(run_here), source, TO_FIND_A_LINE)
+    result = judge(found, checks, run_here, source, TO_FIND_A_LINE)
     return replace(result, unchecked=tuple(name for name in asked if name not in named))
 
 

@@ -78,11 +78,13 @@ def test_common_slips_are_explained_however_they_are_written(name, old, new, wor
     assert words in mistaken(name, old, new)[0].problem.why
 
 
-@pytest.mark.parametrize("slip", ["return z", "while True: pass", "import os; os._exit(0)"])
+@pytest.mark.parametrize(
+    "slip", ["return z", "while True: pass", "import os; os._exit(0)", "while True: print(9**999)"]
+)
 def test_each_function_is_judged(slip):
     exercise = COURSE.find("cross_entropy")
     source = exercise.edited("return -np.mean(", f"z = 0\n    {slip}\n    return -np.mean(")
-    result = verdict(source, exercise, seconds=2 if "while" in slip else 60)
+    result = verdict(source, exercise, seconds=2 if "pass" in slip else 60)
     assert result.right == ("cross_entropy_gradient", "squared_error_gradient")
     assert exercise.earned(result.right) == 0  # its points are one number
 
