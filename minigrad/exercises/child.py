@@ -3,6 +3,7 @@
 It limits time, memory and output. It guards against accidents, and is no security sandbox.
 """
 
+import ast
 import faulthandler
 import json
 import linecache
@@ -22,8 +23,9 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.exercises.calls import call, faults_explained
-from minigrad.exercises.checks import Values
+from minigrad.exercises.calls import faults_explained
+from minigrad.exercises.cells import is_from_notebook, needed
+from minigrad.exercises.checks import Function, Values
 from minigrad.exercises.course import Exercise
 from minigrad.exercises.results import Rejected, printable
 
@@ -34,8 +36,8 @@ PRELOADED = [__name__, "minigrad.cli", "numpy.random"]  # by that server
 
 _STARTING = 60.0  # seconds for Python to start, which are not the student's
 _GLANCE = 0.05  # seconds between looks at the size of the output
-_LARGEST_RESULT = 10_000_000  # bytes
-_LINES_SHOWN = 10
+_LARGEST_RESULT = 30_000_000  # bytes, for all of a check's cases
+_LINES_SHOWN, _BYTES_SHOWN = 10, 4000
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Limits:
     """What one answer may use, over all its calls. Memory is limited on Linux."""
 
     seconds: float = 5.0
-    memory: int = 2**30
+    memory: int = 2**29  # with the grader's own, less than Gradescope's 768 MB
     output: int = 2**20
 
     def __post_init__(self) -> None:
@@ -62,30 +64,43 @@ class Child:
     """The parent's end: the student's functions, as remote calls."""
 
     def __init__(self, exercise: Exercise, limits: Limits, scratch: Path) -> None:
-        self._exercise, self._limits, self._output = exercise, limits, scratch / "output.txt"
-        self._seconds_left = _STARTING
+        self._exercise, self._limits = exercise, limits
+        self._output = scratch / ".minigrad-printed"  # an answer may well write an output.txt
         self._output.touch()
+        self._start()
+
+    def _start(self) -> None:
+        self._seconds_left = _STARTING
         context = processes()
         self._pipe, theirs = context.Pipe()
-        arguments = theirs, exercise, limits, self._output
+        arguments = theirs, self._exercise, self._limits, self._output
         self._process = context.Process(target=_serve, args=arguments)
         self._process.start()
         theirs.close()
 
-    def load(self, source: str, path: Path) -> None:
-        """Run the student's file."""
+    def load(self, source: str, path: Path) -> list[str]:
+        """Run the student's file. The result has a note for each statement that was passed over."""
+        self._file = source, path.absolute()
         self._receive()
         self._seconds_left = self._limits.seconds
-        self._ask(source, path.absolute())
+        return list(self._ask(*self._file))
 
-    def call(self, check: Values, *arguments: Any) -> Any:
-        """Call the function that `check` is about."""
-        return self._ask(self._exercise.checks.index(check), arguments)
+    def afresh(self) -> None:
+        """Renew the limits, and the process if it had to be stopped."""
+        self._seconds_left = self._limits.seconds
+        if self._pipe.closed:
+            os.truncate(self._output, min(self._output.stat().st_size, _BYTES_SHOWN))
+            self._start()
+            self.load(*self._file)
+
+    def run(self, task: Function, check: Values, *arguments: Any) -> Any:
+        """`task(check, the file's names, its path, *arguments)`, beside the student's code."""
+        return self._ask(task, self._exercise.checks.index(check), arguments)
 
     def printed(self) -> str:
         """The start of what the student's code has printed."""
         with suppress(OSError), self._output.open(encoding="utf-8", errors="replace") as file:
-            lines = [line[:200] for line in file.read(4000).splitlines()]
+            lines = [line[:200] for line in file.read(_BYTES_SHOWN).splitlines()]
             return printable("\n".join(lines[:_LINES_SHOWN] + ["…"] * (len(lines) > _LINES_SHOWN)))
         return ""
 
@@ -120,14 +135,18 @@ class Child:
             self.stop()
             raise _ending(self._process.exitcode) from None
         if problem:
+            if problem[0] == "memory":  # it may still hold what it took
+                self.stop()
             raise Rejected(*problem)
         return value
 
     def _enforce_limits(self) -> None:
         if self._output.stat().st_size > self._limits.output:
+            self.stop()
             size = f"{self._limits.output / 2**20:g} MB"
             raise Rejected("output", f"It printed more than {size}. Is a print inside a loop?")
         if self._seconds_left < 0:
+            self.stop()
             limit = f"{self._limits.seconds:g} s"
             raise Rejected("timeout", f"It was stopped after {limit}. Does every loop end?")
 
@@ -163,13 +182,25 @@ def _serve(pipe: Any, exercise: Exercise, limits: Limits, output: Path) -> None:
     file = module.__file__ = str(path)
     linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
     sys.path.append(str(path.parent))
-    with _replying(pipe), faults_explained(file):
-        exec(compile(source, file, "exec"), vars(module))
+    with _replying(pipe) as reply, faults_explained(file):
+        reply.append(list(_load(source, file, vars(module), exercise.functions)))
     parent: Any = multiprocessing.parent_process()
     while parent.sentinel not in wait([pipe, parent.sentinel]):
-        number, arguments = pipe.recv()
+        task, number, arguments = pipe.recv()
         with _replying(pipe) as reply:
-            reply.append(call(checks[number], vars(module), arguments, file))
+            reply.append(task(checks[number], vars(module), file, *arguments))
+
+
+def _load(source: str, file: str, names: dict[str, Any], wanted: list[str]) -> Iterator[str]:
+    """Run a file whole. Of a notebook, run what the `wanted` names need, and note what fails."""
+    if not is_from_notebook(source):
+        exec(compile(source, file, "exec"), names)
+        return
+    for line, code in needed(ast.parse(source), file, wanted):
+        try:
+            exec(code, names)
+        except (Exception, SystemExit) as error:
+            yield printable(f"line {line} failed: {type(error).__name__}: {error!s:.200}")
 
 
 @contextmanager
@@ -216,6 +247,8 @@ def _to_json(value: Any) -> Any:
     if isinstance(value, np.generic):
         return float(value) if isinstance(value, np.floating) else value.item()
     if hasattr(value, "__array__") and (array := np.asarray(value)).dtype.kind in "biufO":
+        if array.dtype.kind == "O":  # its items may be ragged
+            return array.tolist()
         return {"array of shape": array.shape, "holding": array.ravel().tolist()}
     return list(value) if isinstance(value, range) else f"a {type(value).__name__}"
 

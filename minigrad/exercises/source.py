@@ -10,6 +10,9 @@ import numpy as np
 LIBRARIES, FINITE_DIFFERENCES = SHORTCUTS = ("libraries", "finite differences")
 LARGEST_FILE = 200_000  # bytes
 
+_IMPORTS = ast.Import, ast.ImportFrom, ast.Call
+_NUMPY = set(dir(np))
+
 # These would do the exercise for the student.
 _BANNED = {
     *("minigrad", "torch", "jax", "autograd", "mygrad", "micrograd", "tinygrad", "tensorflow"),
@@ -17,14 +20,14 @@ _BANNED = {
 }
 
 
-def read_source(path: Path) -> str:
+def read_source(path: Path, largest: int = LARGEST_FILE) -> str:
     """The text of a Python file.
 
     Python source is UTF-8, so nothing is guessed: a guess can garble a name such as ŷ, while
     another code page garbles only comments. Notepad and PowerShell also write UTF-16, with a mark.
     """
-    if path.stat().st_size > LARGEST_FILE:
-        raise ValueError(f"{path.name} is larger than {LARGEST_FILE // 1000} kB")
+    if path.stat().st_size > largest:
+        raise ValueError(f"{path.name} is larger than {largest // 1000:,} kB")
     is_utf16 = path.read_bytes().startswith((BOM_UTF16_LE, BOM_UTF16_BE))
     return path.read_text(encoding="utf-16" if is_utf16 else "utf-8-sig", errors="replace")
 
@@ -34,19 +37,24 @@ def shortcuts(tree: ast.Module, name: str) -> Iterator[tuple[str, int]]:
 
     The rest of the file is free, so students can test their own answers as they like.
     """
+    for _, nodes in dependencies(tree, name):
+        for node in nodes:
+            if isinstance(node, _IMPORTS) and _BANNED & _packages_imported(node):
+                yield LIBRARIES, node.lineno
+        yield from ((FINITE_DIFFERENCES, node.lineno) for node in _difference_quotients(nodes))
+
+
+def dependencies(tree: ast.Module, name: str) -> Iterator[tuple[str, list[ast.AST]]]:
+    """`name` and each global that it uses, with the nodes of a statement that binds it."""
     definitions: dict[str, list[ast.AST]] = {}
     for defined, statement in _definitions(tree):
         definitions.setdefault(defined, []).append(statement)
     waiting, seen = [name], {name}
     while waiting:
-        for statement in definitions.get(waiting.pop(), ()):
-            nodes = list(ast.walk(statement))
-            for node in nodes:
-                if isinstance(node, ast.stmt | ast.expr) and _BANNED & _packages_imported(node):
-                    yield LIBRARIES, node.lineno
-            yield from ((FINITE_DIFFERENCES, node.lineno) for node in _difference_quotients(nodes))
+        for statement in definitions.get(name := waiting.pop(), ()):
+            yield name, (nodes := list(ast.walk(statement)))
             used = {node.id for node in nodes if isinstance(node, ast.Name)}
-            used -= seen | _locals(statement, nodes)
+            used = used - seen - _locals(statement, nodes)
             seen |= used
             waiting += sorted(used)
 
@@ -89,27 +97,41 @@ def _packages_imported(node: ast.AST) -> set[str]:
 
 def _difference_quotients(nodes: list[ast.AST]) -> Iterator[ast.BinOp]:
     """Each (f(…) − f(…)) / h, where h is small or nudges something, and each f(…).imag / h."""
+    divisions = [x for x in nodes if isinstance(x, ast.BinOp) and isinstance(x.op, ast.Div)]
     held = {
         target.id: _own_function(node.value)
         for node in nodes
         if isinstance(node, ast.Assign) and isinstance(target := node.targets[0], ast.Name)
     }
-    nudges = {name for node in nodes for name in _added_names(node)}
-    for node in nodes:
-        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div):
-            above = list(ast.walk(node.left))
-            called = [held.get(n.id) if type(n) is ast.Name else _own_function(n) for n in above]
-            own = list(filter(None, called))
-            is_difference = len(set(own)) < len(own) and any(type(n) is ast.Sub for n in above)
-            is_complex = any(isinstance(n, ast.Attribute) and n.attr == "imag" for n in above)
-            if is_complex or (is_difference and _is_step(node.right, nudges)):
-                yield node
+    # What each numerator holds is found once, from the leaves up: a / b / c / … nests deeply.
+    inside: dict[ast.AST, set[str]] = {}
+    for division in reversed(divisions):
+        above = inside[division.left] = set()
+        waiting: list[ast.AST] = [division.left]
+        while waiting:
+            node = waiting.pop()
+            if (marks := None if node is division.left else inside.get(node)) is None:
+                marks = _marks(node, held)
+                waiting += ast.iter_child_nodes(node)
+            above |= marks | ({"called twice"} if (above & marks) - {"-", ".imag"} else set())
+    differences = [x for x in divisions if {"-", "called twice"} <= inside[x.left]]
+    nudges = {name for node in nodes for name in _added_names(node)} if differences else set()
+    yield from (x for x in differences if _is_step(x.right, nudges))
+    yield from (x for x in divisions if ".imag" in inside[x.left])
+
+
+def _marks(node: ast.AST, held: dict[str, str | None]) -> set[str]:
+    """A subtraction, an imaginary part, or the name of the function whose result this is."""
+    if own := held.get(node.id) if isinstance(node, ast.Name) else _own_function(node):
+        return {own}
+    is_imaginary = isinstance(node, ast.Attribute) and node.attr == "imag"
+    return {"-"} if isinstance(node, ast.Sub) else {".imag"} if is_imaginary else set()
 
 
 def _own_function(node: ast.AST) -> str | None:
     """The name that `node` calls, unless it is NumPy's or Python's: that makes a formula."""
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
-        return None if hasattr(np, node.func.id) or node.func.id == "len" else node.func.id
+        return None if node.func.id in _NUMPY or node.func.id == "len" else node.func.id
     return None
 
 

@@ -73,6 +73,7 @@ MISTAKES = [
         "The whole table adds up to 1. Each row should.",
     ),
     Mistake("scale", " / len(Z)", ""),
+    Mistake("labels", " - one_hot", " - labels[:, None]"),
     Mistake("missing", " - one_hot", ""),
     Mistake(
         "indexing",
