@@ -8,6 +8,7 @@ from __future__ import annotations
 import builtins
 import copy
 import random
+from argparse import Namespace
 from collections.abc import Mapping
 from contextlib import suppress
 from enum import Enum
@@ -70,7 +71,7 @@ class Copier:
     def opens(self, thing: Any) -> bool:
         """Whether an object is copied attribute by attribute."""
         is_own = is_users(type(thing).__module__) and not isinstance(thing, type)
-        return is_own or isinstance(thing, Module | SimpleNamespace)
+        return is_own or isinstance(thing, Module | SimpleNamespace | Namespace)
 
     def __call__(self, thing: Any) -> Any:
         if isinstance(thing, PLAIN):
@@ -121,7 +122,9 @@ class Copier:
         if isinstance(thing, type) and is_users(thing.__module__):
             return self.kind(thing)
         if self.opens(thing):
-            blank = kind() if kind is SimpleNamespace else object.__new__(self.kind(kind))
+            blank = (
+                kind() if kind in (SimpleNamespace, Namespace) else object.__new__(self.kind(kind))
+            )
             self.fill(thing, self.keep(thing, blank))
             return blank
         return thing if isinstance(thing, Op) else self.foreign(thing)

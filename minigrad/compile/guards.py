@@ -36,6 +36,11 @@ class Script:
         self.checks.append(f"{(name := f'v{len(self.checks)}')} = {expression}")
         return name
 
+    def stored(self, expression: str) -> str:
+        """A name for what `expression` gives after each run."""
+        self.stores.append(f"{(name := f's{len(self.stores)}')} = {expression}")
+        return name
+
     def require(self, condition: str) -> None:
         """The trace holds only if `condition` does."""
         self.checks.append(f"if not ({condition}): return MISS")
@@ -48,7 +53,7 @@ class Script:
             return (
                 f"{self.variables.get(id(holder)) or self.constant(holder)}[{self.constant(key)}]"
             )
-        if key in getattr(holder, "__dict__", ()):
+        if hasattr(holder, "__dict__") and (key in vars(holder) or not hasattr(holder, key)):
             return f"{self.constant(vars(holder))}[{self.constant(key)}]"
         return f"getattr({self.constant(holder)}, {self.constant(key)})"
 

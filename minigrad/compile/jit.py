@@ -11,6 +11,7 @@ from typing import Any
 from minigrad.compile.guards import MISS
 from minigrad.compile.inputs import Experience
 from minigrad.compile.trace import Trace, has_numba
+from minigrad.compile.tracer import raises_nothing
 from minigrad.ops.conversion import DIFFERENTIATING
 from minigrad.standins.refusals import REFUSALS, CannotTrace
 
@@ -71,6 +72,8 @@ class Jitted:
         """The result from a new trace, or `MISS` and the reason."""
         if self._unasked and self._calls < 3:
             return MISS, "it has not been called often yet"
+        if not raises_nothing():
+            return MISS, "NumPy is set to raise on errors of arithmetic"
         for trace, until in [*self._refused.items()]:
             if self._calls >= until:
                 del self._refused[trace]
@@ -101,7 +104,7 @@ class Jitted:
             raise CannotTrace("its arrays are large, so a replay would save nothing")
         trace.prepare()
         if (result := trace.call(args, options, trace.run)) is MISS:
-            raise CannotTrace("it writes into arrays that overlap, or branches on rounding")
+            raise CannotTrace("it writes into an array that is read-only, strided or shared")
         return result
 
 

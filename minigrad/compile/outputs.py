@@ -18,6 +18,7 @@ from minigrad.engine.node import leaf
 from minigrad.ops.custom import Op
 from minigrad.ops.declare import holding
 from minigrad.ops.views import shares_memory
+from minigrad.optim import Optimizer
 from minigrad.standins.refusals import refuse
 
 
@@ -43,16 +44,26 @@ class Outputs:
             (node, x) for node, x in inputs.places if x.view.node is not node
         ]
         self.has_gradients = False
-        self._store_arrays()
+        self.rebound: set[Any] = set()
+        # How the script spells each object that the call can hand on, so that aliases stay aliases.
+        self.known = {
+            id(inputs.memo[key]): v
+            for key, v in self.script.variables.items()
+            if key in inputs.memo
+        }
+        self.known |= {id(twin): v for v, _, _, twin in inputs.handles}
+        self.known |= {id(x.traced): x.variable for x in inputs.arrays}
+        self.memories: set[Any] = {x.traced.contents for x in inputs.arrays}
         self._store_tensors()
         for bundle, twin in inputs.bundles:
             self._store_bundle(bundle, twin)
         for change in inputs.changes():
             self._store_member(change)
+        self._store_arrays()
         self.script.result = self._spelt(result)
         self._write()
 
-    def _output(self, slot: Any, value: Value, name: str = "out") -> Buffer:
+    def _output(self, slot: Any, value: Value) -> Buffer:
         """The buffer that will hold `value`. It is that of the input, if there is one there."""
         example = value.example if isinstance(value, Traced) else np.asarray(value)
         buffer = self.inputs.buffer(slot, example) if slot else Buffer(example)
@@ -60,27 +71,18 @@ class Outputs:
         if given is not None and given.buffer is buffer:
             node = given.node
         else:
-            node = Traced.input(self.program, name, buffer.array, Place(buffer.array)).view.node
+            node = Traced.input(self.program, "out", buffer.array, Place(buffer.array)).view.node
         self.writes.append((node, value))
         self.script.before += [f"{self.script.constant(buffer)}.last = None"] if slot else []
         return buffer
 
-    def _fresh(self, slot: Any, value: Value, name: str = "out") -> str:
-        """An expression for a copy of `value` that shares nothing."""
-        buffer = self._output(slot, value, name)
-        array = self.script.constant(buffer.array)
-        if getattr(value, "weak", False):
-            copied = f"{array}.item()"
-        else:
-            copied = (
-                f"{array}.copy()"
-                if buffer.array.ndim or (slot and slot[1] == "grad")
-                else f"{array}[()]"
-            )
-        if not slot:
-            return copied
-        self.script.stores.append(f"new = {self.script.constant(buffer)}.last = {copied}")
-        return "new"
+    def _fresh(self, slot: Any, value: Value, as_array: bool = False) -> str:
+        """A variable with a copy of `value` that shares nothing."""
+        script, buffer = self.script, self._output(slot, value)
+        copy = ".copy()" if buffer.array.ndim or as_array else "[()]"
+        copy = ".item()" if getattr(value, "weak", False) else copy
+        last = f"{script.constant(buffer)}.last = " if slot else ""
+        return script.stored(f"{last}{script.constant(buffer.array)}{copy}")
 
     def _is_changed(self, slot: Any, value: Value) -> bool:
         given = self.inputs.inputs.get(slot)
@@ -96,8 +98,9 @@ class Outputs:
             if x.buffer is None:
                 self.inputs.experience.varying.add(x.path)
                 raise Restart
-            script.require(f"{x.variable}.flags.writeable")
-            buffer = self._output(slots[id(x)], x.traced)
+            script.require(f"{x.variable}.flags.carray")
+            is_rebound = slots[id(x)] in self.rebound
+            buffer = self._output(None if is_rebound else slots[id(x)], x.traced)
             script.stores.append(f"{x.variable}[...] = {script.constant(buffer.array)}")
         overlap = script.constant(np.may_share_memory)
         for x, other in product(written, self.inputs.arrays):
@@ -121,7 +124,8 @@ class Outputs:
             if self._is_changed(slot := (id(tensor), "grad"), grad := twin.grad):
                 if isinstance(grad, Traced):
                     grad.named(f"d_{title_of(tensor)}")
-                new = "None" if grad is None else self._fresh(slot, grad, "grad")
+                new = "None" if grad is None else self._fresh(slot, grad, as_array=True)
+                self.known[id(grad)] = new
                 script.stores.append(f"{v}.node.tagged().grad = {new}")
                 self.has_gradients = True
 
@@ -133,47 +137,73 @@ class Outputs:
             script.stores.append(f"{b}.bind({self._fresh(slot, weights)})")
         if self._is_changed(slot := (id(bundle), "step"), twin.step):
             self.has_gradients = True
-            script.stores += [
-                f"{b}.step = {self._fresh(slot, twin.step)}",
-                f"{b}.state = state = {{}}",
-            ]
-            for key, value in twin.state.items():
-                new = self._fresh((id(bundle), f"{key}_"), value)
-                script.stores.append(f"state[{script.constant(key)}] = {new}")
+            state = "".join(
+                f"{script.constant(key)}: {self._fresh((id(bundle), f'{key}_'), value)}, "
+                for key, value in twin.state.items()
+            )
+            script.stores.append(
+                f"{b}.step, {b}.state = {self._fresh(slot, twin.step)}, {{{state}}}"
+            )
 
     def _store_member(self, change: Change) -> None:
         holder, key, new = change
-        script, path = self.script, self.inputs.path_of(holder, key)
-        is_tensor = type(new) is Tensor and not new.requires_grad
-        value = new.node.value if is_tensor else new
-        if key == "bundles" or key == "_resting":
+        script, path, slot = self.script, self.inputs.path_of(holder, key), (id(holder), key)
+        if isinstance(holder, Optimizer) and key in ("bundles", "_resting"):
             raise refuse("the optimizer is making its state, as it does on its first step")
-        is_there = (slot := (id(holder), key)) in self.inputs.inputs
-        if not (is_there and isinstance(value, Traced | np.ndarray)) or isinstance(holder, type):
+        place, writes = script.place(holder, key), len(self.writes)
+        is_kept = isinstance(new, Traced | np.ndarray | Tensor) and not isinstance(holder, type)
+        if (
+            not is_kept
+            or place.startswith("getattr")
+            or (isinstance(holder, list) and key >= len(holder))
+        ):
             raise refuse(f"it changes {path}")
-        if (place := script.place(holder, key)).startswith("getattr"):
-            raise refuse(f"it changes the slot {path}")
-        fresh = self._fresh(slot, value, path)
-        script.stores.append(f"{place} = {script.constant(holding) * is_tensor}({fresh})")
+        script.stores.append(f"{place} = {self._spelt(new, slot)}")
+        self.rebound.add(slot)
+        # Where calls follow with no return to Python, each must find the last one's results.
+        is_fed_back = len(self.writes) > writes
+        if (
+            self.inputs.experience.buffers is not None
+            and slot in self.inputs.inputs
+            and not is_fed_back
+        ):
+            raise refuse(f"it makes {path} another name for something")
 
-    def _spelt(self, result: Any) -> str:
-        """An expression for what the call returns."""
-        c = self.script.constant
-        if isinstance(result, Traced | np.ndarray):
-            return self._fresh(None, result)
-        if isinstance(result, Tensor):
-            if result.requires_grad and not (self.has_gradients and result.op):
+    def _spelt(self, x: Any, slot: Any = None) -> str:
+        """An expression for something that the call returns, or stores at `slot`."""
+        if isinstance(x, PLAIN):
+            return self.script.constant(x)
+        if id(x) not in self.known:
+            self.known[id(x)] = self._made(x, slot)
+        return self.known[id(x)]
+
+    def _made(self, x: Any, slot: Any) -> str:
+        script, c = self.script, self.script.constant
+        if isinstance(x, Traced | np.ndarray):
+            memory: Any
+            if isinstance(x, Traced):
+                memory, is_writable = x.contents, x.is_writable
+            else:
+                memory, is_writable = id(x if x.base is None else x.base), x.flags.writeable
+            if x.ndim and (memory in self.memories or not is_writable):
+                raise refuse("it hands on a view of another array: take a .copy()")
+            self.memories.add(memory)
+            return self._fresh(slot, x)
+        if isinstance(x, Tensor):
+            is_spent = self.has_gradients and x.op and not x.node.tagged().keeps_grad
+            if x.requires_grad and not is_spent:
                 raise refuse("its result is tracked: call backward() inside it, or use no_grad")
-            wrap = spent if result.requires_grad else holding
-            return f"{c(wrap)}({self._fresh(None, result.node.value)})"
-        if type(result) is dict and all(isinstance(key, PLAIN) for key in result):
-            return "{" + "".join(f"{c(k)}: {self._spelt(x)}, " for k, x in result.items()) + "}"
-        if type(result) in (tuple, list) or hasattr(result, "_make"):
-            items = "".join(f"{self._spelt(item)}, " for item in result)
-            return f"{c(getattr(result, '_make', type(result)))}(({items}))"
-        if not isinstance(result, PLAIN):
-            raise refuse(f"it returns a {type(result).__name__}")
-        return c(result)
+            if any(shares_memory(x, twin) for *_, twin in self.inputs.handles):
+                raise refuse("it hands on a view of another tensor: take a .copy()")
+            wrap = spent if x.requires_grad else holding
+            return script.stored(f"{c(wrap)}({self._fresh(slot, x.node.value)})")
+        if type(x) is dict and all(isinstance(key, PLAIN) for key in x):
+            items = "".join(f"{c(key)}: {self._spelt(item)}, " for key, item in x.items())
+            return script.stored(f"{{{items}}}")
+        if type(x) in (tuple, list) or hasattr(type(x), "_make"):
+            items = "".join(f"{self._spelt(item)}, " for item in x)
+            return script.stored(f"{c(getattr(x, '_make', type(x)))}(({items}))")
+        raise refuse(f"it returns a {type(x).__name__}: return arrays, in tuples, lists or dicts")
 
     def _write(self) -> None:
         """Add the writes, after copying any value that one of them would overwrite."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Iterator
+from dataclasses import dataclass
 from types import CellType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
@@ -106,7 +107,8 @@ class Sandbox(Copier):
         """Whether all the user's methods of a class will be copied with it."""
         for base in kind.__mro__:
             is_left = is_container or self.kind(base) is base
-            if is_left and any(map(is_users_function, vars(base).values())):
+            methods = (getattr(x, "fget", x) for x in vars(base).values())
+            if is_left and any(map(is_users_function, methods)):
                 return False
         return True
 
@@ -133,18 +135,13 @@ class Sandbox(Copier):
         """Only what computes gets through."""
         if type(thing) is _Library:
             return _Library(self, thing)
-        if thing is np.zeros or thing is np.empty or getattr(thing, "__name__", "") == "_zeros":
-            return self._zeros
+        if type(thing) is _Maker or any(thing is x for x in (np.zeros, np.empty, np.eye)):
+            return _Maker(self, getattr(thing, "make", thing))
         if isinstance(thing, Op) or id(thing) in stand_ins():
             return stand_ins().get(id(thing), thing)
         if not is_pure(thing):
             return Barred(thing, self.path or getattr(thing, "__name__", "an object"))
         return _Library(self, thing) if isinstance(thing, ModuleType) else thing
-
-    def _zeros(self, shape: Any, dtype: Any = float, order: Any = "C") -> Value:
-        if self.anchor is None or not np.prod(shape):
-            return np.zeros(shape, dtype, order)
-        return np.zeros_like(self.anchor, dtype or float, order, shape=shape)
 
     def fill(self, thing: Any, twin: Any) -> None:
         """The user's objects fill in as they are read, so that only what is used counts."""
@@ -198,13 +195,31 @@ class Sandbox(Copier):
                 now = dict(enumerate(twin))
             elif isinstance(twin, type) and twin is not holder and is_users(twin.__module__):
                 now = {k: x for k, x in vars(twin).items() if k in given or k[0] != "_"}
-            elif self.opens(holder) and type(twin) is not Barred:
+            elif self.opens(holder) and not isinstance(twin, Barred | tuple):
                 now = object.__getattribute__(twin, "__dict__")
             else:
                 continue
             for key in given | now:
                 if (new := now.get(key, ABSENT)) is not given.get(key, ABSENT):
                     yield Change(holder, key, new)
+
+
+@dataclass
+class _Maker:
+    """`np.zeros` or its like, giving an array that stand-ins can be written into or can index."""
+
+    sandbox: Sandbox
+    make: Any
+
+    def __call__(self, *args: Any, **options: Any) -> Value:
+        array, anchor = self.make(*args, **options), self.sandbox.anchor
+        if anchor is None or not array.size or array.dtype.kind not in "fiub":
+            return array
+        twin = np.empty_like(
+            anchor, array.dtype, "F" if np.isfortran(array) else "C", shape=array.shape
+        )
+        twin[...] = 0 if self.make is np.empty else array
+        return twin
 
 
 class _Library:

@@ -16,6 +16,8 @@ from minigrad.compile.guards import Run
 from minigrad.compile.inputs import Experience, Inputs, Restart
 from minigrad.compile.outputs import Outputs
 from minigrad.compile.program import Program
+from minigrad.compile.tracer import raises_nothing
+from minigrad.engine.arrays import QUIET
 from minigrad.engine.recording import RECORDING
 from minigrad.nn.module import MODES
 from minigrad.standins.refusals import CannotTrace, attempt
@@ -118,6 +120,9 @@ def _run(inputs: Inputs, first: Any, f: Any, args: Any, options: dict[str, Any])
     script.require(f"len(args) == {len(args)} and [*options] == {c([*options])}")
     script.require(f"{c(RECORDING.get)}() is {RECORDING.get()}")
     script.require(f"{c(MODES.get)}() == {c(dict(MODES.get()))}")
+    for errors in QUIET:  # the variables in which NumPy keeps its settings
+        if "ufunc" in errors.name:
+            script.require(f"{c(errors.get)}(None) is None or {c(raises_nothing)}()")
     for thing in first:
         inputs.path = "optimizer"
         inputs(thing)

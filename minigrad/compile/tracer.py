@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 from typing import Any, ClassVar, NoReturn
 
 import numpy as np
@@ -22,6 +23,13 @@ from minigrad.engine.backward import chain_rule
 from minigrad.ops.declare import along
 from minigrad.standins.base import Stand, example_of
 from minigrad.standins.refusals import refuse
+
+_LONGEST_FLOAT32_SUM = 2**14  # NumPy adds in pairs; past this, a running total would drift from it
+
+
+def raises_nothing() -> bool:
+    """Whether an overflow or a division by zero would at most give a warning."""
+    return {*np.geterr().values()} <= {"ignore", "warn"}
 
 
 class Contents:
@@ -67,6 +75,8 @@ class Traced(Stand):
         detail: Any = None,
     ) -> Traced:
         """The result of a new node."""
+        if not raises_nothing():
+            raise refuse("NumPy is set to raise on errors of arithmetic")
         array = np.asarray(example, order="C")
         node = program.add(Node(kind, op, tuple(args), array.shape, array.dtype, detail))
         return Traced(program, Contents(node, array), node.whole())
@@ -172,7 +182,11 @@ class Traced(Stand):
         x = self.astype(kept.dtype, copy=kept.shape == self.shape)
         if kept.shape == x.shape:
             return x
-        order = x.view.memory_order()
+        order, view = x.view.memory_order(), x.view
+        run = takewhile(lambda i: kept.shape[i] == 1, reversed(order))
+        is_long = math.prod(view.shape[i] for i in run) > _LONGEST_FLOAT32_SUM
+        if self.program.for_loops and is_long and ufunc is np.add and x.dtype == np.float32:
+            return x.astype(float).reduce(ufunc, axes).astype(np.float32)
         args, kept = [x.view.transposed(order)], kept.transpose(order)
         out = Traced.made(
             self.program, "reduce", ufunc.__name__, args, kept, strides_of(kept.shape)
@@ -207,6 +221,13 @@ class Traced(Stand):
         """`self[...] = value`. The array and all its views then stand for a new node."""
         if not self.is_writable:
             raise ValueError("assignment destination is read-only")
+        if (
+            self.dtype.kind in "iu"
+            and isinstance(value, Traced)
+            and value.dtype.kind == "f"
+            and not (value.ndim or np.isfinite(value))
+        ):
+            raise ValueError("a whole number cannot be NaN or infinite")
         contents, value = self.contents, self.traced(value, self.dtype)
         target = View(contents.node, *self.layout)
         if value.contents is contents and value.layout == self.layout:

@@ -96,5 +96,5 @@ def predictions(model: Module, X: Any, threshold: float) -> Array:
         row = np.argwhere(np.isnan(out))[0, 0]
         raise ValueError(f"cannot predict row {row}: it, or a weight, holds a NaN or infinity")
     if kind:
-        out = np.asarray(likeliest(out, kind, threshold), np.int64)
+        out = likeliest(out, kind, threshold).astype(np.int64)
     return out[..., 0] if kind != "softmax" and out.ndim > 1 and out.shape[-1] == 1 else out

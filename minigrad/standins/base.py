@@ -36,12 +36,21 @@ def is_basic(index: tuple[Any, ...]) -> bool:
     return all(isinstance(part, kinds) and not isinstance(part, bool) for part in index)
 
 
+def _is_as_in_python(ufunc: Any, a: Value, b: Value) -> bool:
+    """On its own numbers Python raises for 1 / 0, and gives a complex root of −1."""
+    if ufunc is np.power and not (type(b) is int and b >= 0):
+        return bool(a > 0)
+    return ufunc not in (np.divide, np.floor_divide, np.remainder) or bool(b != 0)
+
+
 def _operator(ufunc: Any, is_reflected: bool = False) -> Any:
     def apply(self: Stand, other: Value) -> Value:
         if isinstance(other, Tensor):
             return NotImplemented
-        out = ufunc(other, self) if is_reflected else ufunc(self, other)
+        out = ufunc(*(pair := (other, self) if is_reflected else (self, other)))
         out.weak = self.weak and (type(other) in (int, float) or getattr(other, "weak", False))
+        if out.weak and not _is_as_in_python(ufunc, *pair):
+            raise refuse("Python's arithmetic differs from NumPy's here")
         return out
 
     return apply
@@ -208,6 +217,7 @@ class Stand(StandIn):
     __matmul__, __rmatmul__, __imatmul__ = _operators(np.matmul)
     __and__, __rand__, __iand__ = _operators(np.bitwise_and)
     __or__, __ror__, __ior__ = _operators(np.bitwise_or)
+    __xor__, __rxor__, __ixor__ = _operators(np.bitwise_xor)
     __eq__, __ne__ = _operator(np.equal), _operator(np.not_equal)
     __lt__, __le__ = _operator(np.less), _operator(np.less_equal)
     __gt__, __ge__ = _operator(np.greater), _operator(np.greater_equal)

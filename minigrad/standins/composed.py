@@ -34,6 +34,8 @@ def _spells(*functions: Any) -> Callable[[Callable[..., Any]], Callable[..., Any
 
 @_spells(np.power)
 def _power(base: Value, exponent: Value) -> Value:
+    if type(exponent) is int and exponent in (2, 3, 4) and base.dtype.kind == "i":
+        return base * (base ** (exponent - 1) if exponent > 2 else base)
     if type(exponent) in (int, float) and base.dtype.kind == "f":
         if exponent in (1, 2, 3, 4):  # a call of pow would keep a loop from vectorising
             return base.copy("K") if exponent == 1 else base * base ** (exponent - 1)
@@ -60,6 +62,8 @@ def _reduce(
     ufunc: np.ufunc, x: Value, axis: Axis = 0, dtype: Any = None, *, keepdims: Any = False
 ) -> Value:
     axes = axes_of(x, axis if x.ndim else None)
+    if x.dtype == bool and ufunc in (np.maximum, np.minimum):
+        ufunc = np.logical_or if ufunc is np.maximum else np.logical_and
     kept = (x if dtype is None else x.astype(dtype)).reduce(ufunc, axes)
     kept = kept if dtype is None else kept.astype(dtype)
     return kept if keepdims else kept.reshape([n for i, n in enumerate(x.shape) if i not in axes])

@@ -4,6 +4,7 @@ import itertools
 import pickle
 import sys
 import time
+from collections import namedtuple
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from types import SimpleNamespace
@@ -377,3 +378,89 @@ def test_a_longer_sequence_needs_no_more_code(numba):
         return step.source.count("\n")
 
     assert lines(40) <= lines(12) * 1.1
+
+
+Pair = namedtuple("Pair", "a b")
+
+
+def swaps(state, x):
+    state.b[:] = state.a + x
+    state.a, state.b = state.b, state.a
+
+
+def writes_and_rebinds(state, x):
+    state.a += 1
+    state.a = state.a * 2
+
+
+def hands_on_what_it_was_given(state, x):
+    x -= 1
+    state.b = twice = x * 2
+    return Pair(x, (twice, twice, state.a))
+
+
+def counts(state, x):
+    state.n += 1
+    return np.eye(2)[(x > 1) * 1] / (state.n - 3) + 1 / (state.n - 3)
+
+
+def catches(state, x):
+    try:
+        with np.errstate(divide="raise"):
+            return 1 / (x - state.a)
+    except FloatingPointError:
+        return x * 0
+
+
+def writes_to_a_reshaped_copy(state, x):
+    state.square.reshape(-1)[0] += 5
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(
+    "f",
+    [
+        swaps,
+        writes_and_rebinds,
+        hands_on_what_it_was_given,
+        counts,
+        catches,
+        writes_to_a_reshaped_copy,
+        lambda state, x: x[:1],
+        lambda state, x: state.pair.a * x,
+    ],
+)
+def test_numbers_aliases_and_errors_are_the_plain_ones(f, replay):
+    def seen(f):
+        state = SimpleNamespace(a=np.ones(2), b=np.zeros(2), n=0, square=np.eye(2).T)
+        state.pair, arrays = Pair(np.ones(2), 0), []
+        for i in range(5):
+            arrays += [x := np.full(2, 3.0 - i), state.a, state.b, state.square]
+            try:
+                arrays += leaves(f(state, x))
+            except ZeroDivisionError:
+                arrays.append(np.array(-1))
+        return [x.tolist() for x in arrays], [
+            np.shares_memory(a, b) for a in arrays for b in arrays
+        ]
+
+    assert seen(mg.jit(f)) == seen(f)
+
+
+def test_a_long_float32_sum_does_not_drift(numba):
+    close(mg.jit(np.mean)(np.full(3_000_000, 0.1, np.float32)), 0.1, 1e-7)
+
+
+def test_layers_that_keep_their_outputs(replay):
+    w, layer = leaf([1.0, 2.0]), SimpleNamespace()
+
+    @mg.jit
+    def step(x):
+        layer.out = w * x
+        layer.out.sum().backward()
+
+    for x in (1.0, 2.0, 3.0):
+        step(x)
+    assert step.compiled
+    close(layer.out, [3, 6])
+    close(w.grad, [6, 6])

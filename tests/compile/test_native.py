@@ -84,7 +84,8 @@ def test_the_shuffle_is_numpys(bits, count):
 
 SCRIPT = """
 from minigrad.compile.backends import cache
-kernel = cache.load("odd", "@kernel\\ndef odd(addresses, start):\\n    return start % 2 == 1\\n")["odd"]
+kernel = cache.load("odd", "@kernel\\ndef odd(addresses, start):\\n    return start % 2 == 1\\n")
+kernel = kernel["odd"]
 print(kernel.ctypes(None, 3), int(kernel.cache_hits))
 """
 

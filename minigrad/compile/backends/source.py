@@ -50,7 +50,8 @@ class Listing:
         blocks = [block for stage in stages if (block := Block(stage, self)).lines]
         self.storage.plan([x.node for x in block.arrays] for block in blocks)
         self.links: dict[str, int] = {}  # each later part, and the entry for its address
-        functions, body, name = [], [], program.name
+        functions, name = [], program.name
+        body: list[str] = []
         for rounds in _repeats(blocks):
             if (
                 len(body) > _LINES_IN_A_PART

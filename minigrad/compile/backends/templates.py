@@ -49,6 +49,7 @@ FORMULAS = {
     "bitwise_and": "({0} & {1})",
     "logical_or": "({0} | {1})",
     "bitwise_or": "({0} | {1})",
+    "bitwise_xor": "({0} ^ {1})",
     "logical_xor": "({0} ^ {1})",
     "logical_not": "(~{0})",
     "invert": "(~{0})",
@@ -73,10 +74,11 @@ STARTS = {
 
 # What Numba does to integers and truth values exactly as NumPy does.
 _ON_ANY = "equal not_equal less less_equal greater greater_equal add multiply where"
+_BITWISE = "bitwise_and bitwise_or bitwise_xor invert"
 _ON_KIND = {
-    "b": f"{_ON_ANY} logical_and logical_or logical_xor logical_not bitwise_and bitwise_or invert",
+    "b": f"{_ON_ANY} {_BITWISE} logical_and logical_or logical_xor logical_not",
     "i": f"{_ON_ANY} subtract negative maximum minimum absolute isnan floor_divide remainder",
-    "u": _ON_ANY,
+    "u": f"{_ON_ANY} subtract",
 }
 
 

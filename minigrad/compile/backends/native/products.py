@@ -140,7 +140,7 @@ class _Writer:
 
 
 def small_product(sizes: Sizes, a_strides: Strides, b_strides: Strides) -> Any:
-    """Keeps a tile of `out` in registers. b's rows must be packed, or else a's rows and b's columns."""
+    """Keeps a tile of `out` in registers. Packed are b's rows, or a's rows and b's columns."""
 
     def write(context: Any, builder: Any, signature: Any, args: Any) -> None:
         number = signature.args[0].dtype
