@@ -62,17 +62,6 @@ def derivative(name, count):
     return ours, theirs
 
 
-def hessian_by_inputs(count):
-    def chain(x):
-        return (100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2).sum()
-
-    x = rng.normal(size=count)
-    ours = partial(mg.hessian(chain), x)
-    theirs = partial(torch.func.hessian(chain), torch.from_numpy(x))
-    np.testing.assert_allclose(ours(), theirs(), atol=1e-9)
-    return ours, theirs
-
-
 def fit(compile, count):
     X, y = rows(count)
     model, theirs = nn.MLP([12, 20, 1], rng=0), MLPClassifier([20], batch_size=50, alpha=0)
@@ -144,7 +133,6 @@ FEATURES = {
     "`backward`, operations": (backward, 2_000, "PyTorch"),
     "`grad`, rows": (partial(derivative, "grad"), 5_000, "`torch.func`"),
     "`hessian`, rows": (partial(derivative, "hessian"), 5_000, "`torch.func`"),
-    "`hessian`, inputs": (hessian_by_inputs, 100, "`torch.func`"),
     "`fit`, an epoch, rows": (partial(fit, None), 20_000, "scikit-learn"),
     "The same with `compile=False`": (partial(fit, False), 20_000, "scikit-learn"),
     "`predict`, rows": (predict, 100_000, "scikit-learn"),

@@ -23,10 +23,15 @@ import minigrad as mg
 from minigrad import nn, optim
 
 
+def repeat(f, times):
+    for _ in range(times):
+        f()
+
+
 def per_call(runners, budget=0.02):
     """The median µs of a call of each runner."""
     counts = {name: int(budget / min(seconds(f), seconds(f))) + 1 for name, f in runners.items()}
-    times = race({name: partial(course.repeat, f, counts[name]) for name, f in runners.items()}, 15)
+    times = race({name: partial(repeat, f, counts[name]) for name, f in runners.items()}, 15)
     return {name: time / counts[name] * 1e6 for name, time in times.items()}
 
 
@@ -121,7 +126,7 @@ def small():
             }
             runners = {name: partial(step, *batch) for name, (step, _, *batch) in ways.items()}
             for name, (_, theirs, *_) in ways.items():
-                course.repeat(runners[name], 5)
+                repeat(runners[name], 5)
                 assert np.allclose(theirs()[0], present()[0])
             compare(f"`jit`: a step, {'-'.join(map(str, sizes))}, {optimizer}", runners, False)
     for x in (rng.normal(size=100), rng.normal(size=1000)):
@@ -168,7 +173,7 @@ def start_up():
 
 def once():
     step = jit_step(*course.problem(sys.argv[2]))
-    print(seconds(partial(course.repeat, step, 2)))
+    print(seconds(partial(repeat, step, 2)))
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ from minigrad.trees import Tree, is_branch, leaves, map_leaves, rebuild
 
 Function: TypeAlias = Callable[..., Any]
 Argnums: TypeAlias = int | tuple[int, ...]
-_ELEMENTS_AT_ONCE = 2**16  # in one array of a batched backward pass, so that it stays in the cache
+_ELEMENTS_AT_ONCE = 2**17  # in one array of a batched backward pass, so that it stays in the cache
 
 
 class Run:

@@ -105,7 +105,7 @@ class Sandbox(Copier):
 
     def _can_copy(self, kind: type, is_container: bool) -> bool:
         """Whether all the user's methods of a class will be copied with it."""
-        for base in kind.__mro__:
+        for base in kind.__mro__ if is_users(kind.__module__) or not is_container else ():
             is_left = is_container or self.kind(base) is base
             methods = (getattr(x, "fget", x) for x in vars(base).values())
             if is_left and any(map(is_users_function, methods)):

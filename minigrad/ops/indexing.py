@@ -84,9 +84,9 @@ class Pieces(Deferred):
             total = _scatter(piece, index, self.shape, () if like is None else (like,))
             for index, piece in others:
                 _add_at(total, index, piece)
-        elif len(self.pieces) == 1:
-            [(index, piece)] = self.pieces
-            total = scatter.evaluate(piece, index=index, shape=self.shape)
+        elif len(self.pieces) <= 4:  # for more, a full array each would cost too much
+            first, *rest = (scatter.evaluate(p, index=i, shape=self.shape) for i, p in self.pieces)
+            total = sum(rest, first)
         else:
             places = np.arange(math.prod(self.shape)).reshape(self.shape)
             flat = np.concatenate([places[index].ravel() for index, _ in self.pieces])
