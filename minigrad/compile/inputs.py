@@ -195,7 +195,7 @@ class Inputs(Sandbox):
         script.checks.append(
             load if kind == "array" else f"if {v} is not {b}.last: {load}; {b}.last = {v}"
         )
-        traced = Traced.input(self.program, name or self.path, np.array(value), Place(buffer.array))
+        traced = Traced.input(self.program, name or self.path, value, Place(buffer.array))
         traced.weak = type(value) in (int, float)
         found = Input(v, self.path, traced, traced.view.node, buffer, len(script.checks) - 1)
         self.inputs[slot] = found

@@ -59,5 +59,5 @@ def _suits_dots(a: Value, b: Value) -> bool:
 
 
 def is_large(rows: int, inner: int, columns: int) -> bool:
-    """Whether a product outgrows the caches, so that BLAS repays the cost of rearranging it."""
-    return min(inner, columns) > 256 and (rows > 256 or 1 < rows < inner < 1000)
+    """Whether to call BLAS. On one core it is no quicker, but it can use the others."""
+    return min(rows, inner, columns) >= 128 and rows * inner * columns > 2**25

@@ -71,8 +71,9 @@ class TracedTraining:
     def _scores(self) -> Iterator[tuple[Any, int]]:
         objective = self.training.objective
         for slot, (rows, _) in enumerate(self.training.scored):
-            is_free = self.for_loops and self.training.work < 2  # to choose other pieces
-            for piece in objective.pieces(rows, _piece_size(len(rows.X)) if is_free else None):
+            is_small = self.training.work < 2
+            length = _piece_size(len(rows.X)) if is_small else max(self.training.batch_size, 32)
+            for piece in objective.pieces(rows, length if self.for_loops else None):
                 size = piece.stop - piece.start
                 args = *(Place(x, size) for x in rows), Place(self.totals[slot])
                 self.calls[slot, size] = Call("scores", partial(_score, objective), args)

@@ -75,7 +75,9 @@ def test_float32():
 
 
 def test_products_large_enough_for_blas():
-    assert compare(partial(nn.MLP, [3, 300, 200, 1], rng=0), epochs=1).compiled
+    rows = {"X": np.tile(X, (15, 1)), "y": np.tile(Y, 15), "batch_size": 300}
+    history = compare(partial(nn.MLP, [3, 400, 300, 1], rng=0), epochs=2, **rows)
+    assert "blas_product" in history.source
 
 
 @pytest.mark.parametrize("compile", [True, None])
