@@ -97,8 +97,8 @@ class Recording:
             if type(x) is int:
                 self.integers.setdefault(name, x)
             # The caller's `p` counts for more than the `out` of a function that it calls.
-            elif isinstance(x, Tensor) and self._depth < self._depths.get(x._node, sys.maxsize):
-                self.names[x._node], self._depths[x._node] = name, self._depth
+            elif isinstance(x, Tensor) and self._depth < self._depths.get(x.node, sys.maxsize):
+                self.names[x.node], self._depths[x.node] = name, self._depth
 
     def ancestors(self, root: Node, ends: Any = (), as_written: bool = False) -> list[Node]:
         """`root` and all that it was computed from, down to `ends`, in order of computation."""

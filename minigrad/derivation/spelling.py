@@ -28,7 +28,7 @@ _SPELLINGS = {
     "tri": "tri({N})",
     "astype": "asarray({0}, {dtype})",
     "slogdet": "linalg.slogdet({0})[1]",
-    "scatter": "scatter({0}, s_[{index}], {shape})",
+    **dict.fromkeys(("scatter", "pad"), "scatter({0}, s_[{index}], {shape})"),
     "assign": "assign({0}, s_[{index}], {1})",
 }
 

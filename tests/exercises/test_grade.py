@@ -1,7 +1,6 @@
 """`minigrad grade`, on a class in which everything goes wrong."""
 
 import json
-import os
 import subprocess
 import sys
 
@@ -146,8 +145,13 @@ def test_a_runaway_list_is_stopped_within_gradescopes_memory(tmp_path):
     (tmp_path / "source").mkdir()
     (tmp_path / "source" / "venv").symlink_to(sys.prefix)
     script = ROOT / "examples" / "gradescope" / "run_autograder"
-    with subprocess.Popen(["bash", script], cwd=tmp_path, stdout=subprocess.DEVNULL) as run:
-        peak = os.wait4(run.pid, 0)[2].ru_maxrss / 1024  # the largest of its processes, in MB
+    # A process starts with the peak of its parent, so a small one stands between.
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], capture_output=True); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)"
+    )
+    command = [sys.executable, "-c", measure, "bash", script]
+    peak = float(subprocess.check_output(command, cwd=tmp_path))  # of its largest process, in MB
     results = json.loads((tmp_path / "results" / "results.json").read_bytes())
     assert results["score"] == 1
     assert "gradient: memory" in results["tests"][7]["output"]
