@@ -18,9 +18,7 @@ def test_the_tutorial_runs_and_shows_its_pictures(tmp_path, monkeypatch):
 
     assert [output for output in outputs if output.get("name") == "stderr"] == []
     assert sum("image/svg+xml" in data for kind, data in shown if kind == "text/html") >= 2
-    assert (
-        sum(kind == "image/png" for kind, _ in shown) == 5
-    )  # plots; pictures and a page, to print
+    assert sum(kind == "image/png" for kind, _ in shown) == 5  # two plots, and three to print
     assert any("<iframe" in data for kind, data in shown if kind == "text/html")
     assert any("1/m" in data for kind, data in shown if kind == "text/html")
     assert any(r"\frac{p - y}{m}" in data for kind, data in shown if kind == "text/latex")

@@ -1,6 +1,4 @@
-"""From NumPy code to machine code: `tracer` → `program` → `schedule` → `source` → `cache`.
+"""`jit` and `vmap`. A copy of the user's code runs on stand-in arrays, and leaves a program.
 
-Without Numba, `replay` runs the same program as NumPy calls.
-
-Nothing here knows a derivative, an update rule or a model. They run, unchanged, on stand-in arrays.
+Nothing here knows a derivative, an update rule or a model. docs/compiling.md has the stages.
 """

@@ -13,7 +13,7 @@ from minigrad import nn, optim
 from minigrad.compile.backends.storage import allocate
 from minigrad.compile.guards import Script
 from minigrad.compile.libraries import Barred
-from minigrad.compile.program import Node, Place, Program
+from minigrad.compile.program import Instruction, Place, Program
 from minigrad.compile.sandbox import ABSENT, Sandbox
 from minigrad.compile.tracer import Traced, TracedGenerator
 from minigrad.copies import PLAIN
@@ -61,7 +61,7 @@ class Input(NamedTuple):
     variable: str
     path: str
     traced: Traced
-    node: Node  # that of `traced` before any write
+    node: Instruction  # that of `traced` before any write
     buffer: Buffer | None  # None if it is read where it lies
     load: int  # the line of the script that copies it in
 
@@ -84,7 +84,9 @@ class Inputs(Sandbox):
         self.arrays: list[Input] = []
         self.handles: list[tuple[str, Any, Tensor, Tensor]] = []  # variable, slot, original, copy
         self.bundles: list[tuple[Bundle, Bundle]] = []
-        self.places: list[tuple[Node, Traced]] = []  # arguments that are read and written in place
+        self.places: list[
+            tuple[Instruction, Traced]
+        ] = []  # arguments that are read and written in place
         self.streams: list[Any] = []
         self.arguments: set[int] = set()  # the containers that are, or are in, the arguments
         self.is_using_outside = False  # whether a strict trace would differ
@@ -144,8 +146,8 @@ class Inputs(Sandbox):
             self._require_alike(v, thing, is_argument)
         twin = super().__call__(thing)
         if type(twin) is Barred:
-            script.require(f"type({v}) is {script.constant(type(thing))}")
-            script.require(f"{v} is {script.constant(thing)}" if callable(thing) else "True")
+            is_same = f"{v} is {script.constant(thing)}" if callable(thing) else ""
+            script.require(is_same or f"type({v}) is {script.constant(type(thing))}")
         elif type(thing) is MethodType:
             script.require_same(v, thing)
         elif at is not None and not isinstance(thing, list | tuple | dict):
@@ -196,15 +198,16 @@ class Inputs(Sandbox):
             load if kind == "array" else f"if {v} is not {b}.last: {load}; {b}.last = {v}"
         )
         traced = Traced.input(self.program, name or self.path, value, Place(buffer.array))
-        traced.weak = type(value) in (int, float)
+        traced.weak, traced.is_array = type(value) in (int, float), kind == "array"
         found = Input(v, self.path, traced, traced.view.node, buffer, len(script.checks) - 1)
         self.inputs[slot] = found
         return found
 
     def _fits(self, v: str, x: Value) -> str:
         c = self.script.constant
-        is_array = f"type({v}) is {c(type(x))} and " * (x.ndim > 0)
-        return f"({is_array}{v}.shape == {x.shape} and {v}.dtype == {c(x.dtype)})"
+        return (
+            f"(type({v}) is {c(type(x))} and {v}.shape == {x.shape} and {v}.dtype == {c(x.dtype)})"
+        )
 
     def _array(self, v: str, slot: Any, array: Array, is_argument: bool) -> Value:
         script = self.script
@@ -239,7 +242,7 @@ class Inputs(Sandbox):
                 script.variable(f"{n}.value"), slot, node.value, "value", name
             ).traced
         twin.rebind(value)
-        if is_variable(node):
+        if is_variable(node) or tensor.grad is not None:
             g = script.variable(f"{n}.tag.grad")
             grad: Value = tensor.grad
             if grad is None:

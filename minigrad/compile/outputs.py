@@ -9,7 +9,7 @@ import numpy as np
 
 from minigrad.autodiff.forms import recorded
 from minigrad.compile.inputs import Buffer, Inputs, Restart, title_of
-from minigrad.compile.program import Node, Place
+from minigrad.compile.program import Instruction, Place
 from minigrad.compile.sandbox import Change
 from minigrad.compile.tracer import Traced
 from minigrad.copies import PLAIN
@@ -40,7 +40,7 @@ class Outputs:
 
     def __init__(self, inputs: Inputs, result: Any) -> None:
         self.inputs, self.script, self.program = inputs, inputs.script, inputs.program
-        self.writes: list[tuple[Node, Value]] = [
+        self.writes: list[tuple[Instruction, Value]] = [
             (node, x) for node, x in inputs.places if x.view.node is not node
         ]
         self.has_gradients = False

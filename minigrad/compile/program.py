@@ -40,16 +40,16 @@ class Place(NamedTuple):
 
 
 @dataclass(eq=False, slots=True)
-class Node:
-    """One operation. Its result is a C-ordered array."""
+class Instruction:
+    """One node of a program. Its result is a C-ordered array."""
 
     kind: Kind
     op: str
-    args: tuple[View, ...]
+    args: tuple[Strided, ...]
     shape: Shape
     dtype: np.dtype[Any]
     detail: Any = None
-    base: Node | None = None
+    base: Instruction | None = None
     name: str | None = None
 
     @property
@@ -57,31 +57,31 @@ class Node:
         """The number of elements in the result."""
         return math.prod(self.shape)
 
-    def whole(self) -> View:
+    def whole(self) -> Strided:
         """The result, as it lies."""
-        return View(self, self.shape, strides_of(self.shape), 0)
+        return Strided(self, self.shape, strides_of(self.shape), 0)
 
 
-class View(NamedTuple):
+class Strided(NamedTuple):
     """A node's elements as seen through a reshape, a transpose, a slice or a broadcast.
 
     Strides count elements, and are 0 on axes of length 1.
     """
 
-    node: Node
+    node: Instruction
     shape: Shape
     strides: Shape
     offset: int
 
-    def broadcast(self, shape: Shape) -> View:
+    def broadcast(self, shape: Shape) -> Strided:
         """The same elements, repeated to fill `shape`."""
         strides = (0,) * (len(shape) - len(self.shape)) + self.strides
-        return View(self.node, shape, strides, self.offset)
+        return Strided(self.node, shape, strides, self.offset)
 
-    def transposed(self, axes: list[int]) -> View:
+    def transposed(self, axes: list[int]) -> Strided:
         """The same elements, with the axes in another order."""
         shape, strides = (tuple([each[i] for i in axes]) for each in (self.shape, self.strides))
-        return View(self.node, shape, strides, self.offset)
+        return Strided(self.node, shape, strides, self.offset)
 
     def memory_order(self) -> list[int]:
         """Its axes, from the longest stride to the shortest."""
@@ -96,7 +96,7 @@ class View(NamedTuple):
         """Whether it has all the node's elements once each, in any order of axes."""
         return self.transposed(self.memory_order()).is_whole()
 
-    def span(self) -> tuple[Node, int, int]:
+    def span(self) -> tuple[Instruction, int, int]:
         """Its node, where it starts, and how far it reaches, however it is broadcast."""
         reach = sum((n - 1) * stride for n, stride in zip(self.shape, self.strides, strict=True))
         return self.node, self.offset, reach
@@ -124,13 +124,15 @@ class Program:
 
     def __init__(self, name: str, for_loops: bool) -> None:
         self.name, self.for_loops = name, for_loops
-        self.nodes: list[Node] = []
-        self.results: list[Node] = []  # all else that they do not need is dead
-        self.nan_guards: dict[Node, Node] = {}  # each, with the node that it watches
-        self.titles: dict[tuple[Node, int, int], str] = {}  # of parts, by their `View.span`
-        self._known: dict[Any, Node] = {}
+        self.nodes: list[Instruction] = []
+        self.results: list[Instruction] = []  # all else that they do not need is dead
+        self.nan_guards: dict[Instruction, Instruction] = {}  # each, with the node that it watches
+        self.titles: dict[
+            tuple[Instruction, int, int], str
+        ] = {}  # of parts, by their `Strided.span`
+        self._known: dict[Any, Instruction] = {}
 
-    def add(self, node: Node) -> Node:
+    def add(self, node: Instruction) -> Instruction:
         """Append `node`, or give the earlier one that does the same."""
         if not (node.dtype.isnative and (node.dtype.char in "fd" or node.dtype.kind in "iub")):
             raise refuse(f"the compiler lacks {node.dtype}")
@@ -148,7 +150,7 @@ class Program:
             self.results.append(node)
         return node
 
-    def constant(self, value: Any, dtype: Any = None) -> View:
+    def constant(self, value: Any, dtype: Any = None) -> Strided:
         """Numbers that the traced code brought in from outside."""
         array = np.array(value, dtype, order="C")
         shape = array.shape
@@ -156,15 +158,15 @@ class Program:
             array.size and array.tobytes() == array.flat[0].tobytes() * array.size
         ):
             array = np.array(array.flat[0])
-        node = self.add(Node("constant", "", (), array.shape, array.dtype, array))
+        node = self.add(Instruction("constant", "", (), array.shape, array.dtype, array))
         return node.whole().broadcast(shape)
 
-    def put(self, target: View, value: View, op: str = "") -> Node:
+    def put(self, target: Strided, value: Strided, op: str = "") -> Instruction:
         """The node of `target`, with `value` written over the elements that it picks."""
         order, base = target.memory_order(), target.node
         args = (value.broadcast(target.shape).transposed(order),)
         detail = target.transposed(order).strides, target.offset
-        return self.add(Node("put", op, args, base.shape, base.dtype, detail, base))
+        return self.add(Instruction("put", op, args, base.shape, base.dtype, detail, base))
 
     def simplify(self) -> None:
         """Once all is traced, drop the work that is repeated or that no result needs."""
@@ -185,20 +187,20 @@ class Program:
     def _share_filled(self) -> None:
         """Two arrays that were filled alike are one, now that no more will be written to them."""
         overwritten = {node.base for node in self.nodes}
-        firsts: dict[Any, Node] = {}
-        alike: dict[Node | None, Node] = {}
+        firsts: dict[Any, Instruction] = {}
+        alike: dict[Instruction | None, Instruction] = {}
 
-        def shared(node: Node) -> Node:
+        def shared(node: Instruction) -> Instruction:
             return node if node in overwritten or alike[node] in overwritten else alike[node]
 
         for node in self.nodes:
-            node.args = tuple(View(shared(view.node), *view[1:]) for view in node.args)
+            node.args = tuple(Strided(shared(view.node), *view[1:]) for view in node.args)
             args = tuple((alike[view.node], *view[1:]) for view in node.args)
             detail = node if node.kind in ("input", "constant", "random") else node.detail
             key = node.kind, node.op, args, node.shape, node.dtype, detail, alike.get(node.base)
             alike[node] = firsts.setdefault(key, node)
 
-    def _watched_for_nan(self) -> set[Node]:
+    def _watched_for_nan(self) -> set[Instruction]:
         """The nodes in which a NaN would fail another guard, such as an optimizer's."""
         found = {x for x in self.results if x.kind == "guard" and x.detail} - self.nan_guards.keys()
         for node in reversed(self.nodes):

@@ -46,9 +46,7 @@ class Sandbox(Copier):
         self.titles: dict[int, list[str]] = {}  # names for the items of a list of arguments
         self._tensors: list[tuple[Tensor, Node, Value]] = []  # each copy, its node and gradient
         self._given: dict[int, dict[Any, Any]] = {}  # for each holder, what its copy was given
-        self._waiting: dict[
-            int, Any
-        ] = {}  # originals, by their copies that fill in as they are read
+        self._waiting: dict[int, Any] = {}  # originals, by the copies that fill in when read
         self._count = 0
 
     def path_of(self, holder: Any, key: Any) -> str:
@@ -133,15 +131,15 @@ class Sandbox(Copier):
 
     def foreign(self, thing: Any) -> Any:
         """Only what computes gets through."""
-        if type(thing) is _Library:
-            return _Library(self, thing)
+        if type(thing) is _Proxy:
+            return _Proxy(self, thing)
         if type(thing) is _Maker or any(thing is x for x in (np.zeros, np.empty, np.eye)):
             return _Maker(self, getattr(thing, "make", thing))
         if isinstance(thing, Op) or id(thing) in stand_ins():
             return stand_ins().get(id(thing), thing)
         if not is_pure(thing):
             return Barred(thing, self.path or getattr(thing, "__name__", "an object"))
-        return _Library(self, thing) if isinstance(thing, ModuleType) else thing
+        return _Proxy(self, thing) if isinstance(thing, ModuleType) else thing
 
     def fill(self, thing: Any, twin: Any) -> None:
         """The user's objects fill in as they are read, so that only what is used counts."""
@@ -215,14 +213,15 @@ class _Maker:
         array, anchor = self.make(*args, **options), self.sandbox.anchor
         if anchor is None or not array.size or array.dtype.kind not in "fiub":
             return array
-        twin = np.empty_like(
+        twin: Value = np.empty_like(
             anchor, array.dtype, "F" if np.isfortran(array) else "C", shape=array.shape
         )
         twin[...] = 0 if self.make is np.empty else array
+        twin.is_array = True
         return twin
 
 
-class _Library:
+class _Proxy:
     """A module, of which each name goes through the sandbox."""
 
     def __init__(self, sandbox: Sandbox, module: Any) -> None:

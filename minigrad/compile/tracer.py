@@ -14,11 +14,10 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.lib.stride_tricks import sliding_window_view
 
-from minigrad import engine
 from minigrad.compile.backends.templates import FORMULAS, supports
 from minigrad.compile.products import product
-from minigrad.compile.program import Kind, Node, Place, Program, View, strides_of
-from minigrad.engine import Array, Value
+from minigrad.compile.program import Instruction, Kind, Place, Program, Strided, strides_of
+from minigrad.engine import Array, Node, Value
 from minigrad.engine.backward import chain_rule
 from minigrad.ops.declare import along
 from minigrad.standins.base import Stand, example_of
@@ -38,9 +37,9 @@ class Contents:
     is_private = False  # no other array has this node, so a write need not copy it first
     on_write: Callable[[], None] | None = None
     # While nothing has read a filled array: the filling, and where it still shows.
-    filling: tuple[Node, Array] | None = None
+    filling: tuple[Instruction, Array] | None = None
 
-    def __init__(self, node: Node, example: Array) -> None:
+    def __init__(self, node: Instruction, example: Array) -> None:
         self.node, self.example = node, example
 
 
@@ -49,28 +48,28 @@ class Traced(Stand):
 
     level, is_writable = 0, True
 
-    def __init__(self, program: Program, contents: Contents, view: View) -> None:
+    def __init__(self, program: Program, contents: Contents, view: Strided) -> None:
         self.program, self.contents, self.layout = program, contents, view[1:]
         self.shape, self.dtype = view.shape, view.node.dtype
         self.ndim, self.size = len(view.shape), math.prod(view.shape)
 
     @property
-    def view(self) -> View:
+    def view(self) -> Strided:
         """Its present numbers, as an argument of a node."""
         self.contents.filling = None
-        return View(self.contents.node, *self.layout)
+        return Strided(self.contents.node, *self.layout)
 
     @property
     def example(self) -> Array:
         """The numbers that it has on the traced call."""
-        return View(self.contents.node, *self.layout).of(self.contents.example)
+        return Strided(self.contents.node, *self.layout).of(self.contents.example)
 
     @staticmethod
     def made(
         program: Program,
         kind: Kind,
         op: str,
-        args: Sequence[View],
+        args: Sequence[Strided],
         example: Any,
         detail: Any = None,
     ) -> Traced:
@@ -78,7 +77,7 @@ class Traced(Stand):
         if not raises_nothing():
             raise refuse("NumPy is set to raise on errors of arithmetic")
         array = np.asarray(example, order="C")
-        node = program.add(Node(kind, op, tuple(args), array.shape, array.dtype, detail))
+        node = program.add(Instruction(kind, op, tuple(args), array.shape, array.dtype, detail))
         return Traced(program, Contents(node, array), node.whole())
 
     @staticmethod
@@ -89,7 +88,7 @@ class Traced(Stand):
     def named(self, name: str) -> Traced:
         """Suggest a name for the generated source, unless there is one."""
         if self.size < (node := self.contents.node).size:
-            self.program.titles.setdefault(View(node, *self.layout).span(), name)
+            self.program.titles.setdefault(Strided(node, *self.layout).span(), name)
         elif node.name is None and node.kind != "constant":
             node.name = name
         return self
@@ -112,7 +111,7 @@ class Traced(Stand):
             return self.copy()._viewed(look)
         offset = (seen.ctypes.data - self.contents.example.ctypes.data) // width
         strides = tuple([s // width * (n > 1) for s, n in zip(seen.strides, seen.shape)])  # noqa: B905
-        view = View(self.contents.node, seen.shape, strides, offset)
+        view = Strided(self.contents.node, seen.shape, strides, offset)
         out = Traced(self.program, self.contents, view)
         out.is_writable = is_writable and self.is_writable
         return out
@@ -125,7 +124,7 @@ class Traced(Stand):
         """The same numbers, lying in C order."""
         return self if self.layout[1] == strides_of(self.shape) else self.copy()
 
-    def _laid_out(self, kind: Kind, op: str, args: Sequence[View], example: Value) -> Traced:
+    def _laid_out(self, kind: Kind, op: str, args: Sequence[Strided], example: Value) -> Traced:
         """An elementwise node, with its axes lying in memory as those of NumPy's result do."""
         if example.flags.c_contiguous:
             return Traced.made(self.program, kind, op, args, example)
@@ -229,7 +228,7 @@ class Traced(Stand):
         ):
             raise ValueError("a whole number cannot be NaN or infinite")
         contents, value = self.contents, self.traced(value, self.dtype)
-        target = View(contents.node, *self.layout)
+        target = Strided(contents.node, *self.layout)
         if value.contents is contents and value.layout == self.layout:
             return None  # as after `x[i] += v`
         value = value.frozen() if value.contents is contents else value
@@ -248,7 +247,7 @@ class Traced(Stand):
         self.example[...] = value.example
         if contents.filling is not None and target.of(contents.filling[1]).all():
             op = "apart"
-        contents.node = self.program.put(View(contents.node, *self.layout), value.view, op)
+        contents.node = self.program.put(Strided(contents.node, *self.layout), value.view, op)
         if target.node.kind == "blank" and target.is_dense() and not op:
             contents.filling = contents.node, np.ones(target.node.shape, bool)
         elif contents.filling is not None:
@@ -287,7 +286,7 @@ class Traced(Stand):
 
     # Guards
 
-    def _guard(self) -> tuple[bool, Node]:
+    def _guard(self) -> tuple[bool, Instruction]:
         truth, view = bool(self.example), self.astype(bool, copy=False).view
         return truth, Traced.made(self.program, "guard", "", (view,), truth, truth).view.node
 
@@ -303,7 +302,7 @@ class Traced(Stand):
         return not is_clean
 
     @staticmethod
-    def chain_rule(node: engine.Node, g: Value) -> list[tuple[engine.Node, Value]]:
+    def chain_rule(node: Node, g: Value) -> list[tuple[Node, Value]]:
         """The engine's, which here also names things for the generated source."""
         title = (node.tag and node.tag.name) or node.op.name
         inputs = [(x.value, x.tag.name) for x in node.inputs if x.tag and x.tag.name]

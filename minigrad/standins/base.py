@@ -60,7 +60,7 @@ def _operators(ufunc: Any) -> tuple[Any, Any, Any]:
     plain = _operator(ufunc)
 
     def in_place(self: Stand, other: Value) -> Value:
-        return ufunc(self, other, out=self) if self.ndim else plain(self, other)
+        return ufunc(self, other, out=self) if self.ndim or self.is_array else plain(self, other)
 
     return plain, _operator(ufunc, True), in_place
 
@@ -78,6 +78,7 @@ class Stand(StandIn):
     """A subclass supplies the primitives: the abstract methods, and the table `PRIMITIVES`."""
 
     PRIMITIVES: ClassVar[dict[Any, Callable[..., Any]]]
+    is_array = False  # whether, with no axes, it is still an array and not one of NumPy's scalars
     __array_priority__ = 50
     __hash__: Any = None
 

@@ -23,7 +23,7 @@ _WORK_AT_ONCE = 2**15  # small steps: about a tenth of a second, for the progres
 _MOST_RETRACES = 4
 
 
-class Call(NamedTuple):
+class Job(NamedTuple):
     """A function with its arguments, of which one slides along the rows."""
 
     name: str
@@ -51,7 +51,7 @@ class TracedTraining:
         self.training, self.for_loops = training, for_loops
         self.totals = np.zeros((2, 2))  # loss and hits, of each set of rows
         self.shuffles = training.batches > 1
-        self.calls: dict[Any, Call] = {}
+        self.calls: dict[Any, Job] = {}
         self.table = [*self._steps(), *self._scores()]
         self.length = self.shuffles + len(self.table)
         self.experience = Experience()
@@ -65,7 +65,7 @@ class TracedTraining:
         for start in range(0, training.count, training.batch_size):
             size = min(training.batch_size, training.count - start)
             chosen = Place(training.order, size) if self.shuffles else slice(None)
-            self.calls[size] = Call("step", step, (*map(Place, training.rows), chosen))
+            self.calls[size] = Job("step", step, (*map(Place, training.rows), chosen))
             yield size, start
 
     def _scores(self) -> Iterator[tuple[Any, int]]:
@@ -76,7 +76,7 @@ class TracedTraining:
             for piece in objective.pieces(rows, length if self.for_loops else None):
                 size = piece.stop - piece.start
                 args = *(Place(x, size) for x in rows), Place(self.totals[slot])
-                self.calls[slot, size] = Call("scores", partial(_score, objective), args)
+                self.calls[slot, size] = Job("scores", partial(_score, objective), args)
                 yield (slot, size), piece.start
 
     def _trace(self) -> None:

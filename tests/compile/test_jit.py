@@ -404,6 +404,12 @@ def counts(state, x):
     return np.eye(2)[(x > 1) * 1] / (state.n - 3) + 1 / (state.n - 3)
 
 
+def counts_in_an_array(state, x):
+    calls = state.calls
+    calls += 1
+    return x * calls
+
+
 def catches(state, x):
     try:
         with np.errstate(divide="raise"):
@@ -424,6 +430,7 @@ def writes_to_a_reshaped_copy(state, x):
         writes_and_rebinds,
         hands_on_what_it_was_given,
         counts,
+        counts_in_an_array,
         catches,
         writes_to_a_reshaped_copy,
         lambda state, x: x[:1],
@@ -432,7 +439,9 @@ def writes_to_a_reshaped_copy(state, x):
 )
 def test_numbers_aliases_and_errors_are_the_plain_ones(f, replay):
     def seen(f):
-        state = SimpleNamespace(a=np.ones(2), b=np.zeros(2), n=0, square=np.eye(2).T)
+        state = SimpleNamespace(
+            a=np.ones(2), b=np.zeros(2), n=0, calls=np.zeros(()), square=np.eye(2).T
+        )
         state.pair, arrays = Pair(np.ones(2), 0), []
         for i in range(5):
             arrays += [x := np.full(2, 3.0 - i), state.a, state.b, state.square]

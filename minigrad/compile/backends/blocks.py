@@ -15,7 +15,7 @@ import numpy as np
 from minigrad.compile.backends.schedule import Stage, stride_at, written
 from minigrad.compile.backends.storage import Storage
 from minigrad.compile.backends.templates import COUNTERS, FORMULAS, STARTS, literal, type_name
-from minigrad.compile.program import Node, Shape, View, strides_of
+from minigrad.compile.program import Instruction, Shape, Strided, strides_of
 
 _LONGEST_INLINED = 40
 
@@ -23,7 +23,7 @@ _LONGEST_INLINED = 40
 class Pointer(NamedTuple):
     """To a node's elements from `offset` on. A part of a node may have a `title` of its own."""
 
-    node: Node
+    node: Instruction
     offset: int
     title: str | None
 
@@ -32,17 +32,17 @@ class Kernel(Protocol):
     """What the blocks of one kernel share."""
 
     storage: Storage
-    kept: set[Node]  # the nodes that go into memory
-    uses: Counter[Node]
-    titles: dict[tuple[Node, int, int], str]
+    kept: set[Instruction]  # the nodes that go into memory
+    uses: Counter[Instruction]
+    titles: dict[tuple[Instruction, int, int], str]
 
-    def number(self, node: Node) -> str:
+    def number(self, node: Instruction) -> str:
         """How a constant of one element is spelt."""
 
     def address(self, pointer: Any) -> str:
         """How the address of a C function or its state is spelt."""
 
-    def product(self, a: View, b: View) -> str:
+    def product(self, a: Strided, b: Strided) -> str:
         """A call that multiplies matrices laid out as these are, with a gap for three pointers."""
 
 
@@ -73,11 +73,11 @@ class Block:
         self.kernel, self.levels = kernel, stage.levels()
         self.arrays: list[Pointer] = []
         self.wishes: list[str] = []
-        self._at_hand: dict[Node, str] = {}  # the present element of each node in this loop
+        self._at_hand: dict[Instruction, str] = {}  # the present element of each node in this loop
         nodes = [node for node in stage.nodes if node not in kernel.storage.needless]
         self.lines = nodes and (self._loop(nodes) if stage.cuts else self._statement(nodes[0]))
 
-    def _pointer(self, view: View) -> str:
+    def _pointer(self, view: Strided) -> str:
         first = self.kernel.storage.first_versions[view.node]
         pointer = Pointer(first, view.offset, self.kernel.titles.get(view.span()) or first.name)
         if pointer not in self.arrays:
@@ -88,7 +88,7 @@ class Block:
         self.wishes.append(wish or "t")
         return f"«{len(self.wishes) - 1}»"
 
-    def _statement(self, node: Node) -> list[str]:
+    def _statement(self, node: Instruction) -> list[str]:
         """A node that shares no loop."""
         out = self._pointer(written(node) if node.kind == "put" else node.whole())
         args = [*map(self._pointer, node.args)]
@@ -112,7 +112,7 @@ class Block:
         clear = looped("i", node.size, [f"{out}[i] = 0"])
         return clear + looped("i", rows, [f"{place} = shifted({out}, {row})", *add])
 
-    def _product(self, node: Node, pointers: list[str]) -> list[str]:
+    def _product(self, node: Instruction, pointers: list[str]) -> list[str]:
         a, b = node.args
         turns = (".T" * (view.strides[-2] == 1 < view.strides[-1]) for view in node.args)
         remark = " @ ".join(map(str.__add__, pointers[1:], turns))
@@ -124,7 +124,7 @@ class Block:
             lines = looped(counter, length, lines)
         return lines
 
-    def _loop(self, nodes: list[Node]) -> list[str]:
+    def _loop(self, nodes: list[Instruction]) -> list[str]:
         """One loop nest for all the nodes of a stage."""
         before: list[str] = []  # ahead of the whole nest
         opening: list[str] = []  # just ahead of the innermost loop
@@ -152,7 +152,7 @@ class Block:
             opening = closing = []
         return before + lines
 
-    def _map(self, node: Node, args: list[str]) -> list[str]:
+    def _map(self, node: Instruction, args: list[str]) -> list[str]:
         given = node.args[-1].node.dtype
         numbers = {"zero": literal(0, given), "one": literal(1, given)}
         text = FORMULAS[node.op].format(*args, type=type_name(node.dtype), **numbers)
@@ -169,7 +169,7 @@ class Block:
         store = [f"{self._indexed(written(node))} = {name}"] if is_stored else []
         return [f"{name} = {_bare(text)}", *store]
 
-    def _reduce(self, node: Node, element: str) -> tuple[list[str], ...]:
+    def _reduce(self, node: Instruction, element: str) -> tuple[list[str], ...]:
         """The lines to go before the nest, before its innermost loop, in it, and after that."""
         start = literal(STARTS[node.op], node.dtype)
         formula = "plus({0}, {1})" if node.op == "add" else FORMULAS[node.op]
@@ -188,7 +188,7 @@ class Block:
             return [], [f"{total} = {start}"], add(total, element), [f"{target} = {total}"]
         return clear, [f"{total} = {start}"], add(total, element), add(target, total, earlier)
 
-    def _element(self, view: View, opening: list[str]) -> str:
+    def _element(self, view: Strided, opening: list[str]) -> str:
         node = view.node
         if node.kind == "constant" and node.size == 1:
             return self.kernel.number(node)
@@ -201,8 +201,8 @@ class Block:
             element = name
         return f"({element} != 0)" if node.dtype == np.bool_ else element
 
-    def _strides(self, view: View) -> Shape:
+    def _strides(self, view: Strided) -> Shape:
         return tuple(stride_at(view, level.step) for level in self.levels)
 
-    def _indexed(self, view: View) -> str:
+    def _indexed(self, view: Strided) -> str:
         return f"{self._pointer(view)}[{_index(self._strides(view))}]"

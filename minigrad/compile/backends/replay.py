@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from minigrad.compile.backends.storage import Storage
-from minigrad.compile.program import Node, Program, View
+from minigrad.compile.program import Instruction, Program, Strided
 from minigrad.engine import Array
 from minigrad.engine.arrays import QUIET
 from minigrad.standins.composed import add_rows
@@ -21,7 +21,7 @@ class Replay:
         nodes = program.nodes
         self.storage = Storage(nodes)
         self.calls: list[Callable[[], object]] = []
-        self.windows: dict[Node, Array] = {}  # each is refilled from its table
+        self.windows: dict[Instruction, Array] = {}  # each is refilled from its table
         guards = [node for node in nodes if node.kind == "guard"]
         work = [node for node in nodes if node.kind not in ("input", "constant", "blank", "guard")]
         work = [node for node in work if node not in self.storage.needless]
@@ -44,7 +44,7 @@ class Replay:
         for call in self.calls:
             call()
 
-    def _add(self, node: Node) -> None:
+    def _add(self, node: Instruction) -> None:
         args, out = [self._seen(view) for view in node.args], self._seen(node.whole())
         if node.kind == "take":
             self._call(args[0].take, args[1], 0, out, "clip")
@@ -56,7 +56,7 @@ class Replay:
         elif node.kind == "matmul":
             self._call(np.ndarray.dot if out.ndim == 2 else np.matmul, *args, out)
         elif node.kind == "put":
-            target = self._seen(View(node, node.args[0].shape, *node.detail))
+            target = self._seen(Strided(node, node.args[0].shape, *node.detail))
             self._call(target.__setitem__, (), *args)
         elif node.kind == "reduce":
             axes = tuple(axis for axis, length in enumerate(node.shape) if length == 1)
@@ -73,7 +73,7 @@ class Replay:
     def _call(self, function: Callable[..., object], *args: object, **options: object) -> None:
         self.calls.append(partial(function, *args, **options))
 
-    def _seen(self, view: View) -> Array:
+    def _seen(self, view: Strided) -> Array:
         node = view.node
         if node.kind == "input" and node.detail.rows:
             return view.of(self.windows.setdefault(node, np.empty(node.shape, node.dtype)))

@@ -13,7 +13,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from minigrad.compile.backends.storage import is_contiguous
-from minigrad.compile.program import Node, Shape, View, strides_of
+from minigrad.compile.program import Instruction, Shape, Strided, strides_of
 
 _MASKS = ("cast", "less", "less_equal", "greater", "greater_equal", "equal", "not_equal")
 _CONFLICTING = 128  # elements; lines so far apart compete for a few sets of the cache
@@ -32,8 +32,8 @@ class Stage:
     """Nodes that share a loop or, if it has no cuts, one node that runs by itself."""
 
     cuts: set[int]
-    nodes: list[Node] = field(default_factory=list)
-    views: set[View] = field(default_factory=set)  # all that it reads
+    nodes: list[Instruction] = field(default_factory=list)
+    views: set[Strided] = field(default_factory=set)  # all that it reads
 
     def levels(self) -> list[Level]:
         """Outermost first."""
@@ -55,15 +55,15 @@ class Stage:
         )
 
 
-def written(node: Node) -> View:
+def written(node: Instruction) -> Strided:
     """Where a looped node writes, for each element of its loop."""
     shape = node.args[0].shape
     if node.kind == "put":
-        return View(node, shape, *node.detail)
-    return View(node, shape, node.detail if node.kind == "reduce" else strides_of(shape), 0)
+        return Strided(node, shape, *node.detail)
+    return Strided(node, shape, node.detail if node.kind == "reduce" else strides_of(shape), 0)
 
 
-def stride_at(view: View, step: int) -> int:
+def stride_at(view: Strided, step: int) -> int:
     """How far `view` moves in memory when its flat position goes from 0 to `step`."""
     for length, stride in zip(view.shape[::-1], view.strides[::-1], strict=True):
         if step < length:
@@ -72,7 +72,7 @@ def stride_at(view: View, step: int) -> int:
     return 0
 
 
-def _cuts(node: Node) -> set[int]:
+def _cuts(node: Instruction) -> set[int]:
     is_copy = node.kind == "put" and node.args[0].node.kind != "map" and is_contiguous(node)
     if is_copy or node.kind not in ("map", "reduce", "put", "guard"):
         return set()
@@ -92,16 +92,16 @@ def _fit(these: set[int], those: set[int]) -> bool:
     return all(high % low == 0 for low, high in pairwise(sorted(these | those)))
 
 
-def _is_at_hand(view: View) -> bool:
+def _is_at_hand(view: Strided) -> bool:
     """Whether each element of `view` could be taken just as it is made, in the same loop."""
     return view.node.kind == "map" and view.is_whole()
 
 
-def fuse(nodes: list[Node]) -> list[Stage]:
+def fuse(nodes: list[Instruction]) -> list[Stage]:
     """Group the nodes. Each joins the first loop that it fits and has an array in common with."""
     stages = [Stage({1})]  # scalars go first, where they split no loop in two
-    stage_of: dict[Node, int] = {}
-    readers: dict[Node, list[tuple[Node, View]]] = defaultdict(list)
+    stage_of: dict[Instruction, int] = {}
+    readers: dict[Instruction, list[tuple[Instruction, Strided]]] = defaultdict(list)
     for node in nodes:
         if node.kind in ("input", "constant", "blank"):
             stage_of[node] = -1
@@ -138,10 +138,10 @@ def fuse(nodes: list[Node]) -> list[Stage]:
 
 
 def _postpone(
-    nodes: list[Node],
+    nodes: list[Instruction],
     stages: list[Stage],
-    stage_of: dict[Node, int],
-    readers: dict[Node, list[tuple[Node, View]]],
+    stage_of: dict[Instruction, int],
+    readers: dict[Instruction, list[tuple[Instruction, Strided]]],
 ) -> None:
     """Move a result to the loop that needs it, if it is cheaper made there than kept."""
     overwritten = {node.base for node in nodes}

@@ -15,7 +15,7 @@ from minigrad.compile.backends.schedule import fuse
 from minigrad.compile.backends.storage import Storage, address_table
 from minigrad.compile.backends.templates import COUNTERS, NATIVE_NAMES, is_structural, literal
 from minigrad.compile.products import is_large
-from minigrad.compile.program import Node, Program, View
+from minigrad.compile.program import Instruction, Program, Strided
 
 _OWN_WORDS = "addresses start valid range repeat c t"
 _RESERVED = {*keyword.kwlist, *NATIVE_NAMES, *COUNTERS, *_OWN_WORDS.split()}
@@ -87,7 +87,7 @@ class Listing:
         self._table.append(pointer)
         return f"addresses[{len(self._table) - 1}]"
 
-    def number(self, node: Node) -> str:
+    def number(self, node: Instruction) -> str:
         """Most numbers are read when the kernel runs, so that others need no new machine code."""
         if is_structural(number := node.detail.item()):
             return literal(number, node.dtype)
@@ -98,7 +98,7 @@ class Listing:
             self._declarations[name] = f"{name} = array({where}, {node.dtype})[0]"
         return self._names[node]
 
-    def product(self, a: View, b: View) -> str:
+    def product(self, a: Strided, b: Strided) -> str:
         """A call of the function for these sizes and strides."""
         sizes = (*a.shape[-2:], b.shape[-1])
         kind = "blas_product" if is_large(*sizes) else "small_product"
@@ -138,7 +138,7 @@ class Listing:
         return f"array({where}{_kind(places[0][0])})"
 
 
-def _kind(node: Node) -> str:
+def _kind(node: Instruction) -> str:
     """The end of an array's declaration: how it slides, and its type."""
     slides = node.kind == "input" and node.detail.rows
     shift = f" + {node.detail.array.strides[0]} * start" if slides else ""

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.compile.program import Node, strides_of
+from minigrad.compile.program import Instruction, strides_of
 from minigrad.engine import Array
 
 CACHE_LINE = 64
@@ -32,7 +32,7 @@ def address_table(*items: Any) -> Array:
     return np.array([ctypes.cast(item, ctypes.c_void_p).value or 0 for item in items], np.int64)
 
 
-def is_contiguous(put: Node) -> bool:
+def is_contiguous(put: Instruction) -> bool:
     """Whether a put copies one run of elements to another."""
     [view] = put.args
     return bool(view.strides == put.detail[0] == strides_of(view.shape))
@@ -41,12 +41,12 @@ def is_contiguous(put: Node) -> bool:
 class Storage:
     """A result that would only be copied is computed straight into its place: its home."""
 
-    def __init__(self, nodes: list[Node]) -> None:
+    def __init__(self, nodes: list[Instruction]) -> None:
         read = {view.node for node in nodes for view in node.args}
         overwritten = {node.base for node in nodes}
         self.first_versions = {node: node for node in nodes}  # what a chain of puts writes into
-        self._homes: dict[Node, Node] = {}
-        self._arrays: dict[Node, Array] = {}
+        self._homes: dict[Instruction, Instruction] = {}
+        self._arrays: dict[Instruction, Array] = {}
         for node in nodes:
             if node.base is None:
                 continue
@@ -58,18 +58,18 @@ class Storage:
                 self._homes.setdefault(source, node)
         self.needless = set(self._homes.values())  # the puts that have nothing left to do
 
-    def has_home(self, node: Node) -> bool:
+    def has_home(self, node: Instruction) -> bool:
         """Whether `node` is computed into another array."""
         return node in self._homes
 
-    def locate(self, node: Node) -> tuple[Node, int]:
+    def locate(self, node: Instruction) -> tuple[Instruction, int]:
         """The node that owns the memory of `node`, and how many elements into that it starts."""
         node, offset = self.first_versions[node], 0
         while put := self._homes.get(node):
             node, offset = self.first_versions[put], offset + put.detail[1]
         return node, offset
 
-    def plan(self, steps: Iterable[Iterable[Node]]) -> None:
+    def plan(self, steps: Iterable[Iterable[Instruction]]) -> None:
         """Allocate, given the nodes that each step of the program reads or writes."""
         owners = [dict.fromkeys(self.locate(node)[0] for node in step) for step in steps]
         last = {owner: i for i, step in enumerate(owners) for owner in step}
@@ -85,7 +85,7 @@ class Storage:
                 if last[node] == i and node.kind not in ("input", "constant"):
                     free[node.size, node.dtype].append(self._arrays[node])
 
-    def array(self, node: Node) -> Array:
+    def array(self, node: Instruction) -> Array:
         """The memory from the start of `node` on, flat."""
         owner, offset = self.locate(node)
         return self._arrays[owner].reshape(-1)[offset:]
