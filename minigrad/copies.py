@@ -10,7 +10,6 @@ import copy
 import random
 from argparse import Namespace
 from collections.abc import Mapping
-from contextlib import suppress
 from enum import Enum
 from functools import partial
 from types import (
@@ -148,7 +147,7 @@ class Copier:
         closure = tuple(self.memo[id(cells[name])] for name in code.co_freevars)
         twin: FunctionType = self.keep(f, FunctionType(code, names, f.__name__, None, closure))
         for name, cell in fresh.items():
-            with suppress(ValueError):  # the variable has not been set yet
+            if cell != CellType():  # or else the variable has not been set yet
                 self.memo[id(cell)].cell_contents = self.member(cell, name, cell.cell_contents)
         for name in ("__defaults__", "__kwdefaults__"):
             if defaults := getattr(f, name):

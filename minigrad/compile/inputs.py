@@ -84,10 +84,8 @@ class Inputs(Sandbox):
         self.arrays: list[Input] = []
         self.handles: list[tuple[str, Any, Tensor, Tensor]] = []  # variable, slot, original, copy
         self.bundles: list[tuple[Bundle, Bundle]] = []
-        self.places: list[
-            tuple[Instruction, Traced]
-        ] = []  # arguments that are read and written in place
-        self.streams: list[Any] = []
+        # Arguments that are read and written in place.
+        self.places: list[tuple[Instruction, Traced]] = []
         self.arguments: set[int] = set()  # the containers that are, or are in, the arguments
         self.is_using_outside = False  # whether a strict trace would differ
         self.anchor = None if is_strict else Traced.made(program, "blank", "", (), np.zeros(1))
@@ -140,7 +138,9 @@ class Inputs(Sandbox):
             return self._tensor(v, slot, thing)
         if type(holder) is nn.Dropout and type(thing) is np.random.Generator:
             script.require(f"{v} is {script.constant(thing)}")
-            self.streams.append(thing.bit_generator)
+            stream = script.constant(thing.bit_generator)
+            script.before.append(f"state_{stream} = {stream}.state")
+            script.undo.append(f"{stream}.state = state_{stream}")
             return TracedGenerator(self.program, thing)
         if isinstance(thing, list | tuple | dict):
             self._require_alike(v, thing, is_argument)

@@ -92,7 +92,6 @@ class Jitted:
             trace.give_up(str(refusal))
             self._refused[trace] = self._calls + 4 ** min(self._failures, 8)
             return MISS, str(refusal)
-        trace.forget()
         self._traces = [trace, *self._traces[: MOST_TRACES - 1]]
         return result, ""
 

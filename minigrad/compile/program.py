@@ -127,9 +127,8 @@ class Program:
         self.nodes: list[Instruction] = []
         self.results: list[Instruction] = []  # all else that they do not need is dead
         self.nan_guards: dict[Instruction, Instruction] = {}  # each, with the node that it watches
-        self.titles: dict[
-            tuple[Instruction, int, int], str
-        ] = {}  # of parts, by their `Strided.span`
+        # Of parts, by their `Strided.span`.
+        self.titles: dict[tuple[Instruction, int, int], str] = {}
         self._known: dict[Any, Instruction] = {}
 
     def add(self, node: Instruction) -> Instruction:

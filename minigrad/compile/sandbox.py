@@ -183,7 +183,8 @@ class Sandbox(Copier):
         for holder in {id(x): x for x in self.originals}.values():
             twin, given = self.memo[id(holder)], self._given.get(id(holder), {})
             if isinstance(twin, CellType):
-                now = dict.fromkeys(given, twin.cell_contents)
+                is_empty = twin == CellType()
+                now = {} if is_empty else dict.fromkeys(given or ["a variable"], twin.cell_contents)
             elif isinstance(twin, Globals):
                 now = {key: x for key, x in twin.items() if not key.startswith("__")}
             elif isinstance(twin, dict):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
@@ -15,7 +15,7 @@ from minigrad.compile.backends.replay import Replay
 from minigrad.compile.guards import Run
 from minigrad.compile.inputs import Experience, Inputs, Restart
 from minigrad.compile.outputs import Outputs
-from minigrad.compile.program import Program
+from minigrad.compile.program import Instruction, Program
 from minigrad.compile.tracer import raises_nothing
 from minigrad.engine.arrays import QUIET
 from minigrad.engine.recording import RECORDING
@@ -56,52 +56,31 @@ class Trace:
         first: tuple[Any, ...] = (),
     ) -> None:
         """`first` is copied first: an optimizer, whose parameters then lie in one array."""
-        is_strict = False
-        while True:
-            self.program = Program(name, for_loops)
-            inputs = Inputs(self.program, experience, is_strict)
-            try:
-                with attempt(), np.errstate(all="ignore"):
-                    Outputs(inputs, _run(inputs, first, f, args, options))
-            except Restart as restart:
-                first += restart.args
-                continue
-            except CannotTrace as refusal:
-                if not is_strict:
-                    self.refusal, self._inputs = str(refusal), inputs
-                if not is_strict and inputs.is_using_outside:
-                    is_strict = True
-                    continue
-                return
-            break
-        self.refusal, self._inputs = None, inputs
-        self._complete(inputs)
+        for is_strict in (False, True):
+            inputs, refusal = _tried(
+                f, args, options, experience, Program(name, for_loops), is_strict, first
+            )
+            if refusal is None or not is_strict:  # the first reason is the one to give
+                self.program, self.refusal, self._script = inputs.program, refusal, inputs.script
+                self._loads = {given.load: given.node for given in inputs.inputs.values()}
+            if refusal is None or not inputs.is_using_outside:
+                break
+        if self.refusal is None:
+            self.program.simplify()
+            self._write_call({view.node for node in self.program.nodes for view in node.args})
+
+    def _write_call(self, read: Container[Instruction]) -> None:
+        for line, node in self._loads.items():
+            if node not in read:
+                self._script.checks[line] = "pass"
+        self.call = self._script.function()
 
     def give_up(self, reason: str) -> None:
         """Keep only the guards, so that a like call need not be traced to be refused."""
-        script = self._inputs.script
-        for given in self._inputs.inputs.values():
-            script.checks[given.load] = "pass"
+        script = self._script
         script.before, script.stores, script.result = [], [], "None"
-        self.refusal, self.call, self.run = reason, script.function(), lambda start: True
-        self.backend = None
-        del self._inputs, self.program
-
-    def _complete(self, inputs: Inputs) -> None:
-        script = inputs.script
-        self.program.simplify()
-        read = {view.node for node in self.program.nodes for view in node.args}
-        for given in inputs.inputs.values():
-            if given.node not in read:
-                script.checks[given.load] = "pass"
-        for i, stream in enumerate(map(script.constant, inputs.streams)):
-            script.before.append(f"state{i} = {stream}.state")
-            script.undo.append(f"{stream}.state = state{i}")
-        self.call = script.function()
-
-    def forget(self) -> None:
-        """Let go of the copies and their examples."""
-        del self._inputs
+        self.refusal, self.run, self.backend = reason, lambda start: True, None
+        self._write_call(())
 
     def prepare(self) -> None:
         """Make `run`, as machine code if the program was traced for that."""
@@ -112,6 +91,28 @@ class Trace:
         else:
             self.backend = Replay(self.program)
         self.run = self.backend.run
+
+
+def _tried(
+    f: Any,
+    args: Any,
+    options: dict[str, Any],
+    experience: Experience,
+    program: Program,
+    is_strict: bool,
+    first: tuple[Any, ...],
+) -> tuple[Inputs, str | None]:
+    """One attempt at a trace, and the reason if it was refused."""
+    inputs = Inputs(program, experience, is_strict)
+    try:
+        with attempt(), np.errstate(all="ignore"):
+            Outputs(inputs, _run(inputs, first, f, args, options))
+    except Restart as restart:
+        program = Program(program.name, program.for_loops)
+        return _tried(f, args, options, experience, program, is_strict, first + restart.args)
+    except CannotTrace as refusal:
+        return inputs, str(refusal)
+    return inputs, None
 
 
 def _run(inputs: Inputs, first: Any, f: Any, args: Any, options: dict[str, Any]) -> Any:

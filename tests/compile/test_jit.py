@@ -197,6 +197,19 @@ def test_descent_by_hand_with_a_counter(replay):
     close(w, [0.1, 0.2])  # each step multiplies by n / (n + 1)
 
 
+def test_a_variable_that_only_the_function_sets(replay):
+    @mg.jit
+    def f(x):
+        nonlocal latest
+        latest = x * 2
+
+    latest: np.ndarray
+    for x in (1.0, 2.0):
+        f(np.full(2, x))
+        close(latest, [2 * x] * 2)
+    assert f.compiled
+
+
 def test_a_large_array_is_read_afresh(backend):
     table = np.ones((50_000, 2))
     total = mg.jit(lambda rows: table[rows].sum())
