@@ -104,6 +104,9 @@ class Traced(Stand):
 
     def _viewed(self, look: Callable[[Array], Array], is_writable: bool = True) -> Traced:
         """Apply a function that gives a view, such as a transpose, by reading its strides."""
+        if (source := self.viewable()) is not self:
+            source.is_array = True
+            return source._viewed(look, is_writable)  # type: ignore[no-any-return]
         seen, width = look(self.example), self.dtype.itemsize
         if seen.size == 0:
             raise refuse("the compiler lacks empty arrays")
@@ -269,7 +272,7 @@ class Traced(Stand):
 
     def _empty(self, x: Traced, *args: Any, **options: Any) -> Traced:
         empty = self._laid_out("blank", "", (), np.zeros_like(x.example, *args, **options))
-        empty.contents.is_private = True
+        empty.contents.is_private = empty.is_array = True
         return empty
 
     def _concatenate(self, arrays: Sequence[Value], axis: int | None = 0) -> Traced:
@@ -320,7 +323,13 @@ class Traced(Stand):
     def _windows(self, x: Traced, window_shape: Any, axis: Any = None) -> Traced:
         return x._viewed(lambda a: sliding_window_view(a, window_shape, axis), is_writable=False)
 
+    def _overlap(self, a: Value, b: Value) -> bool:
+        """Copies may share an example, so that alone does not tell."""
+        is_shared = type(a) is type(b) and a.contents is b.contents
+        return is_shared and np.may_share_memory(a.example, b.example)
+
     PRIMITIVES: ClassVar = {
+        np.may_share_memory: _overlap,
         np.matmul: product,
         np.concatenate: _concatenate,
         np.reshape: lambda self, x, shape: x._viewed(lambda a: a.reshape(shape)),

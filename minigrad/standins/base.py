@@ -170,7 +170,8 @@ class Stand(StandIn):
         if not is_basic(index):
             return self.picked(self, index)
         part = self.sliced(index)
-        return part if part.ndim or ... in index else part.copy()  # a scalar is no view
+        part.is_array = ... in index
+        return part if part.ndim or part.is_array else part.copy()  # a scalar is no view
 
     def picked(self, x: Value, index: tuple[Any, ...]) -> Value:
         """`x[index]`, where the index has arrays."""
@@ -178,10 +179,15 @@ class Stand(StandIn):
 
     def __setitem__(self, index: Any, value: Value) -> None:
         index = index if isinstance(index, tuple) else (index,)
+        self.is_array = True
         if is_basic(index):
             self.sliced(index).overwrite(value)
         else:
             COMPOSED["assign"](self, index, value)
+
+    def viewable(self) -> Any:
+        """What a view is taken of. One of NumPy's scalars gives views of a copy."""
+        return self if self.ndim or self.is_array else self.frozen()
 
     def frozen(self) -> Value:
         """A copy that nobody will write."""

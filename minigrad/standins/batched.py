@@ -61,7 +61,7 @@ class Batched(Stand):
 
     def sliced(self, index: tuple[Any, ...]) -> Batched:
         """The view at a basic index."""
-        return self.of(self.rows[(slice(None), *index)])
+        return self.of(self.viewable().rows[(slice(None), *index)])
 
     def overwrite(self, value: Value) -> None:
         """`self[...] = value`."""
@@ -139,7 +139,7 @@ class Batched(Stand):
         return self.of(np.concatenate([self.all_rows(x) for x in arrays], axis + 1))
 
     def _reshape(self, x: Batched, shape: Any) -> Batched:
-        return self.of(x.rows.reshape(len(x.rows), *integers(shape)))
+        return self.of(x.viewable().rows.reshape(len(x.rows), *integers(shape)))
 
     def _transpose(self, x: Batched, axes: Any = None) -> Batched:
         axes = range(x.ndim)[::-1] if axes is None else normalize_axis_tuple(axes, x.ndim)

@@ -1,5 +1,7 @@
 """Every NumPy call, and its gradient, gives the same under `jit` and `vmap` as it does plainly."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ import minigrad as mg
 from minigrad.trees import leaves
 from tests.helpers import close
 from tests.ops.calls import CALLS, function_of
+from tests.ops.programs import Program
 
 pytestmark = pytest.mark.usefixtures("replay")
 
@@ -56,3 +59,20 @@ def test_gathers_windows_and_stacked_products_as_machine_code(numba, monkeypatch
     for args in both:
         same(compiled(*args), (f(*args), gradient(*args)))
         assert compiled.fallback is None
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("seed", range(140, 190))
+def test_random_programs_with_views_and_writes(seed):
+    program = Program(seed)
+    names = sorted({*re.findall(r"\bv\d+", " ".join(program.lines))})
+    total = " + ".join(f"np.tanh({name}).sum()" for name in names)
+    lines = [f"def f({', '.join(program.inputs)}):", *program.lines, f"return {total}"]
+    exec("\n    ".join(lines), module := {"np": np, "mg": mg})
+    plain = mg.value_and_grad(module["f"], tuple(range(len(program.inputs))))
+    rows = [np.stack([x, x * x.dtype.type(0.9)]) for x in program.inputs.values()]
+    compiled, mapped = mg.jit(plain), leaves(mg.vmap(plain)(*rows))
+    for i, args in enumerate(zip(*rows, strict=True)):
+        for found in (leaves(compiled(*args)), [x[i] for x in mapped]):
+            for ours, theirs in zip(found, leaves(plain(*args)), strict=True):
+                close(ours, theirs, 100 * program.tolerance)

@@ -423,6 +423,12 @@ def counts_in_an_array(state, x):
     return x * calls
 
 
+def writes_to_a_view_of_a_scalar(state, x):
+    total = x.sum()
+    total[None][0] = 7
+    return total
+
+
 def catches(state, x):
     try:
         with np.errstate(divide="raise"):
@@ -443,6 +449,7 @@ def writes_to_a_reshaped_copy(state, x):
         writes_and_rebinds,
         hands_on_what_it_was_given,
         counts,
+        writes_to_a_view_of_a_scalar,
         counts_in_an_array,
         catches,
         writes_to_a_reshaped_copy,
