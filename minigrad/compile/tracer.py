@@ -111,7 +111,7 @@ class Traced(Stand):
         if seen.size == 0:
             raise refuse("the compiler lacks empty arrays")
         if not np.may_share_memory(seen, self.contents.example):  # a reshape that has to copy
-            return self.copy()._viewed(look)
+            return self.copy()._viewed(look)  # type: ignore[no-any-return]
         offset = (seen.ctypes.data - self.contents.example.ctypes.data) // width
         strides = tuple([s // width * (n > 1) for s, n in zip(seen.strides, seen.shape)])  # noqa: B905
         view = Strided(self.contents.node, seen.shape, strides, offset)

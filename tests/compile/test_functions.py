@@ -75,4 +75,4 @@ def test_random_programs_with_views_and_writes(seed):
     for i, args in enumerate(zip(*rows, strict=True)):
         for found in (leaves(compiled(*args)), [x[i] for x in mapped]):
             for ours, theirs in zip(found, leaves(plain(*args)), strict=True):
-                close(ours, theirs, 100 * program.tolerance)
+                np.testing.assert_allclose(ours, theirs, *[100 * program.tolerance] * 2)
