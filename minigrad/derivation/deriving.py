@@ -13,7 +13,7 @@ from minigrad.autodiff.transforms import Argnums
 from minigrad.derivation.arguments import Arguments, access
 from minigrad.derivation.display import Derivation, Display
 from minigrad.derivation.points import near
-from minigrad.derivation.program import Program
+from minigrad.derivation.program import GradientProgram
 from minigrad.derivation.recording import NoDerivation, Recording
 from minigrad.derivation.replay import as_function
 from minigrad.derivation.sheet import Sheet
@@ -87,8 +87,8 @@ def _derivation(arguments: Arguments, lengths: list[int], is_graph: bool) -> Der
 
 
 def _recorded(
-    arguments: Arguments, lengths: Mapping[int, int], first: Program | None = None
-) -> Program:
+    arguments: Arguments, lengths: Mapping[int, int], first: GradientProgram | None = None
+) -> GradientProgram:
     """One run. It is made near the arguments, where no two numbers are equal by chance."""
     recording, leaves = Recording(), arguments.leaves(near(arguments, lengths))
     root = recording.run(lambda: arguments.result(leaves))
@@ -108,7 +108,7 @@ def _recorded(
         x: x.tagged().name or _name(path, recording.names.get(x)) for path, x in leaves.items()
     }
     targets, shifts = [leaves[path] for path in arguments.targets], first.shifts if first else None
-    return Program(recording, root, names, targets, arguments.outer(), shifts)
+    return GradientProgram(recording, root, names, targets, arguments.outer(), shifts)
 
 
 def _name(path: Path, variable: str | None) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from minigrad.derivation.algebra import Expr
 from minigrad.derivation.latex import as_latex, name_in_latex, words_in_latex
-from minigrad.derivation.lines import Line
+from minigrad.derivation.lines import GradientLine
 from minigrad.derivation.names import numbered
 from minigrad.derivation.notation import as_code, as_text, parsed
 from minigrad.derivation.sharing import shared
@@ -122,7 +122,7 @@ def _printable(name: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in name)
 
 
-def _forms(sheet: Sheet, line: Line) -> list[Expr]:
+def _forms(sheet: Sheet, line: GradientLine) -> list[Expr]:
     """The chain rule, and then what it comes to, where that is worth reading."""
     first, *_, last = line.forms
     is_closed = sheet.chosen.keys().isdisjoint(sheet.algebra.parts(last))

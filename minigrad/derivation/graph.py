@@ -15,7 +15,7 @@ MOVES = ("reshape", "index", "transpose", "broadcast", "copy", "identity", "cast
 _LONGEST_RUN = 12
 
 
-class Graph:
+class ForwardGraph:
     """`made` has the computed nodes in order, and `stops` names those with a line of their own.
 
     A name that the user did not choose begins with "?".

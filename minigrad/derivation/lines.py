@@ -29,7 +29,7 @@ _PRODUCTS = ("matmul", "outer", "einsum")
 _LONGEST_MERGED = 16
 
 
-class Line(NamedTuple):
+class GradientLine(NamedTuple):
     """The gradient of `of` in three `forms`, which write out more and more earlier gradients.
 
     The first is the chain rule. The second writes out those that are handed to one input alone.
@@ -48,7 +48,7 @@ class Lines:
     ) -> None:
         self.algebra = algebra = Identities(seconds)
         self.constants: dict[Expr, Value] = {}
-        self.gradients: dict[int, Line] = {}  # by the number of the step
+        self.gradients: dict[int, GradientLine] = {}  # by the number of the step
         self._lengths = {n for x in steps for n in (*x.shape, math.prod(x.shape)) if type(n) is int}
         self.values: list[Expr] = []
         for number, step in enumerate(steps[:start]):
@@ -131,7 +131,7 @@ class Lines:
         symbol = algebra.symbol(Term("gradient", shape, options=(("key", number),)))
         forms = [algebra.simplified(self._exact(g, table)) for table in tables]
         algebra.labels[symbol] = ""
-        self.gradients[number] = Line(symbol, self.values[of.number], forms)
+        self.gradients[number] = GradientLine(symbol, self.values[of.number], forms)
         if any(
             algebra.shape(e) != shape or algebra.is_plain(e) or algebra.is_branch(e) for e in forms
         ):

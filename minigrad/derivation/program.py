@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minigrad.derivation.constants import evaluated, origin_of
-from minigrad.derivation.graph import Graph
+from minigrad.derivation.graph import ForwardGraph
 from minigrad.derivation.notation import words
 from minigrad.derivation.recording import Made, NoDerivation, Recording
 from minigrad.engine import Node, Op, Tensor, Value, no_grad
@@ -55,7 +55,7 @@ class Step(NamedTuple):
     name: str = ""  # if it has a line of its own
 
 
-class Program:
+class GradientProgram:
     """`steps` compute `root` from `arguments` and, from `start` on, its gradient in `targets`.
 
     `outer` has the arrays that the function could read without being given them. `shifts` numbers
@@ -72,7 +72,7 @@ class Program:
         shifts: Container[int] | None = None,
     ) -> None:
         self.recording, self.arguments, self.outer = recording, arguments, outer
-        self.graph = graph = Graph(recording, root, arguments)
+        self.graph = graph = ForwardGraph(recording, root, arguments)
         self.steps: list[Step] = []
         self.shifts: set[int] = set()
         self.refs: dict[Node, Any] = {}

@@ -7,7 +7,7 @@ from minigrad.derivation.algebra import Expr
 from minigrad.derivation.arguments import Arguments
 from minigrad.derivation.lines import Lines
 from minigrad.derivation.names import distinct, numbered
-from minigrad.derivation.program import Program, Step
+from minigrad.derivation.program import GradientProgram, Step
 
 _SECONDS = 5.0
 
@@ -17,7 +17,7 @@ class Sheet:
 
     def __init__(
         self,
-        program: Program,
+        program: GradientProgram,
         steps: Sequence[Step],
         arguments: Arguments,
         sizes: Mapping[Expr, str],

@@ -13,7 +13,7 @@ from minigrad.files import write_atomically
 from minigrad.viz.graph.fitting import LEGIBLE, fitted
 from minigrad.viz.graph.graph import Collapse, Graph, Results
 from minigrad.viz.graph.render import render, svg
-from minigrad.viz.graph.view import View
+from minigrad.viz.graph.view import GraphView
 from minigrad.viz.page import to_page
 
 _DIRECTIONS = ("LR", "TB", "RL", "BT")
@@ -65,7 +65,7 @@ class Picture:
         # Its stage is wide and does not scroll, so a tall picture would shrink to a strip.
         view, direction = self._view, self._direction or "LR"
         if not view.is_whole:  # a loop opens on a click, at one of its steps
-            view = View(view.graph, view.max_nodes, must_fold=True)
+            view = GraphView(view.graph, view.max_nodes, must_fold=True)
         return to_page(view, direction, self._plain)
 
     def page(self, height: int = 720) -> Page:

@@ -7,7 +7,7 @@ from minigrad.viz.graph.graph import Collapse, Graph, Results
 from minigrad.viz.graph.numbers import in_a_line
 from minigrad.viz.graph.remarks import inactive_fraction
 from minigrad.viz.graph.steps import backward_steps
-from minigrad.viz.graph.view import View
+from minigrad.viz.graph.view import GraphView
 
 
 class Explanation(str):
@@ -28,21 +28,21 @@ def explain(
 
     No `.grad` changes. The options are those of `draw`.
     """
-    view = View(Graph(tensor, names, collapse), max_nodes)
+    view = GraphView(Graph(tensor, names, collapse), max_nodes)
     lines = ["Forward", *_forward(view)]
     if view.graph.root.grad is not None:
         lines += ["Backward", *_backward(view)]
     return Explanation("\n".join(filter(None, [*lines, view.graph.caveat()])))
 
 
-def _forward(view: View) -> Iterator[str]:
+def _forward(view: GraphView) -> Iterator[str]:
     for item in view.items:
         sides = filter(None, (item.node.name, item.formula(), in_a_line(item.node.value)))
         remarks = filter(None, (inactive_fraction(item.node), *view.alerts_on(item)))
         yield "  " + " = ".join(sides) + "".join(f"  ({remark})" for remark in remarks)
 
 
-def _backward(view: View) -> Iterator[str]:
+def _backward(view: GraphView) -> Iterator[str]:
     yield f"  {view.graph.gradient_of(view.graph.root)} = {in_a_line(view.graph.root.grad)}"
     for step in backward_steps(view):
         name = view.graph.gradient_of(step.target)

@@ -10,7 +10,7 @@ from minigrad import nn
 from minigrad.viz.graph.graph import Graph
 from minigrad.viz.graph.numbers import number
 from minigrad.viz.graph.steps import backward_steps
-from minigrad.viz.graph.view import View
+from minigrad.viz.graph.view import GraphView
 from minigrad.viz.page import _scenes
 from tests.helpers import close, leaf
 from tests.viz.graphs import course, groups, masked_attention, nodes, recurrent, rooted
@@ -96,7 +96,7 @@ def test_a_graph_with_no_structure_is_cut_into_runs(max_nodes):
 )
 def test_the_page_reaches_every_node_and_each_scene_adds_up(build):
     graph = Graph(build(), {})
-    views, _ = _scenes(View(graph, 20))
+    views, _ = _scenes(GraphView(graph, 20))
     assert {x.node for view in views for x in view.items if not x.is_folded} == set(graph.nodes)
     for view in views:
         assert len(view.items) <= 40
@@ -108,7 +108,7 @@ def test_a_folded_step_shows_the_gradients_that_gave_its_result():
     x = h = leaf(0.3)
     states = [h := 1.1 * h for _ in range(12)]
     loss = np.sin(states[4]) + 5 * h
-    last = backward_steps(View(Graph(loss, {}), 6))[-1]
+    last = backward_steps(GraphView(Graph(loss, {}), 6))[-1]
     (first, at_first), (second, at_second) = last.upstream
     assert (first, second) == ("∂L/∂h₅ so far", "∂L/∂h₁₂")
     close([at_first, at_second], [np.cos(0.3 * 1.1**5), 5])

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from minigrad.derivation.notation import as_text
-from minigrad.derivation.program import Program
+from minigrad.derivation.program import GradientProgram
 from minigrad.derivation.recording import NoDerivation, Recording
 from minigrad.viz.graph.names import LOG_LOSSES
 from minigrad.viz.graph.vertices import Vertex
@@ -67,7 +67,7 @@ def _derived(nodes: list[Vertex], p: Vertex, z: Vertex, function: str) -> Cancel
     recording = Recording()
     recording.names[p.origin] = p.name
     inputs = [z, *[node for node in nodes if node.op is None and node is not z][-_MOST_INPUTS:]]
-    program = Program(
+    program = GradientProgram(
         recording, nodes[-1].origin, {x.origin: x.name for x in inputs}, [z.origin], {}
     )
     if p.origin not in program.graph.stops:

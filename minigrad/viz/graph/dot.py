@@ -10,7 +10,7 @@ from minigrad.viz.graph import flow, formulas, labels
 from minigrad.viz.graph.labels import ALERT, FAINT, GRADIENT, RULE, cell, table, text
 from minigrad.viz.graph.outline import Group
 from minigrad.viz.graph.vertices import Vertex, Wire
-from minigrad.viz.graph.view import Item, View
+from minigrad.viz.graph.view import GraphView, Item
 
 _FONT = "Arial,Helvetica,sans-serif"
 _LINE = 26
@@ -19,7 +19,7 @@ _LOOP = "#0072b2"
 _CARRY = {"color": _LOOP, "penwidth": "2.5", "constraint": "false"}
 
 
-def to_dot(view: View, direction: str, plain: bool, is_compact: bool = False) -> str:
+def to_dot(view: GraphView, direction: str, plain: bool, is_compact: bool = False) -> str:
     """The DOT text. Nodes are numbered by place, so one expression always gives one text."""
     import graphviz
 
@@ -47,7 +47,7 @@ def to_dot(view: View, direction: str, plain: bool, is_compact: bool = False) ->
     return str(graph.source)
 
 
-def _add_items(graph: Any, view: View, plain: bool, is_compact: bool) -> None:
+def _add_items(graph: Any, view: GraphView, plain: bool, is_compact: bool) -> None:
     inside: dict[Group | Item | None, dict[Group | Item, None]] = defaultdict(dict)
     for item in view.items:
         nesting: list[Any] = [None, *view.frames_of(item), item]
@@ -74,12 +74,12 @@ def _add_items(graph: Any, view: View, plain: bool, is_compact: bool) -> None:
     fill(graph, None, "cluster", 0)
 
 
-def _is_whole_step(call: Group, view: View) -> bool:
+def _is_whole_step(call: Group, view: GraphView) -> bool:
     """Whether the loop's frame is this module's too."""
     return call.parent in view.rolled.values() and call.parent.computed == call.computed  # type: ignore[union-attr]
 
 
-def _frame_label(group: Group, view: View, plain: bool) -> str:
+def _frame_label(group: Group, view: GraphView, plain: bool) -> str:
     if not group.is_loop:
         return text(group.title, FAINT, style="b")
     title = [text(group.title, _LOOP, 22, "b"), text(f"showing {view.rolled[group].title}", FAINT)]
@@ -89,7 +89,7 @@ def _frame_label(group: Group, view: View, plain: bool) -> str:
     return table(["".join(map(cell, cells)), cell("", 'height="26"')], 6)  # room for a carry
 
 
-def _add_item(graph: Any, item: Item, view: View, plain: bool, is_compact: bool) -> None:
+def _add_item(graph: Any, item: Item, view: GraphView, plain: bool, is_compact: bool) -> None:
     is_marked = bool(view.alerts_on(item))
     graph.node(
         item.id,
@@ -102,7 +102,7 @@ def _add_item(graph: Any, item: Item, view: View, plain: bool, is_compact: bool)
 
 
 def _arrow_style(
-    node: Vertex, edge: Wire, item: Item, view: View, is_compact: bool
+    node: Vertex, edge: Wire, item: Item, view: GraphView, is_compact: bool
 ) -> dict[str, str]:
     room = {} if is_compact else {"label": _ROOM}
     if edge.contribution is None:
@@ -120,7 +120,7 @@ def _arrow_style(
     return {"label": f"<{table([cell(labels.lines(words, RULE, 14))], 4)}>", **style}
 
 
-def _caption(view: View, is_compact: bool) -> str:
+def _caption(view: GraphView, is_compact: bool) -> str:
     graph, rows = view.graph, [text(" ", size=6)]
     if (layers := flow.through_layers(graph.nodes)) and (layers.verdict or is_compact):
         rows.append(labels.chart(layers))

@@ -12,7 +12,7 @@ from minigrad.viz.graph.numbers import first_of
 from minigrad.viz.graph.vertices import Vertex, Wire
 
 
-class Fault(NamedTuple):
+class NonFinite(NamedTuple):
     """`node` made `array`, which is its value or else what its rule handed back along `edge`."""
 
     node: Vertex
@@ -31,18 +31,18 @@ class Fault(NamedTuple):
         return f"first {kinds[_has_nan(self.array)]} {first_of(self.wrong)}".strip()
 
 
-def faults(nodes: list[Vertex]) -> list[Fault]:
+def faults(nodes: list[Vertex]) -> list[NonFinite]:
     """The causes of a result or a gradient that is not finite. A mask's −∞ is none."""
     root = nodes[-1]
     if not _is_spoiled(root.value):
-        unused = (Fault(node, node.value) for node in nodes if _has_nan(node.value))
+        unused = (NonFinite(node, node.value) for node in nodes if _has_nan(node.value))
         found = _backward(nodes) or next(unused, None)  # as in a branch that np.where left
         return [found] if found else []
     start = _origin(root, _has_nan if _has_nan(root.value) else _is_spoiled)
     # An overflow or a division by zero that led to the NaN is worth a mark of its own.
     cause = _origin(start, _is_spoiled)
     is_made = cause is not start and cause.op and not any(map(_is_spoiled, cause.origin.saved))
-    return [Fault(node, node.value) for node in [start] + [cause] * bool(is_made)]
+    return [NonFinite(node, node.value) for node in [start] + [cause] * bool(is_made)]
 
 
 def _origin(end: Vertex, is_bad: Callable[[Value], bool]) -> Vertex:
@@ -55,15 +55,15 @@ def _origin(end: Vertex, is_bad: Callable[[Value], bool]) -> Vertex:
     return min(line, key=lambda node: node.place)
 
 
-def _backward(nodes: list[Vertex]) -> Fault | None:
+def _backward(nodes: list[Vertex]) -> NonFinite | None:
     """The first rule to spoil a gradient that goes on to reach a leaf."""
     spoiled = {x for x in nodes if x.op is None and x.grad is not None and _is_spoiled(x.grad)}
-    found = next((Fault(x, x.grad, Wire(x, 0, x.grad)) for x in nodes if x in spoiled), None)
+    found = next((NonFinite(x, x.grad, Wire(x, 0, x.grad)) for x in nodes if x in spoiled), None)
     for node in nodes if spoiled else ():
         for edge in node.edges:
             handed = node.grad if isinstance(edge.contribution, Deferred) else edge.contribution
             if edge.source in spoiled and handed is not None and _is_spoiled(handed):
-                found = Fault(node, handed, edge)
+                found = NonFinite(node, handed, edge)
                 if _is_spoiled(node.grad):
                     spoiled.add(node)
     return found

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from minigrad.viz.graph.dot import to_dot
 from minigrad.viz.graph.graph import Graph
 from minigrad.viz.graph.render import size
-from minigrad.viz.graph.view import View
+from minigrad.viz.graph.view import GraphView
 
 LEGIBLE = 10 / 14  # pixels to a point, at which the numbers are 10 pixels high
 _SLIDE = 1200 / LEGIBLE  # its width in points
@@ -16,7 +16,7 @@ _MOST_NODES, _MOST_SKIPPED = 1_000, 2_000
 
 def fitted(
     graph: Graph, direction: str | None, plain: bool, max_nodes: int | None
-) -> tuple[View, str]:
+) -> tuple[GraphView, str]:
     """The most detailed view that fits across a slide, with its DOT text; else the narrowest."""
     tried = []
     for view, is_compact in _candidates(graph, max_nodes):
@@ -31,10 +31,10 @@ def fitted(
     return view, to_dot(view, direction, plain, is_compact)
 
 
-def _candidates(graph: Graph, max_nodes: int | None) -> Iterator[tuple[View, bool]]:
+def _candidates(graph: Graph, max_nodes: int | None) -> Iterator[tuple[GraphView, bool]]:
     """Views, each with whether to draw it compactly, from the most detailed to the least."""
     if max_nodes is not None or graph.collapsed or len(graph.nodes) <= _USUAL_NODES:
-        view = View(graph, _USUAL_NODES if max_nodes is None else max_nodes, rolls=True)
+        view = GraphView(graph, _USUAL_NODES if max_nodes is None else max_nodes, rolls=True)
         if (count := len(view.items)) > _MOST_NODES:
             raise ValueError(
                 f"these {count:,} nodes are too many to lay out: "
@@ -46,7 +46,7 @@ def _candidates(graph: Graph, max_nodes: int | None) -> Iterator[tuple[View, boo
             if max_nodes is not None or not any(node.box for node in graph.nodes):
                 return  # a small graph with no modules is a lesson, in which every node counts
     for most in _FOLDED_NODES:
-        view = View(graph, most, must_fold=True, rolls=True)
+        view = GraphView(graph, most, must_fold=True, rolls=True)
         if most == _FOLDED_NODES[0] or all(len(item.parts) == 1 for item in view.items):
             yield from (
                 (view, False),
@@ -54,7 +54,7 @@ def _candidates(graph: Graph, max_nodes: int | None) -> Iterator[tuple[View, boo
             )  # runs hide the structure, so are a last resort
 
 
-def _rows_skipped(view: View) -> int:
+def _rows_skipped(view: GraphView) -> int:
     """The rows that arrows pass by, with each node as near to the result as it can be."""
     arrows = [
         (view.item_of[uses[0][1].source], item)

@@ -16,7 +16,7 @@ from minigrad.viz.graph.names import legible
 from minigrad.viz.graph.numbers import nans, norm, number, statistics
 from minigrad.viz.graph.remarks import inactive_fraction
 from minigrad.viz.graph.vertices import Vertex
-from minigrad.viz.graph.view import Item, View
+from minigrad.viz.graph.view import GraphView, Item
 
 # The page finds values and gradients by these colours, to hide those not yet computed.
 VALUE, GRADIENT = "#1b1f24", "#a33c00"
@@ -41,7 +41,7 @@ FOLDED = Role("", "#ffffff", "#59636e")
 LOSS = Role("loss", "#1f3550", "#1f3550", "#ffffff")
 
 
-def role_of(item: Item, view: View) -> Role:
+def role_of(item: Item, view: GraphView) -> Role:
     """The kind of node that `item` is."""
     node = item.node
     if (node.op is None or item.is_outside) and not item.is_folded:
@@ -77,7 +77,7 @@ def lines(words: Iterable[str], colour: str, size: int = 13, style: str = "") ->
     return table(cell(text(line, colour, size, style)) for line in words)
 
 
-def node_label(item: Item, view: View, plain: bool, is_compact: bool) -> str:
+def node_label(item: Item, view: GraphView, plain: bool, is_compact: bool) -> str:
     """The name, operation and shape of `item`; unless `plain`, its numbers and remarks too.
 
     If `is_compact`, a module goes by its class, and the gradient's norm stands for the numbers.
@@ -103,7 +103,7 @@ def node_label(item: Item, view: View, plain: bool, is_compact: bool) -> str:
     return table(rows, 3)
 
 
-def _findings(item: Item, view: View, is_compact: bool) -> Iterator[str]:
+def _findings(item: Item, view: GraphView, is_compact: bool) -> Iterator[str]:
     node, group = item.node, item.group
     if flow := through_steps(group) if group is not None and group.is_loop else None:
         yield cell(chart(flow))

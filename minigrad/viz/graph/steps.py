@@ -9,14 +9,14 @@ from minigrad.engine import Value
 from minigrad.viz.graph import formulas
 from minigrad.viz.graph.graph import Graph
 from minigrad.viz.graph.vertices import Vertex, Wire, flow_along
-from minigrad.viz.graph.view import Item, View
+from minigrad.viz.graph.view import GraphView, Item
 
 Named = list[tuple[str, Value]]
 Use = tuple[Vertex, Wire]
 _SPOILED = "Rounding spoils this step as written, so backward() takes an exact shortcut."
 
 
-class Step(NamedTuple):
+class BackwardStep(NamedTuple):
     """One use of the chain rule: `contribution` goes back along `arrow` to `target`."""
 
     arrow: str  # "" if it comes from beyond the view
@@ -40,7 +40,7 @@ class Step(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def backward_steps(view: View) -> list[Step]:
+def backward_steps(view: GraphView) -> list[BackwardStep]:
     """The steps in the engine's order. A folded item takes one step to each of its inputs."""
     graph, steps = view.graph, []
     results = {item: _results(view, item) for item in view.items}
@@ -74,11 +74,11 @@ def backward_steps(view: View) -> list[Step]:
             use, rule = uses[0], _chain_rule(graph, *uses[0])
         totals[target] = total
         sums = contribution, earlier, total
-        steps.append(Step(arrow, use, target, *rule, *sums, is_last, is_corrected, note))
+        steps.append(BackwardStep(arrow, use, target, *rule, *sums, is_last, is_corrected, note))
     return steps
 
 
-def _results(view: View, item: Item) -> list[Vertex]:
+def _results(view: GraphView, item: Item) -> list[Vertex]:
     """The members of `item` that get a gradient from outside it."""
     return [
         node
@@ -88,7 +88,7 @@ def _results(view: View, item: Item) -> list[Vertex]:
 
 
 def _moves(
-    view: View, followed: set[Vertex]
+    view: GraphView, followed: set[Vertex]
 ) -> Iterator[tuple[Item | None, str, Vertex, list[Use]]]:
     inside = dict.fromkeys(x for item in view.items if not item.is_outside for x in item.members)
     for node in (x for x in reversed(inside) if x.op and x in followed):

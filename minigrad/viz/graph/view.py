@@ -69,7 +69,7 @@ class Item:
         return lines + ["and others"] * (len(counts) > 3) + weights
 
 
-class View:
+class GraphView:
     """Some `parts` of a graph, by default all, as at most `max_nodes` items in order.
 
     What does not fit, or everything if `must_fold`, is folded along the outline. Loops then stay

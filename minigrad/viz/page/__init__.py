@@ -17,7 +17,7 @@ from minigrad.viz.graph.dot import to_dot
 from minigrad.viz.graph.numbers import number
 from minigrad.viz.graph.outline import Group, Part, within
 from minigrad.viz.graph.vertices import Vertex
-from minigrad.viz.graph.view import Item, View
+from minigrad.viz.graph.view import GraphView, Item
 from minigrad.viz.page.layouts import shared_layouts
 from minigrad.viz.page.story import Story
 
@@ -27,7 +27,7 @@ _MOST_NODES = 9_000  # in all scenes, which keeps the file to a few megabytes
 _WINDOWS = {100: (32, 16), 400: (16, 8), 1_500: (6, 6), 3_000: (4, 4), float("inf"): (3, 3)}
 
 
-def to_page(view: View, direction: str, plain: bool) -> str:
+def to_page(view: GraphView, direction: str, plain: bool) -> str:
     """One HTML document, which starts with `view`."""
     views, links = _scenes(view)
     count = sum(len(inner.items) for inner in views)
@@ -60,7 +60,7 @@ def to_page(view: View, direction: str, plain: bool) -> str:
     )
 
 
-def _scenes(top: View) -> tuple[list[View], dict[Item, dict[str, Any]]]:
+def _scenes(top: GraphView) -> tuple[list[GraphView], dict[Item, dict[str, Any]]]:
     """The views, outermost first, and for each folded item the numbers of those that it opens."""
     graph, views, room = top.graph, [top], _MOST_NODES
     found: dict[Item, dict[int, int]] = defaultdict(dict)
@@ -72,12 +72,12 @@ def _scenes(top: View) -> tuple[list[View], dict[Item, dict[str, Any]]]:
             if room > 0 or any(part in graph.marked or part in graph.alerts for part in parts):
                 found[item][step] = len(views)
                 is_large = sum(isinstance(x, Vertex) for x in within(parts)) > _MOST_IN_DETAIL
-                views.append(View(graph, _SCENE_NODES, parts, must_fold=is_large))
+                views.append(GraphView(graph, _SCENE_NODES, parts, must_fold=is_large))
                 room -= len(views[-1].items) + 2 * sum(x.is_folded for x in views[-1].items)
     return views, {item: _link(item, dict(sorted(held.items()))) for item, held in found.items()}
 
 
-def _insides(item: Item, view: View) -> list[tuple[int, list[Part]]]:
+def _insides(item: Item, view: GraphView) -> list[tuple[int, list[Part]]]:
     """What opening `item` shows. For a loop, its numbered steps, ever closer together."""
     if (loop := item.group) is None or not loop.is_loop:
         return [(0, item.parts)]
@@ -97,12 +97,12 @@ def _link(item: Item, scenes: dict[int, int]) -> dict[str, Any]:
     return link
 
 
-def _holds_fault(view: View) -> bool:
+def _holds_fault(view: GraphView) -> bool:
     item = view.item_of.get(view.graph.faults[0].node) if view.graph.faults else None
     return item is not None and not item.is_outside
 
 
-def _shows_fault(view: View) -> bool:
+def _shows_fault(view: GraphView) -> bool:
     return _holds_fault(view) and not view.item_of[view.graph.faults[0].node].is_folded
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from minigrad.engine import Value
 from minigrad.engine.backward import unbroadcast
-from minigrad.viz.graph.steps import Step
+from minigrad.viz.graph.steps import BackwardStep
 
 # Those that a student can differentiate from the formula alone.
 _BY_HAND = {
@@ -16,7 +16,7 @@ _LONGEST_SUM, _CORNER = 4, 3
 _TOLERANCE = 0.005  # the page allows 2%, which leaves the rest for the student's own rounding
 
 
-def asked_entries(step: Step, side: int) -> dict[str, list[int]]:
+def asked_entries(step: BackwardStep, side: int) -> dict[str, list[int]]:
     """The index to ask for in the step's "contribution", and in the "total" where paths meet.
 
     The page holds at least `side` rows and columns of each array.
@@ -36,7 +36,7 @@ def asked_entries(step: Step, side: int) -> dict[str, list[int]]:
     return {role: list(map(int, index)) for role in roles}
 
 
-def _from_the_screen(step: Step, longest: int) -> Value:
+def _from_the_screen(step: BackwardStep, longest: int) -> Value:
     """The contribution's corner, from the digits on the page. None if that is too much to ask."""
     assert step.use is not None
     node, edge = step.use

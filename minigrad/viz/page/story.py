@@ -9,9 +9,9 @@ import numpy as np
 from minigrad.engine import Value
 from minigrad.viz.graph.numbers import summary
 from minigrad.viz.graph.remarks import inactive_fraction
-from minigrad.viz.graph.steps import Step, backward_steps
+from minigrad.viz.graph.steps import BackwardStep, backward_steps
 from minigrad.viz.graph.vertices import Vertex
-from minigrad.viz.graph.view import Item, View
+from minigrad.viz.graph.view import GraphView, Item
 from minigrad.viz.page.quiz import asked_entries
 
 _MOST_OPERANDS = 4
@@ -23,7 +23,7 @@ class Story:
     Of an array it holds a `window` of so many rows and columns, and a summary of the whole.
     """
 
-    def __init__(self, view: View, window: tuple[int, int]) -> None:
+    def __init__(self, view: GraphView, window: tuple[int, int]) -> None:
         self.view, self.graph, self.window = view, view.graph, window
         self.arrays: dict[int, tuple[int, Value]] = {}
         self.formulas = {item: item.formula() for item in view.items}
@@ -96,7 +96,7 @@ class Story:
             "note": "The backward pass starts here: a quantity changes one for one with itself.",
         }
 
-    def _backward(self, step: Step) -> dict[str, Any]:
+    def _backward(self, step: BackwardStep) -> dict[str, Any]:
         name, term = self.graph.gradient_of(step.target), self._term
         terms = [term("upstream", text, array) for text, array in step.upstream]
         role, sign = ("local", "×") if step.multiplies else ("operand", "")
