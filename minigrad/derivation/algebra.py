@@ -10,7 +10,7 @@ import sympy
 
 Expr: TypeAlias = Any
 Shape: TypeAlias = tuple[Any, ...]
-ONE, ZERO = sympy.S.One, sympy.S.Zero
+ONE = sympy.S.One
 
 
 class Span(NamedTuple):

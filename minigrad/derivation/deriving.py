@@ -12,6 +12,7 @@ import sympy
 from minigrad.autodiff.transforms import Argnums
 from minigrad.derivation.arguments import Arguments, access
 from minigrad.derivation.display import Derivation, Display
+from minigrad.derivation.names import variables_of
 from minigrad.derivation.points import near
 from minigrad.derivation.program import GradientProgram
 from minigrad.derivation.recording import NoDerivation, Recording
@@ -31,10 +32,9 @@ def derive(f: Callable[..., Any] | Tensor, *args: Any, argnums: Argnums = 0) -> 
 
     Given a tensor alone, it derives the gradient in each leaf of that tensor's graph.
     """
-    is_graph = False
+    is_graph = isinstance(f, Tensor)
     if isinstance(f, Tensor) and not args:
-        caller, is_graph = sys._getframe(1), True
-        f, args, argnums = as_function(f, {**caller.f_globals, **caller.f_locals})
+        f, args, argnums = as_function(f, variables_of(sys._getframe(1)))
     if not callable(f):
         raise TypeError("write mg.derive(f, *args) for a function, or mg.derive(loss) for a tensor")
     arguments = Arguments(f, args, argnums)
@@ -91,7 +91,8 @@ def _recorded(
 ) -> GradientProgram:
     """One run. It is made near the arguments, where no two numbers are equal by chance."""
     recording, leaves = Recording(), arguments.leaves(near(arguments, lengths))
-    root = recording.run(lambda: arguments.result(leaves))
+    with recording.watching(is_users_code=True):
+        root = arguments.result(leaves)
     for node, place in recording.decisions if first is None else ():
         ancestors = set(recording.ancestors(node))
         sources = [path for path, x in leaves.items() if x in ancestors]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from minigrad.derivation.algebra import Expr
 from minigrad.derivation.latex import as_latex, name_in_latex, words_in_latex
 from minigrad.derivation.lines import GradientLine
-from minigrad.derivation.names import numbered
+from minigrad.derivation.names import legible, numbered
 from minigrad.derivation.notation import as_code, as_text, parsed
 from minigrad.derivation.sharing import shared
 from minigrad.derivation.sheet import Sheet
@@ -40,11 +40,8 @@ class Display:
     """Each of the two `passes` has rows: the formulas that are equal, and their shape or ""."""
 
     def __init__(self, sheet: Sheet, notes: Sequence[str]) -> None:
-        spell, terms, self.notes = (
-            Spelling(sheet.algebra),
-            sheet.algebra.terms,
-            list(map(_printable, notes)),
-        )
+        spell, terms = Spelling(sheet.algebra), sheet.algebra.terms
+        self.notes = list(map(legible, notes))
         lines = [(str(x), spell.definition(x)) for x in sheet.forward]
         lines += [(str(x.symbol), ", ".join(map(spell, _forms(sheet, x)))) for x in sheet.backward]
         shapes = {
@@ -66,7 +63,7 @@ class Display:
             self.passes[-1].append(([slot, *forms], shapes.get(slot, "")))
             names |= {slot: next(spare)} if slot.startswith("shared") else {}
             self.passes += [[]] * (slot == str(sheet.root))
-        self.texts = {slot: _printable(name) for slot, name in names.items()}
+        self.texts = {slot: legible(name) for slot, name in names.items()}
         self.typeset = {slot: name_in_latex(name) for slot, name in self.texts.items()}
         for line in sheet.backward:
             slot, top, bottom = map(str, (line.symbol, sheet.root, line.of))
@@ -116,10 +113,6 @@ class Display:
         blocks.append([f"&{x}" for x in (shapes, *map(words_in_latex, self.notes)) if x])
         body = " \\\\[3ex]\n".join(" \\\\[1ex]\n".join(block) for block in blocks if block)
         return f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}"
-
-
-def _printable(name: str) -> str:
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in name)
 
 
 def _forms(sheet: Sheet, line: GradientLine) -> list[Expr]:

@@ -1,4 +1,4 @@
-"""What each slot of a derivation is called."""
+"""Names: the user's own, which pictures show too, and those of a derivation's slots."""
 
 import itertools
 import keyword
@@ -6,10 +6,32 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Container, Iterator, Mapping
+from types import FrameType
+from typing import Any
 
 from minigrad.derivation.helpers import HELPERS
 
 _RESERVED = (*HELPERS, "np", "check", "int", "bool", "len", "str", "ValueError")
+_LONGEST_TEXT = 200
+# What would break a line, reverse the rest of it, or be invalid in XML. Not str.isprintable, which
+# also refuses the joiners and spaces that emoji, Persian and Japanese are spelled with.
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def legible(words: str) -> str:
+    """A user's text as one line of limited length, with its control characters spelled out."""
+    shown = _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], words)
+    return shown if len(shown) <= _LONGEST_TEXT else shown[:_LONGEST_TEXT] + "…"
+
+
+def variables_of(frame: FrameType) -> dict[str, Any]:
+    """The variables that code in `frame` can see, its local ones first."""
+    found: dict[str, Any] = {}
+    for name, thing in [*frame.f_locals.items(), *frame.f_globals.items()]:
+        # Notebooks keep earlier results in _, __ and _1.
+        if str(name).isidentifier() and not name.startswith("_"):
+            found.setdefault(name, thing)
+    return found
 
 
 def distinct(labels: Mapping[str, str], arguments: Container[str]) -> dict[str, str]:

@@ -77,7 +77,7 @@ class GradientProgram:
         self.shifts: set[int] = set()
         self.refs: dict[Node, Any] = {}
         self._by_value = {id(x.value): x for x in (*recording.history, *arguments)}
-        with recording.of_rules(), no_grad(), np.errstate(all="ignore"):
+        with recording.watching(), no_grad(), np.errstate(all="ignore"):
             for node in (*arguments, *graph.made):
                 self._ref(node)
             self.root, self.start = self._ref(graph.root), len(self.steps)

@@ -1,7 +1,7 @@
 """Watch a function run. A constant keeps no history in the graph, yet a formula needs its 1 − y."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 from typing import Any, NamedTuple
@@ -50,19 +50,11 @@ class Recording:
         self._depths: dict[Node, int] = {}
         self._depth = 0
 
-    def run(self, f: Callable[[], Any]) -> Any:
-        """Call the user's `f`."""
-        with self._profiled(self._on_users_event):
-            return f()
-
-    def of_rules(self) -> Any:
-        """A context in which operations are recorded, and nothing else."""
-        return self._profiled(self._on_event)
-
     @contextmanager
-    def _profiled(self, watch: Callable[[FrameType, str, Any], None]) -> Iterator[None]:
+    def watching(self, is_users_code: bool = False) -> Iterator[None]:
+        """A context in which operations are recorded, and in the user's code its variables too."""
         before: Any = sys.getprofile()
-        sys.setprofile(watch)
+        sys.setprofile(self._on_users_event if is_users_code else self._on_event)
         try:
             yield
         finally:
@@ -100,13 +92,11 @@ class Recording:
             elif isinstance(x, Tensor) and self._depth < self._depths.get(x.node, sys.maxsize):
                 self.names[x.node], self._depths[x.node] = name, self._depth
 
-    def ancestors(self, root: Node, ends: Any = (), as_written: bool = False) -> list[Node]:
+    def ancestors(self, root: Node, ends: Any = ()) -> list[Node]:
         """`root` and all that it was computed from, down to `ends`, in order of computation."""
         found, waiting = {root}, [root]
         while waiting:
-            if (node := waiting.pop()) not in ends and (
-                made := node if as_written else self.made(node)
-            ):
+            if (node := waiting.pop()) not in ends and (made := self.made(node)):
                 waiting += [x for x in made.inputs if x not in found]
                 found.update(made.inputs)
         return sorted(found, key=lambda node: node.order)

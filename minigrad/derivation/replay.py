@@ -10,9 +10,10 @@ from minigrad.autodiff.transforms import Argnums
 from minigrad.derivation.arguments import signature_of
 from minigrad.derivation.constants import evaluated, origin_of
 from minigrad.derivation.names import identifier
-from minigrad.derivation.recording import NoDerivation, Recording, require_readable
+from minigrad.derivation.recording import NoDerivation, require_readable
 from minigrad.engine import Node, Tensor
 from minigrad.nn import Module
+from minigrad.ops.declare import ancestors
 
 
 def as_function(loss: Tensor, variables: Mapping[str, Any]) -> tuple[Any, tuple[Any, ...], Argnums]:
@@ -22,10 +23,10 @@ def as_function(loss: Tensor, variables: Mapping[str, Any]) -> tuple[Any, tuple[
             "nothing to derive: this tensor was made under no_grad, "
             "or depends on no tensor with requires_grad=True"
         )
-    nodes = Recording().ancestors(loss.node, as_written=True)
+    reached = {x for node in ancestors(loss.node) for x in (node, *node.inputs)}
+    nodes = sorted(reached, key=lambda node: node.order)
     require_readable(sum(node.op is not None for node in nodes))
-    variables = {name: x for name, x in variables.items() if not name.startswith("_")}
-    called = {identity_of(x): name for name, x in variables.items()}
+    called = {identity_of(x): name for name, x in reversed(list(variables.items()))}
     for model in (x for x in variables.values() if isinstance(x, Module)):
         called = {identity_of(x): path for path, x in model.named_parameters()} | called
     names = {x: (x.tag and x.tag.name) or called.get(identity_of(x)) for x in nodes}

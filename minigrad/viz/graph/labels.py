@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from minigrad.derivation.names import legible
 from minigrad.engine import Value
 from minigrad.viz.graph.cancelling import Cancellation
 from minigrad.viz.graph.flow import Flow, through_steps
-from minigrad.viz.graph.names import legible
 from minigrad.viz.graph.numbers import nans, norm, number, statistics
 from minigrad.viz.graph.remarks import inactive_fraction
 from minigrad.viz.graph.vertices import Vertex

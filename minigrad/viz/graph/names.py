@@ -1,7 +1,6 @@
 """What each node is called: the user's own name where there is one, else the textbook's letter."""
 
 import inspect
-import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Mapping
 from itertools import islice
@@ -11,6 +10,7 @@ import numpy as np
 
 from minigrad.autodiff import kind_of
 from minigrad.autodiff.tape import identity_of
+from minigrad.derivation.names import legible, variables_of
 from minigrad.engine import Array, Tensor, basic
 from minigrad.ops import elementwise, entropy, normalising
 from minigrad.ops.declare import along
@@ -24,16 +24,7 @@ from minigrad.viz.graph.vertices import Vertex, enclosing
 LOG_LOSSES = (basic.log, entropy.binary, entropy.categorical)
 _ACTIVATIONS = (basic.sigmoid, normalising.softmax_op, basic.relu, elementwise.tanh)
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
-_MOST_INPUTS_COMPARED, _MOST_SEARCHED, _LONGEST_TEXT = 32, 2_000, 200
-# What would break a line, reverse the rest of it, or be invalid in XML. Not str.isprintable, which
-# also refuses the joiners and spaces that emoji, Persian and Japanese are spelled with.
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-
-
-def legible(words: str) -> str:
-    """A user's text as one line of limited length, with its control characters spelled out."""
-    shown = _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], words)
-    return shown if len(shown) <= _LONGEST_TEXT else shown[:_LONGEST_TEXT] + "…"
+_MOST_INPUTS_COMPARED, _MOST_SEARCHED = 32, 2_000
 
 
 def callers_variables() -> dict[str, Any]:
@@ -41,14 +32,7 @@ def callers_variables() -> dict[str, Any]:
     frame = inspect.currentframe()
     while frame is not None and str(frame.f_globals.get("__name__")).split(".")[0] == "minigrad":
         frame = frame.f_back
-    scopes = () if frame is None else (frame.f_locals, frame.f_globals)
-    found: dict[str, Any] = {}
-    for scope in scopes:
-        for name, thing in list(scope.items()):
-            # Notebooks keep earlier results in _, __ and _1.
-            if str(name).isidentifier() and not name.startswith("_"):
-                found.setdefault(name, thing)
-    return found
+    return {} if frame is None else variables_of(frame)
 
 
 def named(nodes: list[Vertex], variables: Mapping[str, Any]) -> list[Vertex]:
@@ -118,7 +102,7 @@ def _leaves_its_step(node: Vertex) -> bool:
     return any(user.place > end.place for user, _ in node.uses)
 
 
-def is_sigmoid(node: Vertex) -> bool:
+def _is_sigmoid(node: Vertex) -> bool:
     """Whether `node` is a sigmoid, by name or spelled out as 1 / (1 + exp(−z))."""
     spellings = (basic.sigmoid, elementwise.divide, elementwise.reciprocal)
     return node.op in spellings and kind_of(node.origin) == "sigmoid"
@@ -237,7 +221,7 @@ def _letter(node: Vertex, user: Vertex, position: int) -> str | None:
             return "ids"
         is_features = user.op in (basic.matmul, affine, conv2d) and position == 0
         return "X" if is_features and not node.is_parameter else None
-    if user.op in LOG_LOSSES and (is_sigmoid(node) or node.op is normalising.softmax_op):
+    if user.op in LOG_LOSSES and (_is_sigmoid(node) or node.op is normalising.softmax_op):
         return "ŷ"
     return "z" if user.op in _ACTIVATIONS else None
 
