@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 _TEMPLATES = {
     "add": "{0} + {1}",
@@ -56,11 +57,16 @@ def parsed(formula: str) -> ast.expr:
 
 def as_code(formula: str, names: Mapping[str, str]) -> str:
     """`formula` with no needless brackets, and with `names` in its slots."""
-    return _filled(parsed(formula), names, {})
+    return _filled(_with_slots(parsed(formula)), names)
 
 
 def as_text(formula: str, names: Mapping[str, str]) -> str:
     """The same as mathematics."""
+    return _filled(_typeset(formula), names)
+
+
+@lru_cache(1024)  # each step of a loop has the same formulas
+def _typeset(formula: str) -> str:
     tree = parsed(formula)
     for node in ast.walk(tree):
         match node:
@@ -69,20 +75,22 @@ def as_text(formula: str, names: Mapping[str, str]) -> str:
                 ast.BinOp(op=ast.Mult() | ast.Div()), ast.MatMult()
             ):
                 node.left = ast.Call(ast.Name(""), [node.left], [])
-    return _filled(tree, names, _TYPOGRAPHY)
-
-
-def _filled(tree: ast.expr, names: Mapping[str, str], typography: Mapping[str, str]) -> str:
-    # Users' text goes in last, so that nothing in it is read as code or restyled.
-    texts: list[str] = []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Name) and node.id in names:
-            texts.append(names[node.id])
-            node.id = f"\0{len(texts) - 1}\0"
-    text = ast.unparse(tree)
-    for pattern, replacement in typography.items():
+    text = _with_slots(tree)
+    for pattern, replacement in _TYPOGRAPHY.items():
         text = re.sub(pattern, replacement, text)
-    return re.sub("\0(\\d+)\0", lambda slot: texts[int(slot[1])], text)
+    return text
+
+
+def _with_slots(tree: ast.expr) -> str:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name):
+            node.id = f"\0{node.id}\0"
+    return ast.unparse(tree)
+
+
+def _filled(text: str, names: Mapping[str, str]) -> str:
+    # Users' text goes in last, so that nothing in it is read as code or restyled.
+    return re.sub("\0(.*?)\0", lambda slot: names.get(slot[1], slot[1]), text)
 
 
 def words(formula: str) -> list[str]:

@@ -5,7 +5,6 @@ from typing import Any
 
 from minigrad.viz.graph.graph import Collapse, Graph, Results
 from minigrad.viz.graph.numbers import in_a_line
-from minigrad.viz.graph.remarks import inactive_fraction
 from minigrad.viz.graph.steps import backward_steps
 from minigrad.viz.graph.view import GraphView
 
@@ -38,7 +37,7 @@ def explain(
 def _forward(view: GraphView) -> Iterator[str]:
     for item in view.items:
         sides = filter(None, (item.node.name, item.formula(), in_a_line(item.node.value)))
-        remarks = filter(None, (inactive_fraction(item.node), *view.alerts_on(item)))
+        remarks = filter(None, (item.node.inactive, *view.alerts_on(item)))
         yield "  " + " = ".join(sides) + "".join(f"  ({remark})" for remark in remarks)
 
 

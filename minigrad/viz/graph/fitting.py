@@ -47,11 +47,10 @@ def _candidates(graph: Graph, max_nodes: int | None) -> Iterator[tuple[GraphView
                 return  # a small graph with no modules is a lesson, in which every node counts
     for most in _FOLDED_NODES:
         view = GraphView(graph, most, must_fold=True, rolls=True)
+        # Runs hide the structure, so they are a last resort.
         if most == _FOLDED_NODES[0] or all(len(item.parts) == 1 for item in view.items):
-            yield from (
-                (view, False),
-                (view, True),
-            )  # runs hide the structure, so are a last resort
+            yield view, False
+            yield view, True
 
 
 def _rows_skipped(view: GraphView) -> int:

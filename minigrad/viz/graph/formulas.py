@@ -1,14 +1,14 @@
 """An operation and its derivative rules, written in the user's own names."""
 
-import ast
 import inspect
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from minigrad.derivation.notation import as_text, has_operator, written
+from minigrad.derivation.notation import as_text, has_operator, parsed, words, written
 from minigrad.engine import Op, basic
 from minigrad.ops import entropy, indexing, shapes
 from minigrad.ops.linalg import products
@@ -19,6 +19,7 @@ from minigrad.viz.graph.vertices import Vertex, Wire
 _MOST_OPERANDS = 4
 # A node shows its shape anyway, and the other two are the engine's own.
 _UNSHOWN_OPTIONS = ("shape", "keepdims", "edges", "used", "order")
+_signature = lru_cache(inspect.signature)
 
 
 class Symbol(NamedTuple):
@@ -73,17 +74,14 @@ def rule(node: Vertex, edge: Wire, g: str, brief: bool = False) -> Rule:
         if node.op.elementwise:
             return Rule(f"∂{node.name}/∂{edge.source.name}", False, [])
         return Rule(_rule_without_text(node, edge, g), True, [])
-    function: Any = node.op.rules[edge.position]
-    keys = list(inspect.signature(function).parameters)
+    keys = list(_signature(node.op.rules[edge.position]).parameters)
     given = [Symbol("_", g), _symbol(node.name), *_operands(node, brief)]
     symbols = dict(zip(keys, given, strict=False))
     try:
-        used = {
-            name.id for name in ast.walk(ast.parse(text, mode="eval")) if type(name) is ast.Name
-        }
+        parsed(text)
     except SyntaxError:  # a user's own operation may describe itself in any words
         return Rule(text, False, [])
-    values = dict(zip(keys[1:], (node.value, *step.saved), strict=False))
+    used, values = words(text), dict(zip(keys[1:], (node.value, *step.saved), strict=False))
     reads = [(_fill(k, symbols), x) for k, x in values.items() if k in used and symbols[k].text]
     return Rule(_fill(text, symbols), keys[0] in used, reads)
 
@@ -167,6 +165,8 @@ def _fill(template: str, symbols: Mapping[str, Symbol]) -> str:
 
 
 def _indices(node: Vertex) -> str:
+    if node.op is indexing.pick and node.edges[1:]:  # its index is a vertex, with a name
+        return node.edges[1].source.name
     return ", ".join(map(_index, node.origin.options["index"]))
 
 

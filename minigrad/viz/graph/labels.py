@@ -14,7 +14,6 @@ from minigrad.engine import Value
 from minigrad.viz.graph.cancelling import Cancellation
 from minigrad.viz.graph.flow import Flow, through_steps
 from minigrad.viz.graph.numbers import nans, norm, number, statistics
-from minigrad.viz.graph.remarks import inactive_fraction
 from minigrad.viz.graph.vertices import Vertex
 from minigrad.viz.graph.view import GraphView, Item
 
@@ -113,7 +112,7 @@ def _findings(item: Item, view: GraphView, is_compact: bool) -> Iterator[str]:
             yield cell(text(nans(node.value), VALUE, 12))
     elif node.grad is not None and not flow:
         yield cell(text(f"‖grad‖ {number(norm(node.grad), 2)}", GRADIENT))
-    if inactive := inactive_fraction(node):
+    if inactive := node.inactive:
         yield cell(text(inactive, VALUE, 13, style="b"), f'bgcolor="{INPUT.fill}"')
     if (found := view.graph.cancellation) is not None and node in (found.p, found.z):
         sides = cell(text("grad = ", GRADIENT, 13)) + cell(closed_form(found, node, 14))

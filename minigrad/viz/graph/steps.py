@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from minigrad.autodiff import tape
 from minigrad.engine import Value
 from minigrad.viz.graph import formulas
 from minigrad.viz.graph.graph import Graph
-from minigrad.viz.graph.vertices import Vertex, Wire, flow_along
+from minigrad.viz.graph.vertices import Vertex, Wire
 from minigrad.viz.graph.view import GraphView, Item
 
 Named = list[tuple[str, Value]]
@@ -56,7 +57,8 @@ def backward_steps(view: GraphView) -> list[BackwardStep]:
         return [(graph.gradient_of(x) + " so far" * bool(waiting[x]), totals[x]) for x in nodes]
 
     for item, arrow, target, uses in _moves(view, followed):
-        contribution, earlier = flow_along(edge for _, edge in uses), totals.get(target)
+        contribution = tape.total(edge.contribution for _, edge in uses)
+        earlier = totals.get(target)
         total = contribution if earlier is None else earlier + contribution
         waiting[target] -= len(uses)
         is_last, is_corrected, note = not waiting[target], False, ""

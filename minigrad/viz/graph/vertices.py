@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from minigrad.autodiff.tape import Tape, identity_of, total
+from minigrad.autodiff.tape import Tape, identity_of
 from minigrad.engine import Node, Op, Value
+from minigrad.engine.basic import relu
 from minigrad.engine.node import leaf
 from minigrad.engine.recording import recording
 from minigrad.nn.module import Module, calls_returning
 from minigrad.ops.declare import ancestors, tensors_in
+from minigrad.ops.elementwise import maximum
 from minigrad.ops.indexing import pick
 from minigrad.ops.neural.recurrence import scan
 from minigrad.viz.graph.unrolled import unrolled
@@ -70,6 +72,14 @@ class Vertex:
         """Whether it is a leaf that learns, or a frozen one that could."""
         return self.op is None and (self.grad is not None or _is_owned(self.origin))
 
+    @property
+    def inactive(self) -> str:
+        """For a ReLU, how many of its units pass no gradient; otherwise ""."""
+        is_relu = self.op is relu or (
+            self.op is maximum and any(np.ndim(x) == 0 and x == 0 for x in self.origin.saved)
+        )
+        return f"{np.mean(self.value == 0):.0%} inactive" if is_relu and self.value.size else ""
+
 
 @dataclass(eq=False, repr=False, slots=True)
 class Wire:
@@ -86,12 +96,6 @@ def enclosing(box: Box | None) -> Iterator[Box]:
     while box is not None:
         yield box
         box = box.parent
-
-
-def flow_along(edges: Iterable[Wire]) -> Value:
-    """The gradient that flows back along `edges` to their one source, or None."""
-    contributions = [edge.contribution for edge in edges if edge.contribution is not None]
-    return total(contributions) if contributions else None
 
 
 def vertices(tensor: Any, in_variables: Container[int]) -> list[Vertex]:
@@ -184,20 +188,20 @@ def _is_owned(leaf: Node) -> bool:
     return leaf.tag is not None and leaf.tag.path is not None
 
 
-def _is_array(leaf: Node) -> bool:
-    return type(leaf.value) in (int, float) or leaf.origin is not None
-
-
 def _home(leaf: Node, user: Vertex) -> Box | None:
     """A parameter belongs with the call that uses it, another leaf with the one that made it."""
     # A layer may copy or reshape its input first, which makes a new constant inside the call.
     is_input = leaf.tag is None and not any(x.op for x in user.origin.inputs)
-    made, box = 0 if is_input or _is_array(leaf) else leaf.order, user.box
+    made, box = 0 if is_input or leaf.origin is not None else leaf.order, user.box
     while box is not None and made < box.start and not _is_owned(leaf):
         box = box.parent
     return box
 
 
 def _is_plain_number(leaf: Node, in_variables: Container[int]) -> bool:
+    if type(leaf.value) in (int, float):
+        return True
     is_known = leaf.tracked or (leaf.tag and leaf.tag.name) or identity_of(leaf) in in_variables
-    return not np.ndim(leaf.value) and (_is_array(leaf) or not (is_known or _is_owned(leaf)))
+    return not np.ndim(leaf.value) and (
+        leaf.origin is not None or not (is_known or _is_owned(leaf))
+    )

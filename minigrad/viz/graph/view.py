@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from minigrad.nn.layers import require_sizes
-from minigrad.ops.indexing import pick
 from minigrad.viz.graph import formulas
 from minigrad.viz.graph.graph import Graph
 from minigrad.viz.graph.outline import Group, Part, around, within
@@ -53,12 +52,7 @@ class Item:
                 return self.group.title
             count = sum(x.op is not None and not self.is_outside for x in self.members)
             return f"… {count:,} operations" if count else f"… {len(self.members):,} inputs"
-        if node.op is None or self.is_outside:
-            return ""
-        formula = formulas.forward(node, brief)
-        if node.op is pick and len(node.edges) == 2:  # its index is a vertex, with a name
-            return f"{formula.rpartition('[')[0].rstrip('[')}[{node.edges[1].source.name}]"
-        return formula
+        return "" if node.op is None or self.is_outside else formulas.forward(node, brief)
 
     def contents(self, brief: bool) -> list[str]:
         """A few lines on what is folded into it: its parameters and, unless `brief`, operations."""

@@ -8,7 +8,6 @@ import numpy as np
 
 from minigrad.engine import Value
 from minigrad.viz.graph.numbers import summary
-from minigrad.viz.graph.remarks import inactive_fraction
 from minigrad.viz.graph.steps import BackwardStep, backward_steps
 from minigrad.viz.graph.vertices import Vertex
 from minigrad.viz.graph.view import GraphView, Item
@@ -79,7 +78,7 @@ class Story:
             "arrows": list(item.arrows),
             "title": f"{node.name} = {self.formulas[item]}",
             "terms": [*inputs, self._term("result", node.name, node.value, "→")],
-            "note": ". ".join(filter(None, (inactive_fraction(node), *self.view.alerts_on(item)))),
+            "note": ". ".join(filter(None, (node.inactive, *self.view.alerts_on(item)))),
         }
         is_origin = fault and fault.edge is None and item.members == [fault.node]
         return step | {"fault": self.fault_index} if is_origin else step
