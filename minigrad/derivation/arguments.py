@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from minigrad.autodiff.transforms import Argnums, positions_of
+from minigrad.derivation.constants import is_distribution
 from minigrad.derivation.recording import NoDerivation
 from minigrad.engine import Node, Op, Tensor, Value
 from minigrad.engine.arrays import copy_in
@@ -78,12 +79,7 @@ class Arguments:
             self.given[path] = value.astype(float) if is_real else value
         if not self.targets:
             raise ValueError(f"argument {argnums} holds no array to differentiate in")
-        self.distributions = [  # the arrays whose rows add up to 1, as one-hot labels do
-            path
-            for path, x in self.given.items()
-            if x.ndim and x.shape[-1] > 1
-            if np.allclose(x.sum(-1), 1, rtol=0, atol=1e-6)
-        ]
+        self.distributions = [path for path, x in self.given.items() if is_distribution(x)]
 
     def fix(self, path: Path) -> None:
         """Make a number a setting."""

@@ -22,6 +22,11 @@ def evaluated(formula: str, **names: Any) -> Value:
     return eval(formula, _FUNCTIONS, names)
 
 
+def is_distribution(x: Value) -> bool:
+    """Whether its rows add up to 1, as one-hot labels do."""
+    return bool(x.ndim and x.shape[-1] > 1 and np.allclose(x.sum(-1), 1, rtol=0, atol=1e-6))
+
+
 def origin_of(value: Value, arrays: Mapping[Key, Any]) -> tuple[str, Key] | None:
     """A formula in x, and which of `arrays` x is, that give `value` but for axes of length 1."""
     numeric = {key: np.asarray(x) for key, x in arrays.items() if isinstance(x, np.ndarray)}

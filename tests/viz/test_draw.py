@@ -62,6 +62,19 @@ def test_a_spelled_out_sigmoid_cancels_too():
     assert "It cancels to (ŷ − y) / 4." in mg.explain(loss, names=NAMES)
 
 
+@pytest.mark.parametrize(
+    "loss_of", [nn.categorical_cross_entropy, lambda p, Y: -(Y * np.log(p)).sum(axis=1).mean()]
+)
+def test_the_softmax_cancels_if_the_rows_of_the_labels_add_up_to_one(loss_of):
+    Y, p = np.eye(3)[[0, 2, 1, 2]], mg.softmax(X @ leaf(np.arange(6.0).reshape(2, 3) / 5))
+    drawn = nodes(mg.draw(loss_of(p, Y)))
+    assert "".join(drawn["p"]).endswith("−Y4·p")
+    assert drawn["z"][-2:] == ["p − Y", "4"]
+    assert "It cancels to (p − Y) / 4." in mg.explain(loss_of(p, Y))
+    Y = Y / 2
+    assert "(p − Y)" not in mg.explain(-(Y * np.log(p)).sum(axis=1).mean())
+
+
 def test_no_cancelling_is_claimed_for_another_loss():
     loss, _, p = logistic()
     assert "σ′" in mg.draw(loss).source

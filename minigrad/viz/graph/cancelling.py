@@ -5,35 +5,37 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
+from minigrad.derivation.constants import is_distribution
 from minigrad.derivation.notation import as_text
 from minigrad.derivation.program import GradientProgram
 from minigrad.derivation.recording import NoDerivation, Recording
+from minigrad.ops.normalising import softmax_op
 from minigrad.viz.graph.names import LOG_LOSSES
 from minigrad.viz.graph.vertices import Vertex
 
 _MOST_TRIED, _MOST_INPUTS, _SECONDS = 3, 32, 0.5
 
 
+class Fraction(NamedTuple):
+    """A gradient's closed form: a formula over some factors."""
+
+    above: str
+    below: list[str]
+
+    def __str__(self) -> str:
+        below = "·".join(self.below)
+        below = f"({below})" if "·" in below else below
+        return f"({self.above}) / {below}" if below else self.above
+
+
 class Cancellation(NamedTuple):
-    """With p = function(z), the gradient is error / (m·slope) at `p`, and error / m at `z`."""
+    """With p = function(z), the gradient at `p` has a `divisor` that the one at `z` has lost."""
 
     p: Vertex
     z: Vertex
-    error: str
-    slope: str
-    m: int
-    function: str
-
-    def denominator(self, node: Vertex) -> list[str]:
-        """The factors under `error` in the gradient of `p` or of `z`."""
-        return [str(self.m)] * (self.m > 1) + [self.slope] * (node is self.p)
-
-    def in_a_line(self, node: Vertex) -> str:
-        """The gradient of `p` or of `z`."""
-        below = "·".join(self.denominator(node))
-        if node is self.p:
-            return f"({self.error}) / ({below})"
-        return f"({self.error}) / {below}" if below else self.error
+    gradients: dict[Vertex, Fraction]
+    divisor: str
+    function: str  # "" unless the divisor is this function's slope
 
 
 def cancellation(nodes: list[Vertex]) -> Cancellation | None:
@@ -52,7 +54,10 @@ def _activations(nodes: list[Vertex]) -> Iterator[tuple[Vertex, Vertex, str]]:
     vertex_of, recording = {node.origin: node for node in nodes}, Recording()
     for p in reversed(nodes):
         made = recording.made(p.origin)
-        if made and made.op.elementwise and not made.inputs[1:] and "out" in str(made.op.texts):
+        if not made or made.inputs[1:]:
+            continue
+        is_scored = made.op is softmax_op and any(x.op in LOG_LOSSES for x, _ in p.uses)
+        if is_scored or (made.op.elementwise and "out" in str(made.op.texts)):
             [z] = made.inputs
             if z not in vertex_of and z.inputs and z.inputs[0].op is z.op:
                 z = z.inputs[0].inputs[0]  # 1 / (1 + exp(−z)) is the sigmoid of −(−z)
@@ -72,19 +77,23 @@ def _derived(nodes: list[Vertex], p: Vertex, z: Vertex, function: str) -> Cancel
     )
     if p.origin not in program.graph.stops:
         return None
-    lines = Lines(program.steps, program.start, _SECONDS)
+    rows = [i for i, x in enumerate(inputs) if x.grad is None and is_distribution(x.value)]
+    lines = Lines(program.steps, program.start, _SECONDS, rows)
     symbols = {x: lines.values[program.refs[x.origin].number] for x in (p, *inputs)}
     gradients = {line.of: line.forms[-1] for line in lines.gradients.values()}
     if symbols[p] not in gradients:
         return None
     error, m = gradients[symbols[z]].as_numer_denom()
-    slope = error / (m * gradients[symbols[p]])
-    named = lines.algebra.labels.keys() & lines.algebra.parts(error, slope)
-    cancels = (
-        m.is_Integer and slope != 1 and gradients[symbols[p]].as_numer_denom() == (error, m * slope)
-    )
-    if not cancels or not named <= set(symbols.values()):
+    above, below = gradients[symbols[p]].as_numer_denom()
+    divisor = below / m
+    named = lines.algebra.labels.keys() & lines.algebra.parts(error, above, divisor)
+    # A softmax mixes its row, so it changes the numerator too: −y / p becomes p − y.
+    is_slope = above == error
+    cancels = not divisor.is_number if is_slope else function == "softmax" and divisor == symbols[p]
+    if not (m.is_Integer and cancels and named <= set(symbols.values())):
         return None
     spell, names = Spelling(lines.algebra), {str(symbol): x.name for x, symbol in symbols.items()}
-    texts = [as_text(spell(e), names) for e in (error, slope)]
-    return Cancellation(p, z, texts[0], texts[1], int(m), function.replace("sigmoid", "σ"))
+    at_z, at_p, lost = (as_text(spell(e), names) for e in (error, above, divisor))
+    count = [str(m)] * (m != 1)
+    forms = {p: Fraction(at_p, [*count, lost]), z: Fraction(at_z, count)}
+    return Cancellation(p, z, forms, lost, function.replace("sigmoid", "σ") * is_slope)

@@ -124,14 +124,14 @@ def _caption(view: GraphView, is_compact: bool) -> str:
     graph, rows = view.graph, [text(" ", size=6)]
     if (layers := flow.through_layers(graph.nodes)) and (layers.verdict or is_compact):
         rows.append(labels.chart(layers))
-    if (found := graph.cancellation) is not None and not is_compact:
+    if (found := graph.cancellation) is not None and found.function and not is_compact:
         at_z, at_p = graph.gradient_of(found.z), graph.gradient_of(found.p)
         derivation = (
             text(f"{at_z}  =  {at_p} · {found.function}′({found.z.name})  =", GRADIENT, 20),
-            labels.closed_form(found, found.p, 20, cancel=True),
-            text("·  ", GRADIENT, 20) + text(found.slope, GRADIENT, 20, "s"),
+            labels.closed_form(found.gradients[found.p], 20, found.divisor),
+            text("·  ", GRADIENT, 20) + text(found.divisor, GRADIENT, 20, "s"),
             text("=", GRADIENT, 20),
-            labels.closed_form(found, found.z, 20),
+            labels.closed_form(found.gradients[found.z], 20),
         )
         rows.append(table(["".join(map(cell, derivation))], 4))
     if graph.caveat():

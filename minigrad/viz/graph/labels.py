@@ -11,10 +11,9 @@ import numpy as np
 
 from minigrad.derivation.names import legible
 from minigrad.engine import Value
-from minigrad.viz.graph.cancelling import Cancellation
+from minigrad.viz.graph.cancelling import Fraction
 from minigrad.viz.graph.flow import Flow, through_steps
 from minigrad.viz.graph.numbers import nans, norm, number, statistics
-from minigrad.viz.graph.vertices import Vertex
 from minigrad.viz.graph.view import GraphView, Item
 
 # The page finds values and gradients by these colours, to hide those not yet computed.
@@ -114,8 +113,8 @@ def _findings(item: Item, view: GraphView, is_compact: bool) -> Iterator[str]:
         yield cell(text(f"‖grad‖ {number(norm(node.grad), 2)}", GRADIENT))
     if inactive := node.inactive:
         yield cell(text(inactive, VALUE, 13, style="b"), f'bgcolor="{INPUT.fill}"')
-    if (found := view.graph.cancellation) is not None and node in (found.p, found.z):
-        sides = cell(text("grad = ", GRADIENT, 13)) + cell(closed_form(found, node, 14))
+    if (found := view.graph.cancellation) is not None and node in found.gradients:
+        sides = cell(text("grad = ", GRADIENT, 13)) + cell(closed_form(found.gradients[node], 14))
         yield cell(table([sides]), 'bgcolor="#ffeadb"')
 
 
@@ -146,13 +145,10 @@ def _wrapped(formula: str, is_compact: bool) -> list[str]:
     return [line for x in parts for line in textwrap.wrap(x, longest, break_long_words=False)]
 
 
-def closed_form(found: Cancellation, node: Vertex, size: int, cancel: bool = False) -> str:
-    """The gradient at a sigmoid or at its logits, as a fraction."""
-    above = text(found.error, GRADIENT, size)
-    factors = [
-        text(factor, GRADIENT, size, "s" if cancel and factor == found.slope else "")
-        for factor in found.denominator(node)
-    ]
+def closed_form(gradient: Fraction, size: int, struck: str = "") -> str:
+    """A gradient as a fraction, with the factor `struck` crossed out."""
+    above = text(gradient.above, GRADIENT, size)
+    factors = [text(x, GRADIENT, size, "s" * (x == struck)) for x in gradient.below]
     if not factors:
         return above
     bar = f'border="1" sides="B" color="{GRADIENT}"'

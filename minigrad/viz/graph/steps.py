@@ -138,7 +138,7 @@ def _differs(total: Value, exact: Value) -> bool:
 
 def _closed_form(graph: Graph, target: Vertex) -> str:
     found = graph.cancellation
-    if found is not None and target in (found.p, found.z):
+    if found is not None and target in found.gradients:
         verb = "The gradient comes to" if target is found.p else "It cancels to"
-        return f"{verb} {found.in_a_line(target)}."
+        return f"{verb} {found.gradients[target]}."
     return ""
