@@ -22,6 +22,7 @@ def evaluated(formula: str, **names: Any) -> Value:
     return eval(formula, _FUNCTIONS, names)
 
 
+@np.errstate(all="ignore")
 def is_distribution(x: Value) -> bool:
     """Whether its rows add up to 1, as one-hot labels do."""
     return bool(x.ndim and x.shape[-1] > 1 and np.allclose(x.sum(-1), 1, rtol=0, atol=1e-6))

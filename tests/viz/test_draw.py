@@ -75,6 +75,11 @@ def test_the_softmax_cancels_if_the_rows_of_the_labels_add_up_to_one(loss_of):
     assert "(p − Y)" not in mg.explain(-(Y * np.log(p)).sum(axis=1).mean())
 
 
+def test_a_slope_that_is_a_difference_keeps_its_brackets():
+    a = np.tanh(leaf([0.1, 0.5, -0.3]))
+    assert "/ (3·(1 − a²))." in mg.explain(np.log(1 - a**2).mean())
+
+
 def test_no_cancelling_is_claimed_for_another_loss():
     loss, _, p = logistic()
     assert "σ′" in mg.draw(loss).source

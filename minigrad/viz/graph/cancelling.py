@@ -10,6 +10,7 @@ from minigrad.derivation.notation import as_text
 from minigrad.derivation.program import GradientProgram
 from minigrad.derivation.recording import NoDerivation, Recording
 from minigrad.ops.normalising import softmax_op
+from minigrad.viz.graph.formulas import as_factor
 from minigrad.viz.graph.names import LOG_LOSSES
 from minigrad.viz.graph.vertices import Vertex
 
@@ -94,6 +95,6 @@ def _derived(nodes: list[Vertex], p: Vertex, z: Vertex, function: str) -> Cancel
         return None
     spell, names = Spelling(lines.algebra), {str(symbol): x.name for x, symbol in symbols.items()}
     at_z, at_p, lost = (as_text(spell(e), names) for e in (error, above, divisor))
-    count = [str(m)] * (m != 1)
+    count, lost = [str(m)] * (m != 1), as_factor(lost)
     forms = {p: Fraction(at_p, [*count, lost]), z: Fraction(at_z, count)}
     return Cancellation(p, z, forms, lost, function.replace("sigmoid", "σ") * is_slope)
