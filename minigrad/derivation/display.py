@@ -1,7 +1,6 @@
 """A derivation as it is read: as text for a terminal, and as LaTeX."""
 
 import ast
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -76,9 +75,7 @@ class Display:
         """A line for each step, with the shapes in a column."""
 
         def equation(formulas: list[str]) -> str:
-            line = " = ".join(as_text(x, self.texts) for x in formulas).replace("ᵀ @ ", "ᵀ ")
-            line = re.sub(r"(∂[^\s·()]+/∂[^\s·()]+?)(?=[ᵀ²³^[])", r"(\1)", line)
-            return re.sub(r"(/∂[^\s·()]+)·", r"\1 · ", line)
+            return " = ".join(as_text(x, self.texts) for x in formulas).replace("ᵀ @ ", "ᵀ ")
 
         passes = [
             [(equation(x), shape and as_code(shape, self.texts)) for x, shape in rows]

@@ -89,8 +89,15 @@ def _with_slots(tree: ast.expr) -> str:
 
 
 def _filled(text: str, names: Mapping[str, str]) -> str:
-    # Users' text goes in last, so that nothing in it is read as code or restyled.
-    return re.sub("\0(.*?)\0", lambda slot: names.get(slot[1], slot[1]), text)
+    """Users' text goes in last, so that nothing in it is read as code or restyled."""
+
+    def fill(slot: re.Match[str]) -> str:
+        name, sign = names.get(slot[1], slot[1]), slot[2]
+        if sign and name.startswith("∂"):  # in ∂L/∂z·p or ∂L/∂zᵀ, the sign would seem to be z's
+            return f"{name} · " if sign == "·" else f"({name}){sign}"
+        return name + sign
+
+    return re.sub("\0(.*?)\0([·ᵀ²³^[]?)", fill, text)
 
 
 def words(formula: str) -> list[str]:

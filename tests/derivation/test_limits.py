@@ -218,3 +218,8 @@ def test_latex_is_in_the_papers_notation():
     assert latex.startswith(r"\begin{aligned}") and latex.count("{") == latex.count("}")
     assert r"\frac{{X}^\top\,\left(f-y\right)}{m}+\frac{\lambda}{m}\cdotw" in latex.replace(" ", "")
     assert r"\dfrac{\partial L}{\partial \hat{y}}" in derived(models.mlp)._repr_latex_()
+
+
+def test_a_name_with_an_index_stays_whole_in_its_gradient():
+    w = mg.Tensor([1.0, 2.0], requires_grad=True, name="w[0]")
+    assert "∂L/∂w[0] = 2·w[0]" in str(mg.derive((w**2).sum()))

@@ -103,3 +103,8 @@ def test_matmul_shows_the_rule_for_its_ranks(left, right, rules):
     product = (leaf(np.ones(left), name="a") @ leaf(np.ones(right), name="b")).named("c")
     text = mg.explain(product.sum())
     assert [rule for rule in rules if rule not in text] == []
+
+
+def test_a_gradient_is_set_apart_from_the_sign_after_it():
+    p = mg.softmax(leaf([1.0, 2.0]))
+    assert "sum(∂L/∂p · p," in mg.explain(p[0])

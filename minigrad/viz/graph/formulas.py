@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from minigrad.derivation.notation import as_text, has_operator, parsed, words, written
+from minigrad.derivation.notation import as_text, has_operator, words, written
 from minigrad.engine import Op, basic
 from minigrad.ops import entropy, indexing, shapes
 from minigrad.ops.linalg import products
@@ -78,7 +78,7 @@ def rule(node: Vertex, edge: Wire, g: str, brief: bool = False) -> Rule:
     given = [Symbol("_", g), _symbol(node.name), *_operands(node, brief)]
     symbols = dict(zip(keys, given, strict=False))
     try:
-        parsed(text)
+        as_text(text, {})
     except SyntaxError:  # a user's own operation may describe itself in any words
         return Rule(text, False, [])
     used, values = words(text), dict(zip(keys[1:], (node.value, *step.saved), strict=False))
