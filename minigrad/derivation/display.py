@@ -1,14 +1,13 @@
 """A derivation as it is read: as text for a terminal, and as LaTeX."""
 
 import ast
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from minigrad.derivation.algebra import Expr
 from minigrad.derivation.latex import as_latex, name_in_latex, words_in_latex
-from minigrad.derivation.lines import Line
-from minigrad.derivation.names import numbered
+from minigrad.derivation.lines import GradientLine
+from minigrad.derivation.names import legible, numbered
 from minigrad.derivation.notation import as_code, as_text, parsed
 from minigrad.derivation.sharing import shared
 from minigrad.derivation.sheet import Sheet
@@ -40,11 +39,8 @@ class Display:
     """Each of the two `passes` has rows: the formulas that are equal, and their shape or ""."""
 
     def __init__(self, sheet: Sheet, notes: Sequence[str]) -> None:
-        spell, terms, self.notes = (
-            Spelling(sheet.algebra),
-            sheet.algebra.terms,
-            list(map(_printable, notes)),
-        )
+        spell, terms = Spelling(sheet.algebra), sheet.algebra.terms
+        self.notes = list(map(legible, notes))
         lines = [(str(x), spell.definition(x)) for x in sheet.forward]
         lines += [(str(x.symbol), ", ".join(map(spell, _forms(sheet, x)))) for x in sheet.backward]
         shapes = {
@@ -66,7 +62,7 @@ class Display:
             self.passes[-1].append(([slot, *forms], shapes.get(slot, "")))
             names |= {slot: next(spare)} if slot.startswith("shared") else {}
             self.passes += [[]] * (slot == str(sheet.root))
-        self.texts = {slot: _printable(name) for slot, name in names.items()}
+        self.texts = {slot: legible(name) for slot, name in names.items()}
         self.typeset = {slot: name_in_latex(name) for slot, name in self.texts.items()}
         for line in sheet.backward:
             slot, top, bottom = map(str, (line.symbol, sheet.root, line.of))
@@ -79,9 +75,7 @@ class Display:
         """A line for each step, with the shapes in a column."""
 
         def equation(formulas: list[str]) -> str:
-            line = " = ".join(as_text(x, self.texts) for x in formulas).replace("ᵀ @ ", "ᵀ ")
-            line = re.sub(r"(∂[^\s·()]+/∂[^\s·()]+?)(?=[ᵀ²³^[])", r"(\1)", line)
-            return re.sub(r"(/∂[^\s·()]+)·", r"\1 · ", line)
+            return " = ".join(as_text(x, self.texts) for x in formulas).replace("ᵀ @ ", "ᵀ ")
 
         passes = [
             [(equation(x), shape and as_code(shape, self.texts)) for x, shape in rows]
@@ -118,11 +112,7 @@ class Display:
         return f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}"
 
 
-def _printable(name: str) -> str:
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in name)
-
-
-def _forms(sheet: Sheet, line: Line) -> list[Expr]:
+def _forms(sheet: Sheet, line: GradientLine) -> list[Expr]:
     """The chain rule, and then what it comes to, where that is worth reading."""
     first, *_, last = line.forms
     is_closed = sheet.chosen.keys().isdisjoint(sheet.algebra.parts(last))

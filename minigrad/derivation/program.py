@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minigrad.derivation.constants import evaluated, origin_of
-from minigrad.derivation.graph import Graph
+from minigrad.derivation.graph import ForwardGraph
 from minigrad.derivation.notation import words
 from minigrad.derivation.recording import Made, NoDerivation, Recording
 from minigrad.engine import Node, Op, Tensor, Value, no_grad
@@ -55,7 +55,7 @@ class Step(NamedTuple):
     name: str = ""  # if it has a line of its own
 
 
-class Program:
+class GradientProgram:
     """`steps` compute `root` from `arguments` and, from `start` on, its gradient in `targets`.
 
     `outer` has the arrays that the function could read without being given them. `shifts` numbers
@@ -72,12 +72,12 @@ class Program:
         shifts: Container[int] | None = None,
     ) -> None:
         self.recording, self.arguments, self.outer = recording, arguments, outer
-        self.graph = graph = Graph(recording, root, arguments)
+        self.graph = graph = ForwardGraph(recording, root, arguments)
         self.steps: list[Step] = []
         self.shifts: set[int] = set()
         self.refs: dict[Node, Any] = {}
         self._by_value = {id(x.value): x for x in (*recording.history, *arguments)}
-        with recording.of_rules(), no_grad(), np.errstate(all="ignore"):
+        with recording.watching(), no_grad(), np.errstate(all="ignore"):
             for node in (*arguments, *graph.made):
                 self._ref(node)
             self.root, self.start = self._ref(graph.root), len(self.steps)

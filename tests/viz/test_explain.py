@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import minigrad as mg
 from minigrad.viz.graph.graph import Graph
 from minigrad.viz.graph.steps import backward_steps
-from minigrad.viz.graph.view import View
+from minigrad.viz.graph.view import GraphView
 from tests.helpers import close, leaf
 from tests.ops.cases import CASES
 from tests.viz.graphs import NAMES, chain, logistic, mlp
@@ -77,7 +77,7 @@ def test_the_contributions_of_every_operation_add_up_to_backwards_gradient(name,
     f, args = CASES[name](data.draw, rng)
     leaves = [leaf(x) for x in args]
     loss = np.sin(f(*leaves)).sum()
-    steps = backward_steps(View(Graph(loss, {}), 200))
+    steps = backward_steps(GraphView(Graph(loss, {}), 200))
     loss.backward()
     for x in leaves:
         if x.grad is not None:
@@ -103,3 +103,8 @@ def test_matmul_shows_the_rule_for_its_ranks(left, right, rules):
     product = (leaf(np.ones(left), name="a") @ leaf(np.ones(right), name="b")).named("c")
     text = mg.explain(product.sum())
     assert [rule for rule in rules if rule not in text] == []
+
+
+def test_a_gradient_is_set_apart_from_the_sign_after_it():
+    p = mg.softmax(leaf([1.0, 2.0]))
+    assert "sum(∂L/∂p · p," in mg.explain(p[0])

@@ -9,14 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from minigrad.derivation.names import legible
 from minigrad.engine import Value
-from minigrad.viz.graph.cancelling import Cancellation
+from minigrad.viz.graph.cancelling import Fraction
 from minigrad.viz.graph.flow import Flow, through_steps
-from minigrad.viz.graph.names import legible
 from minigrad.viz.graph.numbers import nans, norm, number, statistics
-from minigrad.viz.graph.remarks import inactive_fraction
-from minigrad.viz.graph.vertices import Vertex
-from minigrad.viz.graph.view import Item, View
+from minigrad.viz.graph.view import GraphView, Item
 
 # The page finds values and gradients by these colours, to hide those not yet computed.
 VALUE, GRADIENT = "#1b1f24", "#a33c00"
@@ -41,7 +39,7 @@ FOLDED = Role("", "#ffffff", "#59636e")
 LOSS = Role("loss", "#1f3550", "#1f3550", "#ffffff")
 
 
-def role_of(item: Item, view: View) -> Role:
+def role_of(item: Item, view: GraphView) -> Role:
     """The kind of node that `item` is."""
     node = item.node
     if (node.op is None or item.is_outside) and not item.is_folded:
@@ -77,7 +75,7 @@ def lines(words: Iterable[str], colour: str, size: int = 13, style: str = "") ->
     return table(cell(text(line, colour, size, style)) for line in words)
 
 
-def node_label(item: Item, view: View, plain: bool, is_compact: bool) -> str:
+def node_label(item: Item, view: GraphView, plain: bool, is_compact: bool) -> str:
     """The name, operation and shape of `item`; unless `plain`, its numbers and remarks too.
 
     If `is_compact`, a module goes by its class, and the gradient's norm stands for the numbers.
@@ -103,7 +101,7 @@ def node_label(item: Item, view: View, plain: bool, is_compact: bool) -> str:
     return table(rows, 3)
 
 
-def _findings(item: Item, view: View, is_compact: bool) -> Iterator[str]:
+def _findings(item: Item, view: GraphView, is_compact: bool) -> Iterator[str]:
     node, group = item.node, item.group
     if flow := through_steps(group) if group is not None and group.is_loop else None:
         yield cell(chart(flow))
@@ -113,10 +111,10 @@ def _findings(item: Item, view: View, is_compact: bool) -> Iterator[str]:
             yield cell(text(nans(node.value), VALUE, 12))
     elif node.grad is not None and not flow:
         yield cell(text(f"‖grad‖ {number(norm(node.grad), 2)}", GRADIENT))
-    if inactive := inactive_fraction(node):
+    if inactive := node.inactive:
         yield cell(text(inactive, VALUE, 13, style="b"), f'bgcolor="{INPUT.fill}"')
-    if (found := view.graph.cancellation) is not None and node in (found.p, found.z):
-        sides = cell(text("grad = ", GRADIENT, 13)) + cell(closed_form(found, node, 14))
+    if (found := view.graph.cancellation) is not None and node in found.gradients:
+        sides = cell(text("grad = ", GRADIENT, 13)) + cell(closed_form(found.gradients[node], 14))
         yield cell(table([sides]), 'bgcolor="#ffeadb"')
 
 
@@ -147,13 +145,10 @@ def _wrapped(formula: str, is_compact: bool) -> list[str]:
     return [line for x in parts for line in textwrap.wrap(x, longest, break_long_words=False)]
 
 
-def closed_form(found: Cancellation, node: Vertex, size: int, cancel: bool = False) -> str:
-    """The gradient at a sigmoid or at its logits, as a fraction."""
-    above = text(found.error, GRADIENT, size)
-    factors = [
-        text(factor, GRADIENT, size, "s" if cancel and factor == found.slope else "")
-        for factor in found.denominator(node)
-    ]
+def closed_form(gradient: Fraction, size: int, struck: str = "") -> str:
+    """A gradient as a fraction, with the factor `struck` crossed out."""
+    above = text(gradient.above, GRADIENT, size)
+    factors = [text(x, GRADIENT, size, "s" * (x == struck)) for x in gradient.below]
     if not factors:
         return above
     bar = f'border="1" sides="B" color="{GRADIENT}"'

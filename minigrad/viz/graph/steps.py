@@ -5,18 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from minigrad.autodiff import tape
 from minigrad.engine import Value
 from minigrad.viz.graph import formulas
 from minigrad.viz.graph.graph import Graph
-from minigrad.viz.graph.vertices import Vertex, Wire, flow_along
-from minigrad.viz.graph.view import Item, View
+from minigrad.viz.graph.vertices import Vertex, Wire
+from minigrad.viz.graph.view import GraphView, Item
 
 Named = list[tuple[str, Value]]
 Use = tuple[Vertex, Wire]
 _SPOILED = "Rounding spoils this step as written, so backward() takes an exact shortcut."
 
 
-class Step(NamedTuple):
+class BackwardStep(NamedTuple):
     """One use of the chain rule: `contribution` goes back along `arrow` to `target`."""
 
     arrow: str  # "" if it comes from beyond the view
@@ -40,7 +41,7 @@ class Step(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def backward_steps(view: View) -> list[Step]:
+def backward_steps(view: GraphView) -> list[BackwardStep]:
     """The steps in the engine's order. A folded item takes one step to each of its inputs."""
     graph, steps = view.graph, []
     results = {item: _results(view, item) for item in view.items}
@@ -56,7 +57,8 @@ def backward_steps(view: View) -> list[Step]:
         return [(graph.gradient_of(x) + " so far" * bool(waiting[x]), totals[x]) for x in nodes]
 
     for item, arrow, target, uses in _moves(view, followed):
-        contribution, earlier = flow_along(edge for _, edge in uses), totals.get(target)
+        contribution = tape.total(edge.contribution for _, edge in uses)
+        earlier = totals.get(target)
         total = contribution if earlier is None else earlier + contribution
         waiting[target] -= len(uses)
         is_last, is_corrected, note = not waiting[target], False, ""
@@ -74,11 +76,11 @@ def backward_steps(view: View) -> list[Step]:
             use, rule = uses[0], _chain_rule(graph, *uses[0])
         totals[target] = total
         sums = contribution, earlier, total
-        steps.append(Step(arrow, use, target, *rule, *sums, is_last, is_corrected, note))
+        steps.append(BackwardStep(arrow, use, target, *rule, *sums, is_last, is_corrected, note))
     return steps
 
 
-def _results(view: View, item: Item) -> list[Vertex]:
+def _results(view: GraphView, item: Item) -> list[Vertex]:
     """The members of `item` that get a gradient from outside it."""
     return [
         node
@@ -88,7 +90,7 @@ def _results(view: View, item: Item) -> list[Vertex]:
 
 
 def _moves(
-    view: View, followed: set[Vertex]
+    view: GraphView, followed: set[Vertex]
 ) -> Iterator[tuple[Item | None, str, Vertex, list[Use]]]:
     inside = dict.fromkeys(x for item in view.items if not item.is_outside for x in item.members)
     for node in (x for x in reversed(inside) if x.op and x in followed):
@@ -136,7 +138,7 @@ def _differs(total: Value, exact: Value) -> bool:
 
 def _closed_form(graph: Graph, target: Vertex) -> str:
     found = graph.cancellation
-    if found is not None and target in (found.p, found.z):
+    if found is not None and target in found.gradients:
         verb = "The gradient comes to" if target is found.p else "It cancels to"
-        return f"{verb} {found.in_a_line(target)}."
+        return f"{verb} {found.gradients[target]}."
     return ""

@@ -8,10 +8,9 @@ import numpy as np
 
 from minigrad.engine import Value
 from minigrad.viz.graph.numbers import summary
-from minigrad.viz.graph.remarks import inactive_fraction
-from minigrad.viz.graph.steps import Step, backward_steps
+from minigrad.viz.graph.steps import BackwardStep, backward_steps
 from minigrad.viz.graph.vertices import Vertex
-from minigrad.viz.graph.view import Item, View
+from minigrad.viz.graph.view import GraphView, Item
 from minigrad.viz.page.quiz import asked_entries
 
 _MOST_OPERANDS = 4
@@ -23,7 +22,7 @@ class Story:
     Of an array it holds a `window` of so many rows and columns, and a summary of the whole.
     """
 
-    def __init__(self, view: View, window: tuple[int, int]) -> None:
+    def __init__(self, view: GraphView, window: tuple[int, int]) -> None:
         self.view, self.graph, self.window = view, view.graph, window
         self.arrays: dict[int, tuple[int, Value]] = {}
         self.formulas = {item: item.formula() for item in view.items}
@@ -79,7 +78,7 @@ class Story:
             "arrows": list(item.arrows),
             "title": f"{node.name} = {self.formulas[item]}",
             "terms": [*inputs, self._term("result", node.name, node.value, "→")],
-            "note": ". ".join(filter(None, (inactive_fraction(node), *self.view.alerts_on(item)))),
+            "note": ". ".join(filter(None, (node.inactive, *self.view.alerts_on(item)))),
         }
         is_origin = fault and fault.edge is None and item.members == [fault.node]
         return step | {"fault": self.fault_index} if is_origin else step
@@ -96,7 +95,7 @@ class Story:
             "note": "The backward pass starts here: a quantity changes one for one with itself.",
         }
 
-    def _backward(self, step: Step) -> dict[str, Any]:
+    def _backward(self, step: BackwardStep) -> dict[str, Any]:
         name, term = self.graph.gradient_of(step.target), self._term
         terms = [term("upstream", text, array) for text, array in step.upstream]
         role, sign = ("local", "×") if step.multiplies else ("operand", "")
