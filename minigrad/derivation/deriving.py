@@ -18,7 +18,7 @@ from minigrad.derivation.program import GradientProgram
 from minigrad.derivation.recording import NoDerivation, Recording
 from minigrad.derivation.replay import as_function
 from minigrad.derivation.sheet import Sheet
-from minigrad.derivation.sizes import Size, Unlike, generalised
+from minigrad.derivation.sizes import Size, Unlike, generalised, has_threshold
 from minigrad.derivation.source import as_source
 from minigrad.derivation.verify import Trial
 from minigrad.engine import Tensor
@@ -56,7 +56,7 @@ def derive(f: Callable[..., Any] | Tensor, *args: Any, argnums: Argnums = 0) -> 
 def _derivation(arguments: Arguments, lengths: list[int], is_graph: bool) -> Derivation | None:
     """The derivation in which `lengths` may be symbols, if it agrees with the engine."""
     first, others = _recorded(arguments, {}), {}
-    for i, n in enumerate(lengths):
+    for i, n in enumerate([] if has_threshold(first.recording.codes) else lengths):
         size = Size(sympy.Symbol(f"s{i}", positive=True), n, 2 * n + _GROWTH)
         with suppress(Exception):  # f is for that one length
             others[size] = _recorded(arguments, {n: size.other}, first)

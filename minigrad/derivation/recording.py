@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,6 +47,7 @@ class Recording:
         self.names: dict[Node, str] = {}
         self.integers: dict[str, int] = {}  # such as m = len(y)
         self.decisions: list[tuple[Node, str]] = []  # each with its place in the user's code, or ""
+        self.codes: set[CodeType] = set()  # the user's functions that ran
         self._depths: dict[Node, int] = {}
         self._depth = 0
 
@@ -74,6 +75,7 @@ class Recording:
             self._depth += 1
         elif event == "return":
             self._read_variables(frame)
+            self.codes |= {frame.f_code} if _is_users(frame) else set()
             self._depth -= 1
             if frame.f_code in _DECISIONS and isinstance(result, int | float | np.bool_):
                 call = frame.f_locals

@@ -1,8 +1,10 @@
 """Sizes as symbols. `len(y)` is a plain int, so compare runs at other sizes: 1/5, 1/106 is 1/m."""
 
+import dis
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import product
+from types import CodeType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +26,21 @@ class Unlike(Exception):
 
     def __init__(self, size: Size) -> None:
         self.size = size
+
+
+def has_threshold(codes: Collection[CodeType]) -> bool:
+    """Whether code may turn at a size, as at `len(X) > 1000`, which trials could miss."""
+
+    def turns(code: CodeType) -> bool:
+        steps = [step for step in dis.get_instructions(code) if step.opname != "TO_BOOL"]
+        clamps = any(x.opname == "LOAD_GLOBAL" and x.argval in ("min", "max") for x in steps)
+        return clamps or any(
+            step.argval in ("<", "<=", ">", ">=") and "JUMP" in after.opname and before.argval != 0
+            for before, step, after in zip(steps, steps[1:], steps[2:], strict=False)
+        )
+
+    reads_sizes = any({"len", "shape", "size"} & {*code.co_names} for code in codes)
+    return reads_sizes and any(map(turns, codes))
 
 
 def generalised(first: Any, others: Mapping[Size, Any]) -> Any:

@@ -58,6 +58,20 @@ def test_a_size_that_shapes_the_graph_is_fixed(f):
         gradient(w, np.tile(X, (6, 1)))
 
 
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda w, X: np.sum((X @ w) ** 2) / (2 if len(X) > 1000 else 1),
+        lambda w, X: np.sum((X @ w) ** 2) / min(len(X), 1000),
+    ],
+)
+def test_a_threshold_on_a_size_fixes_the_sizes(f):
+    gradient = gradient_of(mg.derive(f, w, X))
+    close(gradient(w, 2 * X), mg.grad(f)(w, 2 * X))
+    with pytest.raises(ValueError, match="X of shape"):
+        gradient(w, np.tile(X, (200, 1)))
+
+
 def test_a_number_that_equals_a_size_by_chance_stays_a_number():
     gradient = gradient_of(mg.derive(lambda x: np.sum(x**2) / 4 + x.var(ddof=1), w))
     close(gradient(y), y / 2 + 2 * (y - y.mean()) / 6)
