@@ -60,7 +60,7 @@ def fit(
     loss: a function of `(model(X), y)`. If None, the cross-entropy that suits the model's last
         sigmoid or softmax.
     batch_size: rows a step, reshuffled each epoch by `rng`. None takes all rows at once.
-    l2: adds l2 / (2m) · Σw² over the parameters not named `bias`, for m training rows.
+    l2: adds l2 / (2m) · Σw² for m training rows. It leaves out `bias`, `bias_ih` and `bias_hh`.
     validation: `(X, y)`, scored after each epoch and never trained on.
     patience: stops after so many epochs with no better validation loss, and restores the best.
     schedule: a function of the epoch, counted from 0, whose result multiplies the rate.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -21,6 +22,7 @@ from minigrad.ops.declare import ancestors, holding, values_of
 from minigrad.ops.normalising import softmax_op
 from minigrad.train.rows import Rows
 
+_BIAS = re.compile(r"(^|\.)bias(_ih|_hh)?$")
 _CROSS_ENTROPIES = {nn.binary_cross_entropy: "sigmoid", nn.categorical_cross_entropy: "softmax"}
 BUILT_IN_LOSSES = (*_CROSS_ENTROPIES, nn.mse, nn.mae, nn.huber)
 _KIND_OF_LOSS = {
@@ -42,7 +44,7 @@ class Objective(Transparent):
         self.model, self.rows_at_once = model, rows_at_once(model, rows.X)
         self.penalty_rate = l2 / (2 * len(rows.X))
         named = model.named_parameters() if l2 else []
-        self.penalised = [p for name, p in named if name.rpartition(".")[2] != "bias"]
+        self.penalised = [p for name, p in named if not _BIAS.search(name)]
 
         X, y = rows.take(slice(32))
         with in_mode(model, training=False):

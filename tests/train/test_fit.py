@@ -133,3 +133,12 @@ def test_the_progress_bar(wanted, terminal, patience, shown, monkeypatch):
     monkeypatch.setattr(progress, "_PATIENCE", patience)
     mg.fit(nn.LogisticRegression(2), X, Y, epochs=3, progress=wanted)
     assert ("epoch 3/3" in screen.getvalue()) == shown
+
+
+@pytest.mark.parametrize("kind", [nn.RNN, nn.GRU, nn.LSTM])
+def test_l2_leaves_out_a_recurrent_layers_biases(kind):
+    model = nn.Sequential(layer := kind(1, 2, rng=0), lambda out: out[0][:, -1])
+    still = optim.SGD(model.parameters(), lr=0)
+    history = mg.fit(model, X[..., None], X, still, loss=nn.mse, epochs=1, l2=6)
+    squares = (layer.weight_ih**2).sum() + (layer.weight_hh**2).sum()
+    close(history.loss[0], nn.mse(model(X[..., None]), X).item() + 6 / 120 * squares.item())
