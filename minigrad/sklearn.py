@@ -54,9 +54,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "network_")
 
-    def _output(self, X: Any) -> Array:
+    def _checked(self, X: Any) -> Any:
         check_is_fitted(self)
-        return self.network_.predict_output(validate_data(self, X, dtype=np.float64, reset=False))
+        return validate_data(self, X, dtype=np.float64, reset=False)
 
     def _linear(self) -> list[Array]:
         """The weight and the bias."""
@@ -88,12 +88,13 @@ class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> Array:
         """For each row, the probability of each of `classes_`."""
-        return class_probabilities(self._output(X))
+        X = self._checked(X)
+        return class_probabilities(self.network_.predict_output(X))
 
     def predict(self, X: Any) -> Array:
         """The likeliest class of each row."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[likeliest])
+        X = self._checked(X)
+        return np.asarray(self.classes_[self.network_.predict(X)])
 
     @property
     def coef_(self) -> Array:
@@ -126,7 +127,8 @@ class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         """A number for each row."""
-        return self._output(X)[:, 0]
+        X = self._checked(X)
+        return self.network_.predict(X)
 
     @property
     def coef_(self) -> Array:

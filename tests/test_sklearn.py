@@ -82,3 +82,8 @@ def test_ridge_regression_on_features_of_any_scale(rng, l2):
 def test_ridge_regression_with_far_more_features_than_rows(rng, l2):
     X, y = rng.normal(size=(20, 50_000)), rng.normal(size=20)
     close(Regressor(l2=l2).fit(X, y).coef_, Ridge(l2 + 1e-6, solver="svd").fit(X, y).coef_, 1e-9)
+
+
+def test_an_even_chance_gives_the_label_that_the_network_does():
+    fitted = Classifier().fit([[1], [1]], ["no", "yes"])
+    assert (fitted.network_.predict([[1]])[0], fitted.predict([[1]])[0]) == (1, "yes")
