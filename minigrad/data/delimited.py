@@ -22,7 +22,7 @@ _SEPARATORS = "\t;|,"  # the comma is last, because in a tie it is a decimal mar
 # The first that fits is taken. A table has too little prose to rank encodings by how it reads.
 _ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
 _NA = sorted({typed for word in MISSING for typed in (word, word.upper())} | {"NaN"})
-_ENCODING_SAMPLE, _LAYOUT_SAMPLE = 1 << 24, 1 << 19  # bytes
+_LAYOUT_SAMPLE = 1 << 19  # bytes
 # Older versions of pandas read 17 digits, leading zeros included, unless they are asked for all.
 _READS_ALL_DIGITS = pd.read_csv(io.StringIO(f"x\n{0.5:030}"))["x"][0] == 0.5
 _PRECISION: dict[str, Any] = {} if _READS_ALL_DIGITS else {"float_precision": "round_trip"}
@@ -32,7 +32,7 @@ def read_delimited(
     content: IO[bytes], find: Finder, encoding: str | None, labels: str | None, most: int | None
 ) -> tuple[pd.DataFrame, Layout]:
     """The cells below the header, indexed by row number, and the layout of the file."""
-    codec = encoding or _encoding_of(content.read(_ENCODING_SAMPLE))
+    codec = encoding or _encoding_of(content.read())
     try:
         file = io.TextIOWrapper(content, codec)
         lines = _rewound(file).readlines(_LAYOUT_SAMPLE)
@@ -53,9 +53,8 @@ def read_delimited(
     return cells, layout
 
 
-def _encoding_of(start: bytes) -> str:
-    sample = start if len(start) < _ENCODING_SAMPLE else start.rpartition(b"\n")[0]
-    fitting = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=np.inf)
+def _encoding_of(content: bytes) -> str:
+    fitting = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=np.inf)
     if not fitting:
         raise ValueError("it is not Unicode or Western text: save it as CSV, or pass --encoding")
     return min((match.encoding for match in fitting), key=_ENCODINGS.index)

@@ -265,6 +265,11 @@ def test_a_guessed_encoding_is_named(read):
     assert "cp1252" in read(PLAIN.encode("cp1252")).attrs["notes"][0]
 
 
+def test_the_last_row_of_a_large_file_can_settle_its_encoding(read):
+    text = "a,b\n" + f"1,{'x' * 1000}\n" * 17_000 + "2,Zürich\n"
+    assert read(text.encode("cp1252"))["b"].iloc[-1] == "Zürich"
+
+
 def test_rows_past_the_sample_are_read_alike(read, monkeypatch):
     monkeypatch.setattr(delimited, "_LAYOUT_SAMPLE", 64)
     rows = [["a", "b", "c"], *([i + 0.5, "x y", i] for i in range(40)), [1.5, "é", "late word"]]
