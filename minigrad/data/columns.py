@@ -37,11 +37,16 @@ def place_of(wanted: str | None, header: Sequence[object]) -> int | None:
 
 
 def tidy(
-    cells: pd.DataFrame, names: Sequence[object], decimal: Mark = ".", labels: str | None = None
+    cells: pd.DataFrame,
+    names: Sequence[object],
+    decimal: Mark = ".",
+    labels: str | None = None,
+    keep_na: bool = False,
 ) -> pd.DataFrame:
     """`cells` under `names`: float64 where a column holds only numbers, otherwise categorical.
 
-    Text in the column `labels` stays text. A column with neither a name nor a value is left out.
+    Text in the column `labels` stays text: with `keep_na`, even the likes of NA.
+    A column with neither a name nor a value is left out.
     `.attrs["units"]` has the currency or percent sign of each column whose numbers had one.
     """
     limits.require_within(limits.COLUMNS, cells.shape[1], "columns", "keep fewer")
@@ -49,7 +54,7 @@ def tidy(
     for place in range(max(cells.shape[1], len(names))):
         name = spell(names[place]) if place < len(names) else ""
         given = cells.iloc[:, place] if place < cells.shape[1] else pd.Series(np.nan, cells.index)
-        column, sign = typed(given, None if place == text else decimal)
+        column, sign = typed(given, None, keep_na) if place == text else typed(given, decimal)
         if name in columns:
             raise ValueError(f"two columns are named {quote(name)}: rename column {place + 1}")
         if name or column.notna().any():
@@ -60,7 +65,7 @@ def tidy(
     return table
 
 
-def typed(column: pd.Series, decimal: Mark | None) -> tuple[pd.Series, str]:
+def typed(column: pd.Series, decimal: Mark | None, keep_na: bool = False) -> tuple[pd.Series, str]:
     """The column as float64 or else as categories, and its currency or percent sign.
 
     With no `decimal` mark, text stays text. Whole numbers too long for a float stay ints.
@@ -74,6 +79,7 @@ def typed(column: pd.Series, decimal: Mark | None) -> tuple[pd.Series, str]:
     words = {cell.casefold() for cell in cells if isinstance(cell, str)}
     has_numbers = not all(isinstance(cell, str) for cell in cells)
     missing = MISSING_AMONG_NUMBERS if has_numbers and words <= MISSING_AMONG_NUMBERS else MISSING
+    missing = frozenset({""}) if keep_na else missing
     known = [np.nan if isinstance(c, str) and c.casefold() in missing else c for c in cells]
     known.append(np.nan)  # where an empty cell's code, −1, points
     if all(isinstance(cell, float) for cell in known):

@@ -127,6 +127,8 @@ def _has_line_breaks(cells: pd.DataFrame) -> bool:
 
 def _parse(file: TextIO, separator: str, layout: Layout, **columns: Any) -> pd.DataFrame:
     width = len(layout.names)
+    # In a column of text, `tidy` decides whether NA is empty.
+    empty = {place: [""] if place in columns["dtype"] else _NA for place in columns["names"]}
     rest: IO[Any] = _rewound(file, layout.skipped, separator)  # pandas' skiprows miscounts
     if file.encoding == "utf_8" and file.newlines in ("\n", "\r\n"):
         file.buffer.seek(file.tell())
@@ -136,7 +138,7 @@ def _parse(file: TextIO, separator: str, layout: Layout, **columns: Any) -> pd.D
             rest,
             sep=r"\s+" if separator == " " else separator,
             decimal=layout.decimal,
-            na_values=_NA,
+            na_values=empty,
             keep_default_na=False,
             skipinitialspace=True,
             skip_blank_lines=False,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from minigrad.data import limits
-from minigrad.data.cells import Mark, count_of, key, listing, quote
+from minigrad.data.cells import MISSING, Mark, count_of, key, listing, quote
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,6 +25,7 @@ def read_table(
     sheet: str | None = None,
     labels: str | None = None,
     most_labels: int | None = None,
+    keep_na: bool = False,
     likely_decimal: Mark | None = None,
 ) -> pd.DataFrame:
     """The table in a text file, which may be compressed, or in an .xlsx workbook.
@@ -36,6 +37,7 @@ def read_table(
     header, decimal, encoding, sheet: found out where they are None.
     labels: a column whose text is not read as numbers, so that 01 stays 01.
     most_labels: with more different values than this, `labels` may be read as numbers after all.
+    keep_na: whether the likes of NA are text in `labels`, rather than empty cells.
     likely_decimal: the mark to take if the file's own numbers do not give one away.
     """
     from pandas.io.common import get_handle
@@ -81,7 +83,7 @@ def read_table(
             cells = cells.iloc[:-1]
         if gaps := cells.index[-1] - cells.index[0] + 1 - len(cells):
             notes.append(f"Passed over {count_of(gaps, 'empty row')} inside the table.")
-        table = tidy(cells, layout.names, layout.decimal, labels)
+        table = tidy(cells, layout.names, layout.decimal, labels, keep_na)
     except (PermissionError, MemoryError):
         raise
     except Exception as error:  # each kind of archive has errors of its own
@@ -94,7 +96,7 @@ def read_table(
 
 def _summary_word(cells: pd.DataFrame) -> str | None:
     """The word that starts the last row, if it is such as "Total" and no value of its column."""
-    filled = [(place, cell) for place, cell in cells.iloc[-1].dropna().items() if cell != ""]
+    filled = [(place, c) for place, c in cells.iloc[-1].dropna().items() if key(c) not in MISSING]
     if not filled or key(filled[0][1]).rstrip(":") not in _SUMMARIES:
         return None
     (place, word), *rest = filled

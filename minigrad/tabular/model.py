@@ -36,11 +36,12 @@ def as_table(
     """A file's table, or a DataFrame with its columns typed as those of a file would be."""
     if not isinstance(given, pd.DataFrame):
         return read_table(given, labels=labels, likely_decimal=likely_decimal, **reading)
-    if unexpected := reading.keys() - {"most_labels"}:
+    if unexpected := reading.keys() - {"most_labels", "keep_na"}:
         raise TypeError(f"unexpected option for a DataFrame: {', '.join(unexpected)}")
     if not len(given):
         raise ValueError("the table has no rows")
-    table = tidy(given.reset_index(drop=True), list(given), likely_decimal or ".", labels)
+    cells, keep_na = given.reset_index(drop=True), reading.get("keep_na", False)
+    table = tidy(cells, list(given), likely_decimal or ".", labels, keep_na)
     table.index = given.index
     known = {"notes": [], "decimal": None, "header": False, "units": {}} | deepcopy(given.attrs)
     table.attrs = known | {"units": known["units"] | table.attrs["units"]}
@@ -89,7 +90,7 @@ class TableModel:
         """
         require_threshold(threshold, len(self.classes))
         id = None if id is None else str(id)
-        given = as_table(table, id, self.decimal, **reading)
+        given = as_table(table, id, self.decimal, keep_na=True, **reading)
         result = {}
         if id is not None:
             name = find_column(given, id, "--id")

@@ -103,6 +103,7 @@ SAME = {
     "trailing separators": PLAIN.replace("\n", ",\n"),
     "trailing separators below the header": PLAIN.replace("\n", ",,\n").replace(",,\n", "\n", 1),
     "totals": PLAIN + "Total,4450,,\n",
+    "totals with words for empty": PLAIN + "Total,4450,NA,NA\n",
     "workbook": as_xlsx(Data=ROWS),
     "workbook with notes": as_xlsx(Notes=[["About"], ["this"]], Data=[["Title"], [], *ROWS]),
     "workbook with a margin": as_xlsx(Data=[[], *([None, *row] for row in ROWS)]),

@@ -154,3 +154,13 @@ def test_a_column_named_by_a_number_is_not_found_by_position(file):
     model = tabular.train(pd.DataFrame({"1": [0.5, 2], "y": ["a", "b"]}), "y", epochs=1).model
     with pytest.raises(ValueError, match="needs '1'"):
         model.predict(file("5,6\n7,8\n"))
+
+
+@pytest.mark.parametrize("is_file", [False, True])
+def test_an_id_spelled_na_is_copied_and_the_model_reads_it_as_empty(file, is_file):
+    table = pd.DataFrame({"code": ["NA", "01", "null", "", "n/a"], "x": [1.5, 2, 3, 4, 5]})
+    given = file(table.to_csv(index=False)) if is_file else table
+    model = tabular.train(table.assign(code=[1, 2, 4, 3, 9], y=table["x"]), "y").model
+    found = model.predict(given, id="code")
+    assert list(found["code"].fillna("")) == list(table["code"])
+    close(found["prediction"], model.predict(given)["prediction"])
