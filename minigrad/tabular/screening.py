@@ -19,7 +19,7 @@ from minigrad.data.cells import (
 from minigrad.engine import Array
 from minigrad.tabular.categories import TRUTHS
 
-_FEW = 20  # more different values than this are measurements, rather than codes
+FEW = 20  # more different values than this are measurements, rather than codes
 _GLANCE = 1000  # rows that show whether a column is worth a closer look
 _LARGEST = 1e100  # its square still fits a float64
 _ID_NAME = re.compile(
@@ -54,7 +54,7 @@ def screen(features: pd.DataFrame, declared: set[str]) -> tuple[set[str], list[s
                 categorical.add(name)
         except ValueError as error:
             findings.append(str(error))
-            is_few = column.nunique() <= min(_FEW, len(column) / 2)
+            is_few = column.nunique() <= min(FEW, len(column) / 2)
             options += ["--categorical" if is_few else "--drop", name]
     if findings:
         raise UnusableColumns(". Also, ".join(findings), options)
@@ -91,7 +91,7 @@ def is_numeric(column: pd.Series) -> bool:
         return True
     is_number = [not isinstance(cell, str) for cell in column.cat.categories]
     most_cells = 2 * _by_cell(column, is_number, False).sum() > column.count()
-    return bool(most_cells or sum(is_number) > max(_FEW, len(is_number) / 2))
+    return bool(most_cells or sum(is_number) > max(FEW, len(is_number) / 2))
 
 
 def _require_plain_categories(column: pd.Series) -> None:
@@ -99,13 +99,13 @@ def _require_plain_categories(column: pd.Series) -> None:
     distinct: list[Cell] = list(column.cat.categories)
     first = _first_filled(column)
     amounts = [cell for cell in distinct if isinstance(cell, str) and _QUANTITY.match(cell)]
-    if len(amounts) > max(_FEW, len(distinct) / 2) and not _ID_NAME.search(column.name):
+    if len(amounts) > max(FEW, len(distinct) / 2) and not _ID_NAME.search(column.name):
         raise ValueError(
             f"{first}, and {len(amounts) - 1:,} other values like dates, codes or numbers with "
             "units: write plain numbers in one unit (--categorical uses it all the same)"
         )
-    is_unique = len(distinct) == len(column) >= _FEW / 2
-    if is_unique or len(distinct) > max(_FEW, column.count() / 2):
+    is_unique = len(distinct) == len(column) >= FEW / 2
+    if is_unique or len(distinct) > max(FEW, column.count() / 2):
         raise ValueError(
             f"{first}, and looks like an identifier: it has {len(distinct):,} different values in "
             f"{column.count():,} rows (--categorical uses it all the same)"
@@ -120,9 +120,9 @@ def _serial_number_notes(column: pd.Series) -> list[str]:
     Otherwise they may as well be prices, and get only a note.
     """
     start = column.iloc[:_GLANCE]
-    if len(column) < _FEW / 2 or (start != start.round()).any() or _share_distinct(start) < 0.8:
+    if len(column) < FEW / 2 or (start != start.round()).any() or _share_distinct(start) < 0.8:
         return []
-    name, is_unique = quote(column.name), len(column) >= _FEW and column.is_unique
+    name, is_unique = quote(column.name), len(column) >= FEW and column.is_unique
     finding = f"{_first_filled(column)}, and looks like an identifier: each row has its own number"
     is_count = is_unique and column.max() - column.min() == len(column) - 1
     # Rows may have been entered twice since they were numbered.

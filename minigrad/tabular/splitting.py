@@ -10,6 +10,7 @@ from minigrad.data.cells import count_of
 from minigrad.engine import Array
 from minigrad.nn.layers import Seed
 from minigrad.tabular.categories import spellings
+from minigrad.tabular.screening import FEW
 
 _STOPPING_SIZE = 0.15  # the share of the training rows that early stopping watches
 
@@ -55,10 +56,23 @@ def _first_copies(features: pd.DataFrame, rows: Array, strata: Array) -> Array:
     _, first, group, sizes = np.unique(groups, True, True, True)
     # The twins that a row has on average, and those that independent columns would give it.
     twins = float(sizes @ (sizes - 1)) / len(rows)
-    shares = (np.bincount(_codes(features[name], rows)) / len(rows) for name in features)
-    if len(rows) * math.prod(p @ p for p in shares) < min(1, twins / 3):
+    chance = math.prod(_chance_of_a_match(features[name], rows) for name in features)
+    if len(rows) * chance < min(1, twins / 3):
         firsts[alike] = alike[first[group]]
     return firsts
+
+
+def _chance_of_a_match(column: pd.Series, rows: Array) -> float:
+    """The chance that two independent rows have the same value in this column."""
+    shares = np.bincount(_codes(column, rows)) / len(rows)
+    if column.dtype == "category" or len(shares) <= FEW:
+        return float(shares @ shares)
+    # Copies swell the shares, so a measurement is judged by how full its scale is: ages are
+    # mostly one step apart, and no two gaps between continuous values are alike.
+    gaps = pd.Series(np.diff(np.unique(column.iloc[rows].dropna())))
+    fullness = (gaps / gaps.median()).round(4).value_counts().max() / len(gaps)
+    is_spike = shares > 10 * np.median(shares)  # such as 0 for "none", which does recur
+    return float(shares @ np.where(is_spike, shares, shares * fullness))
 
 
 def _codes(column: pd.Series, rows: Array) -> Array:

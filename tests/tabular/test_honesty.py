@@ -42,6 +42,26 @@ def test_rows_that_repeat_by_nature_split_one_by_one(rng):
     assert run.notes == []
 
 
+@pytest.mark.parametrize("copies", [2, 12, [3] * 5 + [1] * 95])
+def test_copies_stay_together_in_a_table_of_one_measurement(rng, copies):
+    once = pd.DataFrame({"x": rng.normal(size=100).round(5), "y": rng.integers(0, 2, 100)})
+    run = tabular.train(once.loc[once.index.repeat(copies)], "y", epochs=1)
+    trained, held_out = (part.probabilities[:, 1].round(12) for part in (run.train, run.test))
+    assert set(trained).isdisjoint(held_out)
+
+
+@pytest.mark.parametrize("kind", ["ages", "tenths", "mostly zero", "doses"])
+def test_one_column_whose_numbers_repeat_by_nature_splits_one_by_one(rng, kind):
+    x = {
+        "ages": np.r_[rng.integers(18, 80, 299), 29.699],
+        "tenths": rng.normal(size=300).round(1),
+        "mostly zero": rng.normal(size=300).clip(0),
+        "doses": rng.choice([0.1, 1, 10, 100], 300),
+    }[kind]
+    run = tabular.train(pd.DataFrame({"x": x, "y": [0, 1] * 150}), "y", epochs=1)
+    assert not any("repeated" in note for note in run.notes)
+
+
 def test_the_positive_class_does_not_change_the_split():
     male, female = (
         tabular.train(PENGUINS, "sex", positive=c, epochs=2) for c in ("male", "female")
