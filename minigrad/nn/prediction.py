@@ -12,7 +12,6 @@ from minigrad.engine import Array, Tensor, Value, no_grad
 from minigrad.nn.contents import is_unaltered
 from minigrad.nn.images import Conv2d
 from minigrad.nn.layers import Dropout, Embedding, Softmax
-from minigrad.nn.models import MLP, LogisticRegression
 from minigrad.nn.module import Module, in_mode
 from minigrad.ops.declare import as_tensor
 
@@ -72,12 +71,7 @@ def outputs(model: Module, X: Any) -> tuple[Array, str | None]:
             if is_built_in(model) or splits(lambda part: run(rows[part])[0], np.concatenate):
                 parts = [rows[piece] for piece in pieces(len(rows), size)]
         found, kinds = zip(*map(run, parts), strict=True)
-    out, kind = np.concatenate(found), kinds[0]
-    if isinstance(
-        model, LogisticRegression | MLP
-    ):  # a vector is one row, and `output` is a promise
-        return np.atleast_2d(out), kind or ("softmax" if model.output != "linear" else None)
-    return out, kind
+    return np.concatenate(found), kinds[0]
 
 
 def likeliest(p: Value, kind: str | None = "softmax", threshold: float = 0.5) -> Value:
