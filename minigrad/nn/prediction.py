@@ -89,6 +89,11 @@ def predictions(model: Module, X: Any, threshold: float) -> Array:
     if np.isnan(out).any():
         row = np.argwhere(np.isnan(out))[0, 0]
         raise ValueError(f"cannot predict row {row}: it, or a weight, holds a NaN or infinity")
+    if kind == "softmax" and out.shape[-1] > 1 and not np.allclose(out.sum(-1), 1, atol=0.01):
+        raise ValueError(
+            f"the last axis of the output, of shape {out.shape}, does not hold the softmax's "
+            "classes: move them there, or take the labels from predict_output(X)"
+        )
     if kind:
         out = likeliest(out, kind, threshold).astype(np.int64)
     return out[..., 0] if kind != "softmax" and out.ndim > 1 and out.shape[-1] == 1 else out

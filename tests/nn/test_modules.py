@@ -115,6 +115,12 @@ def test_any_module_predicts():
     close(nn.Sequential(nn.Dropout(), nn.ReLU()).predict(x), np.maximum(x, 0))
 
 
+@pytest.mark.parametrize("layers", [[nn.Softmax(1)], [nn.Softmax(), lambda p: p[:, 0, 1]]])
+def test_predict_takes_no_label_along_an_axis_that_holds_no_classes(rng, layers):
+    with pytest.raises(ValueError, match="predict_output"):
+        nn.Sequential(*layers).predict(rng.normal(size=(7, 3, 4)))
+
+
 @pytest.mark.parametrize("activation", ["tanh", nn.Tanh, nn.Tanh(), np.tanh, lambda x: x.tanh()])
 def test_an_mlp_takes_an_activation(activation):
     model = nn.MLP([2, 3, 1], "linear", rng=0, activation=activation)
