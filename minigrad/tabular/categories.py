@@ -14,7 +14,9 @@ TRUTHS = {"false": 0.0, "true": 1.0}
 def identity(cell: Cell) -> tuple[float, str]:
     """What 1 and "01", or "Yes" and "YES", have in common. By it, numbers sort before words."""
     value = as_number(spell(cell))
-    return (math.inf, key(cell)) if value is None else (value, unit(cell))
+    if value is None or math.isinf(value):  # as a number, INF would equal the empty cell
+        return math.inf, key(cell)
+    return value, unit(cell)
 
 
 def spellings(column: pd.Series) -> tuple[np.ndarray, list[str], list[str]]:

@@ -57,3 +57,9 @@ def test_gaps_spellings_and_unseen_categories():
     count, (_, unseen) = encoder.gaps(table, np.arange(5))
     assert count == 3
     assert "'new'" in unseen
+
+
+def test_a_category_spelled_inf_is_not_the_empty_cell():
+    table, rows = table_of(unit=[None, "INF", "CAV"]), np.arange(3)
+    inputs = Encoder.fit(table, rows, {"unit"})[0].encode(table, rows)
+    assert sorted(inputs.argmax(1)) == [0, 1, 2]
