@@ -153,7 +153,8 @@ def train(
         y, classes = 1 - y, classes[::-1]
     options: dict[str, Any] = {"class_weight": _by_number(class_weight, classes)} if classes else {}
 
-    frame = pd.DataFrame({n: frame[n] for n in header if n not in {target, *dropped}}, copy=False)
+    names = [name for name in header if name not in {target, *dropped}]
+    frame = pd.DataFrame({name: frame[name] for name in names}, frame.index, copy=False)
     found, column_doubts = screening.screen(frame, words | measures)
     kept, watched, held_out, split_notes = hold_out(
         frame, labelled, strata, test_size, bool(patience), generator

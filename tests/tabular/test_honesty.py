@@ -184,3 +184,8 @@ def test_an_id_spelled_na_is_copied_and_the_model_reads_it_as_empty(file, is_fil
     found = model.predict(given, id="code")
     assert list(found["code"].fillna("")) == list(table["code"])
     close(found["prediction"], model.predict(given)["prediction"])
+
+
+def test_dropping_every_feature_leaves_nothing_to_learn():
+    with pytest.raises(ValueError, match="nothing to learn from"):
+        tabular.train(pd.DataFrame({"x": range(8), "y": [0, 1] * 4}), "y", drop="x")
