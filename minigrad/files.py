@@ -50,7 +50,7 @@ def _clear_leftovers(folder: Path, machine: str) -> None:
             is_local = os.name == "posix" and leftover.name.startswith(machine)
             is_dead = is_local and _is_dead(int(leftover.name.split("-")[2]))
             if is_dead or leftover.stat().st_mtime < time.time() - _A_DAY:
-                shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
+                shutil.rmtree(leftover)
 
 
 def _is_dead(process: int) -> bool:

@@ -61,8 +61,12 @@ class ConfusionMatrix(np.ndarray[Any, np.dtype[np.int64]]):
     __repr__ = __str__
 
 
+def _array(given: Any) -> Array:
+    return given.detach().numpy() if isinstance(given, Tensor) else np.asarray(given)
+
+
 def _column(given: Any, name: str) -> Array:
-    values = given.detach().numpy() if isinstance(given, Tensor) else np.asarray(given)
+    values = _array(given)
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
     if values.ndim != 1:
@@ -203,7 +207,7 @@ def roc_auc(y_true: Operand, scores: Operand, *, positive: Any = None) -> float:
 
     With a column of scores for each class, in sorted order, it is the mean of one against all.
     """
-    table = scores.detach().numpy() if isinstance(scores, Tensor) else np.asarray(scores)
+    table = _array(scores)
     if table.ndim != 2 or table.shape[1] == 1:
         false_rate, true_rate = roc_curve(y_true, table, positive=positive)
         return float(np.trapezoid(true_rate, false_rate))
@@ -219,7 +223,7 @@ def _measurements(y_true: Any, y_pred: Any) -> tuple[Array, Array]:
     """The true values and the errors, each with a column for each output."""
     tables = []
     for name, given in (("y_true", y_true), ("y_pred", y_pred)):
-        values = given.detach().numpy() if isinstance(given, Tensor) else np.asarray(given)
+        values = _array(given)
         columns = values.T if values.ndim == 2 else [values]
         tables.append(np.stack([_column(x, name) for x in columns], 1).astype(np.float64))
     true, predicted = tables

@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -42,19 +42,12 @@ class Parameter(Tensor):
         self.node.tagged().path = ""
 
 
-class Call(NamedTuple):
-    """A call of `module`, which made the tensors from the order `start` up to its result."""
-
-    module: Module
-    start: int
-
-
-def calls_returning(node: Node) -> Iterator[Call]:
-    """The module calls whose result is `node`, outermost first."""
+def calls_returning(node: Node) -> Iterator[tuple[Module, int]]:
+    """The module calls whose result is `node`, outermost first, each with its first order."""
     scope = node.origin
     while scope is not None:
         module, start, scope = scope
-        yield Call(module, start)
+        yield module, start
 
 
 class Module:

@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from minigrad import nn, optim
 from minigrad.engine import Operand
 from minigrad.engine.recording import recording
-from minigrad.nn.layers import require_sizes
+from minigrad.nn.layers import Seed, require_sizes
 from minigrad.nn.losses import Loss
 from minigrad.nn.module import in_mode
 from minigrad.train.controls import Controls
@@ -22,9 +22,6 @@ from minigrad.train.objective import Objective
 from minigrad.train.progress import ProgressBar
 from minigrad.train.rows import Rows
 from minigrad.train.training import Training
-
-if TYPE_CHECKING:
-    from minigrad.nn.layers import Seed
 
 STEPS_THAT_REPAY_COMPILING = 40_000
 STEPS_THAT_REPAY_REPLAYING = 300
@@ -157,7 +154,8 @@ def _steps(training: Training, history: History, compile: bool | None) -> Iterat
     training.step()  # shows which parameters move, what state the optimizer keeps, and the work
     # Machine code takes longer to make for a larger graph, and saves more where arrays are large.
     worth = training.steps * training.work / max(training.operations / _SMALL_GRAPH, 1)
-    for_loops = bool(compile) or (compile is None and repays_compiling(max(training.steps, worth)))
+    is_long = max(training.steps, worth) >= STEPS_THAT_REPAY_COMPILING
+    for_loops = bool(compile) or (compile is None and is_long and _has_numba())
     is_small = training.work < _WORK_THAT_HIDES_PYTHON
     if for_loops or (compile is None and is_small and training.steps >= STEPS_THAT_REPAY_REPLAYING):
         from minigrad.standins.refusals import CannotTrace
@@ -174,11 +172,6 @@ def _steps(training: Training, history: History, compile: bool | None) -> Iterat
                 print(f"minigrad: training eagerly, because {reason}", file=sys.stderr)
     yield  # for the eager step that came last
     yield from training.run()
-
-
-def repays_compiling(steps: float) -> bool:
-    """Whether a job of so many small steps is worth compiling, and can be."""
-    return steps >= STEPS_THAT_REPAY_COMPILING and _has_numba()
 
 
 def _has_numba() -> bool:
