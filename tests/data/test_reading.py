@@ -103,6 +103,7 @@ SAME = {
     "trailing separators": PLAIN.replace("\n", ",\n"),
     "trailing separators below the header": PLAIN.replace("\n", ",,\n").replace(",,\n", "\n", 1),
     "totals": PLAIN + "Total,4450,,\n",
+    "totals with words for empty": PLAIN + "Total,4450,NA,NA\n",
     "workbook": as_xlsx(Data=ROWS),
     "workbook with notes": as_xlsx(Notes=[["About"], ["this"]], Data=[["Title"], [], *ROWS]),
     "workbook with a margin": as_xlsx(Data=[[], *([None, *row] for row in ROWS)]),
@@ -263,6 +264,11 @@ def test_spaces_in_some_cells_separate_nothing(read):
 
 def test_a_guessed_encoding_is_named(read):
     assert "cp1252" in read(PLAIN.encode("cp1252")).attrs["notes"][0]
+
+
+def test_the_last_row_of_a_large_file_can_settle_its_encoding(read):
+    text = "a,b\n" + f"1,{'x' * 1000}\n" * 17_000 + "2,Zürich\n"
+    assert read(text.encode("cp1252"))["b"].iloc[-1] == "Zürich"
 
 
 def test_rows_past_the_sample_are_read_alike(read, monkeypatch):
