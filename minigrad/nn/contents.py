@@ -51,7 +51,8 @@ def is_users(module: str) -> bool:
     """Whether a module is the user's. A library's objects hold its own caches and locks."""
     package = module.partition(".")[0]
     file = getattr(sys.modules.get(module), "__file__", None) or ""
-    return package not in {"minigrad", *sys.stdlib_module_names} and "-packages" not in file
+    is_library = package in {"minigrad", *sys.stdlib_module_names} or "-packages" in file
+    return module == "__main__" or not is_library
 
 
 def attributes(thing: Any, of_class: bool = True) -> dict[str, Any]:

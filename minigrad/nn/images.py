@@ -56,6 +56,8 @@ class Conv2d(Module):
         dtype: DTypeLike = np.float64,
     ) -> None:
         require_sizes(c_in=c_in, c_out=c_out)
+        if bias not in (True, False):
+            raise TypeError(f"bias is True or False, not {bias!r}: Conv2d has no dilation")
         shape = (c_out, c_in, *_pair("kernel_size", kernel_size))
         self.stride, self.padding = _pair("stride", stride), _pair("padding", padding, least=0)
         weight = np.random.default_rng(rng).normal(0, math.sqrt(2 / math.prod(shape[1:])), shape)

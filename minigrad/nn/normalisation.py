@@ -40,6 +40,7 @@ class LayerNorm(_Norm):
 
 class _BatchNorm(_Norm):
     _shapes: ClassVar[dict[int, str]]  # those that it takes, by their number of axes
+    _required = ("running_mean", "running_var")  # in a state that it loads
 
     def __init__(
         self, d: int, eps: float = 1e-5, momentum: float = 0.1, dtype: DTypeLike = np.float64

@@ -12,6 +12,7 @@ from minigrad.engine import Array, Tensor, Value, no_grad
 from minigrad.nn.contents import is_unaltered
 from minigrad.nn.images import Conv2d
 from minigrad.nn.layers import Dropout, Embedding, Softmax
+from minigrad.nn.models import MLP, LogisticRegression
 from minigrad.nn.module import Module, in_mode
 from minigrad.ops.declare import as_tensor
 
@@ -46,10 +47,13 @@ def pieces(count: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
-def splits(f: Callable[[slice], Any], join: Callable[[list[Any]], Any]) -> bool:
+def splits(f: Callable[[Array], Any], join: Callable[[list[Any]], Any], X: Value) -> bool:
     """Try whether `f` of some rows can be had from `f` of their parts. Users' code may mix rows."""
     try:
-        whole, joined = np.asarray(f(slice(32))), join([f(slice(11)), f(slice(11, 32))])
+        # One part has the most extreme rows, which a clip or a scaling may alone respond to.
+        extremes = np.array([np.argmax(X), np.argmin(X)]) // (X.size // len(X))
+        first, second = np.r_[extremes, :9], np.arange(9, min(30, len(X)))
+        whole, joined = np.asarray(f(np.r_[first, second])), join([f(first), f(second)])
     except Exception:  # it needs all its rows; if the fault is real, they will show it
         return False
     rounding = 1e-4 * np.abs(whole).max()  # enough for a deep model in float32
@@ -68,10 +72,13 @@ def outputs(model: Module, X: Any) -> tuple[Array, str | None]:
         parts = [X]
         if getattr(X, "ndim", 0) >= 2 and len(X) > 32 and len(X) > (size := rows_at_once(model, X)):
             rows = X if isinstance(X, Tensor) else np.asarray(X)
-            if is_built_in(model) or splits(lambda part: run(rows[part])[0], np.concatenate):
+            if is_built_in(model) or splits(lambda part: run(rows[part])[0], np.concatenate, rows):
                 parts = [rows[piece] for piece in pieces(len(rows), size)]
         found, kinds = zip(*map(run, parts), strict=True)
-    return np.concatenate(found), kinds[0]
+    out, kind = np.concatenate(found), kinds[0]
+    if isinstance(model, LogisticRegression | MLP):  # a vector is a row, and `output` a promise
+        return np.atleast_2d(out), kind or ("softmax" if model.output != "linear" else None)
+    return out, kind
 
 
 def likeliest(p: Value, kind: str | None = "softmax", threshold: float = 0.5) -> Value:

@@ -53,7 +53,13 @@ def load(module: Any, state: Mapping[str, Any]) -> None:
     holders = {dotted(path): (path, x) for path, x in walk(module, contents, once=True)}
     others = [name for name in state if name not in parameters]
     paths = {name: known.get(name) or _room_for(name, holders) for name in others}
-    missing, unknown = parameters.keys() - state.keys(), [x for x in others if not paths[x]]
+    # Other buffers may be missing: a file from version 0.1 has none.
+    owners = {name: holders.get(dotted(path[:-1]), ((), None))[1] for name, path in known.items()}
+    ours = {name for name, x in owners.items() if name.endswith(getattr(x, "_required", ()))}
+    missing, unknown = (
+        (parameters.keys() | ours) - state.keys(),
+        [x for x in others if not paths[x]],
+    )
     if missing or unknown:
         raise ValueError(
             f"the state does not fit this {type(module).__name__}: "

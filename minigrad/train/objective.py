@@ -167,10 +167,10 @@ class Objective(Transparent):
         if count <= size or self.is_built_in:
             return pieces(count, size)
         with no_grad(), in_mode(self.model, training=False):
-            is_safe = splits(lambda part: self._totals(rows, part)[0], sum)
+            is_safe = splits(lambda part: self._totals(rows, part)[0], sum, rows.X)
         return pieces(count, size if is_safe else count)
 
-    def _totals(self, rows: Rows, piece: slice) -> list[Value]:
+    def _totals(self, rows: Rows, piece: slice | Array) -> list[Value]:
         """The scores on `piece`, summed over as many rows as its labels count for."""
         scores = self.scores(*rows.take(piece))
         if self.ignored is None:

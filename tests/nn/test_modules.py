@@ -138,3 +138,22 @@ def test_a_module_prints_as_a_tree():
         "│  └─ layers.1: Linear(weight: (3, 1), bias: (1,))  4 parameters, 1 frozen",
         "└─ 1: Dropout(p=0.1)",
     ]
+
+
+def test_rows_that_only_an_outlier_mixes_are_predicted_together(rng):
+    class Scaled(nn.Module):
+        def forward(self, x):
+            return mg.Tensor(x / np.maximum(np.abs(x).max(), 4))
+
+    X = rng.normal(size=(20_000, 1))
+    X[-1] = 9
+    close(Scaled().predict(X), X[:, 0] / 9)
+
+
+def test_a_vector_is_one_row():
+    assert nn.MLP([3, 4, 3], rng=0).predict(np.ones(3)).shape == (1,)
+
+
+def test_pytorchs_dilation_is_not_taken_for_the_bias():
+    with pytest.raises(TypeError, match="dilation"):
+        nn.Conv2d(1, 2, 3, 1, 0, 2)

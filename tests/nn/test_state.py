@@ -269,3 +269,9 @@ def test_a_hand_written_loop_notices_a_layer_replaced_in_a_list(X):
     model(X).sum().backward()
     with pytest.raises(RuntimeError, match=r"layers\.1\.weight.*new optimizer"):
         sgd.step()
+
+
+def test_batch_norm_loads_no_state_that_lacks_its_statistics():
+    model = nn.Sequential(nn.BatchNorm1d(2))
+    with pytest.raises(ValueError, match=r"missing \['0.running_mean', '0.running_var'\]"):
+        model.load_state_dict(dict(model.named_parameters()))
