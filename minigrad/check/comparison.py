@@ -11,7 +11,7 @@ from minigrad.check.differences import EPSILON, SHARP
 from minigrad.check.exact import leeway, uncertainties
 from minigrad.check.probes import Probes, sample, step_sizes
 from minigrad.check.problem import Point, Problem
-from minigrad.check.trace import Trace
+from minigrad.check.tape import LossTape
 from minigrad.engine import Array
 
 SLIGHT = 1e-5  # a guard such as log(p + 1e-9) may leave a gap this large
@@ -132,7 +132,7 @@ def _faint(table: Comparison, values: list[Array], claims: list[Array]) -> Array
 
 
 def with_engine(
-    problem: Problem, points: list[Point], tapes: list[Trace], claims: dict[int, list[Array]]
+    problem: Problem, points: list[Point], tapes: list[LossTape], claims: dict[int, list[Array]]
 ) -> dict[int, Comparison]:
     """Compare every element of the arguments in `claims` with the engine's gradient."""
     tables = {}
@@ -154,7 +154,7 @@ def with_engine(
 
 
 def engine_is_refuted(
-    problem: Problem, points: list[Point], tapes: list[Trace], index: int, table: Comparison
+    problem: Problem, points: list[Point], tapes: list[LossTape], index: int, table: Comparison
 ) -> bool:
     """Whether finite differences contradict the engine, as after a `.detach()` or a wrong `Op`."""
     exact = [tape.exact[index] for tape in tapes]

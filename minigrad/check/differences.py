@@ -43,8 +43,8 @@ class Stencil(NamedTuple):
         return (2 * self.roughness + 4 * max(noise, self.rounding)) / self.step
 
 
-class Line:
-    """`along(t)` near t = 0, where it is `centre`. Steps go up to a fifth of `reach`."""
+class Restriction:
+    """f on a line: `along(t)`, which is `centre` at t = 0. Steps go up to a fifth of `reach`."""
 
     def __init__(self, along: Callable[[float], float], centre: float, reach: float = 1) -> None:
         self.along, self.centre, self.reach = along, centre, reach

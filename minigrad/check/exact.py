@@ -7,7 +7,7 @@ import numpy as np
 from minigrad.autodiff.tape import Edge
 from minigrad.check.differences import EPSILON
 from minigrad.check.problem import Point, Problem
-from minigrad.check.trace import Trace
+from minigrad.check.tape import LossTape
 from minigrad.engine import Array, Node, Value
 from minigrad.ops import add
 
@@ -18,7 +18,7 @@ _MARGIN = 100  # a few random shakes can all fall short, but not by this much
 GUARD = 1e-6  # a constant this small is added only to keep a log or a division finite
 
 
-def uncertainties(problem: Problem, point: Point, tape: Trace) -> list[tuple[Array, Array]]:
+def uncertainties(problem: Problem, point: Point, tape: LossTape) -> list[tuple[Array, Array]]:
     """For each argument, the error of each element and whether a kink causes it.
 
     They come from shaking the point, then the backward pass, and seeing how far elements move.
@@ -53,7 +53,7 @@ def uncertainties(problem: Problem, point: Point, tape: Trace) -> list[tuple[Arr
     return found
 
 
-def leeway(tape: Trace) -> list[Array]:
+def leeway(tape: LossTape) -> list[Array]:
     """How far a gradient derived on paper may be from each element of the exact one.
 
     It follows the formula without the engine's shortcuts, and leaves out guards such as the

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from minigrad.check.differences import EPSILON, FIRST_STEPS, SHARP, Line, Slope
+from minigrad.check.differences import EPSILON, FIRST_STEPS, SHARP, Restriction, Slope
 from minigrad.check.problem import Point, Problem
 from minigrad.engine import Array
 
@@ -54,10 +54,10 @@ class Probes:
         point[self.index] = moved.reshape(point[self.index].shape)
         return self.problem.value(point)
 
-    def line(self, k: int) -> tuple[Line, float]:
+    def line(self, k: int) -> tuple[Restriction, float]:
         """f along probe `k`, and the length that the line counts as 1."""
         length = float(self.sizes[self.elements[k]]) if k < len(self.elements) else 1.0
-        return Line(partial(self._along, k), self.centre, reach=max(1, 1 / length)), length
+        return Restriction(partial(self._along, k), self.centre, reach=max(1, 1 / length)), length
 
     def slope_near(self, k: int, claimed: float, size: float, strict: bool) -> Slope:
         """The slope along a direction. If two values bear out `claimed`, that is no accident.

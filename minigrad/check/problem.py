@@ -19,7 +19,7 @@ from minigrad.check.arguments import (
     slots_in,
 )
 from minigrad.check.lifting import Lifter
-from minigrad.check.trace import Trace
+from minigrad.check.tape import LossTape
 from minigrad.engine import Array, Tensor
 from minigrad.engine.recording import recording
 from minigrad.nn import Parameter
@@ -135,7 +135,7 @@ class Problem:
         else:
             self.notes.append(f"f returns shape {shape}: its sum was checked.")
 
-    def trace(self, point: Point) -> Trace:
+    def trace(self, point: Point) -> LossTape:
         """Run `f` on tracked tensors. It raises whatever stops `f` from running on them."""
         if self.grad is None or self.is_lifted:
             return self._trace(point)
@@ -145,7 +145,7 @@ class Problem:
             self.is_lifted = True
             return self._trace(point)
 
-    def _trace(self, point: Point) -> Trace:
+    def _trace(self, point: Point) -> LossTape:
         leaves: list[Tensor] = [
             Parameter(x, name=name) for x, name in zip(point, self.names, strict=True)
         ]
@@ -165,7 +165,7 @@ class Problem:
                 raise
         root = out if isinstance(out, Tensor) else Tensor(out)
         seed = np.full(root.shape, self.weights, np.float64)[()]
-        return Trace(root.node, seed, nodes, dict(zip(self.titles, args, strict=True)))
+        return LossTape(root.node, seed, nodes, dict(zip(self.titles, args, strict=True)))
 
     def claimed(self, point: Point) -> Point:
         """The gradient under test: that of `grad`, or else minigrad's own."""

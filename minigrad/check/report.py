@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from minigrad.check.lines import Fault
+    from minigrad.check.lines import FaultyLine
     from minigrad.engine import Tensor
 
 Verdict: TypeAlias = Literal["pass", "fail", "inconclusive"]
@@ -81,7 +81,7 @@ class Report:
     notes: list[str] = field(default_factory=list)
     _root: Tensor | None = field(default=None, compare=False)
     _curves: Callable[[], list[Curve]] = field(default=list, compare=False)
-    _faults: list[Fault] = field(default_factory=list, compare=False)
+    _faults: list[FaultyLine] = field(default_factory=list, compare=False)
 
     def __bool__(self) -> bool:
         return self.verdict == "pass"
@@ -161,7 +161,7 @@ class Report:
         return ax
 
 
-def _quoted(fault: Fault, is_second: bool) -> list[str]:
+def _quoted(fault: FaultyLine, is_second: bool) -> list[str]:
     """A faulty line as a teaching assistant would point to it."""
     path = Path(fault.file)
     place = f"line {fault.line} of {path.name if path.is_file() else 'its cell'}"

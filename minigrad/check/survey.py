@@ -13,7 +13,7 @@ from minigrad.check.probes import Probes
 from minigrad.check.problem import Point, Problem
 from minigrad.check.report import Curve
 from minigrad.check.running import traced
-from minigrad.check.trace import Trace
+from minigrad.check.tape import LossTape
 from minigrad.engine import Array
 from minigrad.engine.arrays import AllPairsError
 from minigrad.nn.contents import is_users
@@ -72,7 +72,7 @@ class Survey:
         """One argument's claimed gradient at each point."""
         return [claim[index] for claim in self.claims]
 
-    def _trace(self) -> list[Trace]:
+    def _trace(self) -> list[LossTape]:
         try:
             tapes = [self.problem.trace(point) for point in self.points]
             for point, tape in zip(self.points, tapes, strict=True):
@@ -88,7 +88,7 @@ class Survey:
             return []
         return tapes
 
-    def _require_same_value(self, point: Point, tape: Trace) -> None:
+    def _require_same_value(self, point: Point, tape: LossTape) -> None:
         if self.problem.grad is not None and not any(node.exact for node in tape.nodes):
             is_coarse = any(node.value.dtype.itemsize < 8 for node in tape.nodes)
             self.problem.coarse |= is_coarse

@@ -15,7 +15,7 @@ from minigrad.check.comparison import PLAIN, SLIGHT, Comparison
 from minigrad.check.diagnosis import diagnose
 from minigrad.check.forms import cached_problem, joint_problem
 from minigrad.check.layers import layer_problem
-from minigrad.check.lines import Fault, locate
+from minigrad.check.lines import FaultyLine, locate
 from minigrad.check.modules import module_problem
 from minigrad.check.points import is_random, nearby_points
 from minigrad.check.problem import Point, Problem
@@ -155,7 +155,7 @@ def _unsteady(problem: Problem, calls: list[Point]) -> Report:
     return Report("inconclusive", _RANDOM.format("grad"))
 
 
-def _with_faults(report: Report, faults: list[Fault]) -> Report:
+def _with_faults(report: Report, faults: list[FaultyLine]) -> Report:
     """The report with its mistakes pinned to a line. One that is mended needs no "unknown"."""
     if not faults:
         return report

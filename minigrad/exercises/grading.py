@@ -17,7 +17,7 @@ from minigrad.exercises.cells import read_code
 from minigrad.exercises.child import Limits, processes
 from minigrad.exercises.course import Exercise
 from minigrad.exercises.judge import UNTOUCHED, check_file, missing
-from minigrad.exercises.results import FOLLOWS, MISSING, UNWRITTEN, Problem, Result, printable
+from minigrad.exercises.results import FOLLOWS, MISSING, UNWRITTEN, Failure, Result, printable
 from minigrad.exercises.submissions import File, Submission
 
 
@@ -83,7 +83,7 @@ def _check_submission(
         for file, *rivals in _in_order(student.code, exercise):
             if rivals := [x for x in rivals if x.path.parent != file.path.parent]:
                 why = f"{1 + len(rivals)} subfolders hold a {file.path.name}. For a class, grade "
-                return Result(exercise.name, {"": Problem(MISSING, why + "FOLDER/*.")}), None
+                return Result(exercise.name, {"": Failure(MISSING, why + "FOLDER/*.")}), None
             result = check_file(exercise, file.path, limits, lines=lines)
             if result.problem != UNTOUCHED:
                 return result, file
@@ -91,7 +91,7 @@ def _check_submission(
         others = [*student.ungraded, *(file.shown for file in student.code)]
         return found or (missing(exercise, others), None)
     except Exception as error:  # a fault of the exercise's own costs one answer, not the run
-        return Result(exercise.name, {"": Problem("not checked", printable(repr(error)))}), None
+        return Result(exercise.name, {"": Failure("not checked", printable(repr(error)))}), None
 
 
 def _in_order(files: list[File], exercise: Exercise) -> Iterator[list[File]]:
@@ -133,10 +133,10 @@ def without_unused(grades: Sequence[Grade]) -> list[Grade]:
     return [replace(g, results={e: g.results[e] for e in kept or g.results}) for g in grades]
 
 
-def commonest_mistakes(grades: Sequence[Grade]) -> list[tuple[int, str, Problem]]:
+def commonest_mistakes(grades: Sequence[Grade]) -> list[tuple[int, str, Failure]]:
     """How many students made each kind of mistake in each function, with one example."""
     counts: Counter[tuple[str, ...]] = Counter()
-    examples: dict[tuple[str, ...], Problem] = {}
+    examples: dict[tuple[str, ...], Failure] = {}
     for result in (result for grade in grades for result in grade.results.values()):
         for problem in result.problems:
             if problem.kind not in (UNWRITTEN, MISSING, FOLLOWS):

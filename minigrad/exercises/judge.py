@@ -18,14 +18,14 @@ from minigrad.exercises.results import (
     FOLLOWS,
     MISSING,
     UNWRITTEN,
-    Problem,
+    Failure,
     Rejected,
     Result,
     printable,
 )
 from minigrad.exercises.source import LIBRARIES, dependencies, shortcuts
 
-UNTOUCHED = Problem(UNWRITTEN, "The file is as it was handed out.")
+UNTOUCHED = Failure(UNWRITTEN, "The file is as it was handed out.")
 TO_FIND_A_LINE = 2.0  # seconds, at most
 _DEFAULT_LIMITS = Limits()
 
@@ -44,7 +44,7 @@ def check_file(
     try:
         source = read_code(path)
     except (OSError, ValueError) as error:
-        return Result(exercise.name, {"": Problem("unreadable", printable(str(error)))})
+        return Result(exercise.name, {"": Failure("unreadable", printable(str(error)))})
     if not run_stub and exercise.is_untouched(source):
         return Result(exercise.name, {"": UNTOUCHED})
     return check_source(exercise, source, path, limits, lines=lines)
@@ -55,7 +55,7 @@ def missing(exercise: Exercise, files: Collection[str]) -> Result:
     alike = [x for x in files if exercise.name.lower() in x.lower() and ".py" in x.lower()]
     why = f"There is no file {exercise.path.name}."
     why += f" If it is {min(alike)}, rename it." if alike else ""
-    return Result(exercise.name, {"": Problem(MISSING, printable(why))})
+    return Result(exercise.name, {"": Failure(MISSING, printable(why))})
 
 
 def check_source(
@@ -96,7 +96,7 @@ def judge(
     `run(task, check, *arguments)` runs beside the student's code. `afresh` is called after a
     failure, so that a crash or a used-up limit does not cost the next function.
     """
-    verdicts: dict[str, Problem | None] = {}
+    verdicts: dict[str, Failure | None] = {}
     with faults_explained(None), warnings.catch_warnings(action="ignore"):
         tree, problem = ast.parse(source), None
     for check in checks:
@@ -115,9 +115,9 @@ def _problem(
     run: Function,
     source: str,
     tree: ast.Module,
-    verdicts: dict[str, Problem | None],
+    verdicts: dict[str, Failure | None],
     seconds: float,
-) -> Problem | None:
+) -> Failure | None:
     """Make one check. Where the author foresaw the mistake, their words replace the check's."""
     answer, results = partial(run, call, check), []
     try:
@@ -129,7 +129,7 @@ def _problem(
     used = (name for need in check.needs for name, _ in dependencies(tree, need))
     cause = next(filter(verdicts.get, used), None)
     if cause and rejection.problem.kind not in (UNWRITTEN, "shortcut"):
-        return Problem(FOLLOWS, f"It is not right, and relies on {cause}: mend that first.")
+        return Failure(FOLLOWS, f"It is not right, and relies on {cause}: mend that first.")
     told = (mistake for mistake in exercise.mistakes if mistake.says and results)
     known = next((m for m in told if _agree(check, results, _planted(exercise, m, check))), None)
     try:

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.check.lines import Fault, locate
+from minigrad.check.lines import FaultyLine, locate
 from minigrad.check.lines.scope import is_number
 from minigrad.check.lines.search import Search
 from minigrad.check.lines.source import Edit
@@ -57,7 +57,7 @@ def faulty_line(
     """
     # Functions of minigrad's own are never edited, so the search keeps to the student's.
     answer = partial(Values.call, check, check.subject_in(names))
-    faults: list[Fault] = []
+    faults: list[FaultyLine] = []
     with suppress(Exception), np.errstate(all="ignore"):  # the verdict stands without a line
         if (number := _first_wrong(check, answer)) is not None:
             search = partial(_Search, check, number, passed, given)
@@ -109,13 +109,13 @@ class _Search(Search):
             suspect.tried.clear()  # two sizes that are equal in this case may differ in the next
         return super()._against(suspect, edits)
 
-    def faults(self) -> list[Fault]:
+    def faults(self) -> list[FaultyLine]:
         return [fault for fault in super().faults() if fault.fix] or self.open
 
 
-def _line(x: Suspect) -> Fault:
+def _line(x: Suspect) -> FaultyLine:
     source, line = x.statement.source, x.statement.value.lineno
-    return Fault(source.file, line, source.line(line))
+    return FaultyLine(source.file, line, source.line(line))
 
 
 def _first_wrong(check: Values, answer: Function) -> int | None:

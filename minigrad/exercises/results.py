@@ -11,7 +11,7 @@ MISSING = "missing file"
 
 
 @dataclass(frozen=True)
-class Problem:
+class Failure:
     """Why an answer does not pass. `kind` is a word or two, by which a class is tallied."""
 
     kind: str
@@ -31,7 +31,7 @@ class Rejected(Exception):
     def __init__(self, kind: str, why: str, evidence: str = "") -> None:
         super().__init__(why)
         why = re.sub(r"^the ", "The ", why)  # a name such as w keeps its case
-        self.problem = Problem(kind, printable(why), evidence=printable(evidence))
+        self.problem = Failure(kind, printable(why), evidence=printable(evidence))
 
     def adding(self, evidence: str) -> "Rejected":
         """The same rejection, with more evidence."""
@@ -44,7 +44,7 @@ class Result:
     """The verdict on one answer. It prints well, and is true only on a pass."""
 
     exercise: str
-    verdicts: dict[str, Problem | None]  # for each function, or under "" for the whole file
+    verdicts: dict[str, Failure | None]  # for each function, or under "" for the whole file
     printed: str = ""  # the start of what the answer printed
     notes: str = ""  # on the parts of a notebook that did not run
     unchecked: tuple[str, ...] = ()  # functions that `check` was not given
@@ -53,12 +53,12 @@ class Result:
         return not self.problems
 
     @property
-    def problems(self) -> list[Problem]:
+    def problems(self) -> list[Failure]:
         """One for each function that does not pass."""
         return list(filter(None, self.verdicts.values()))
 
     @property
-    def problem(self) -> Problem | None:
+    def problem(self) -> Failure | None:
         """The one to work on first."""
         return next(iter(self.problems), None)
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from minigrad.check.comparison import Comparison
-from minigrad.check.differences import Line
+from minigrad.check.differences import Restriction
 from tests.check.lessons import sigmoid
 
 
 def thorough_slope(f, x):
-    return Line(lambda t: float(f(x + t * x)), float(f(x))).thorough()
+    return Restriction(lambda t: float(f(x + t * x)), float(f(x))).thorough()
 
 
 @pytest.mark.parametrize(

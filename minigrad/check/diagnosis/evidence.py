@@ -14,7 +14,7 @@ from minigrad.check.comparison import SLIGHT
 from minigrad.check.probes import Probes, sample
 from minigrad.check.report import Kind, Mistake
 from minigrad.check.survey import Survey
-from minigrad.check.trace import Trace
+from minigrad.check.tape import LossTape
 from minigrad.engine import Array, Node, Tensor, Value
 
 # Gives a gradient, at the evidence's elements, for the point with this number.
@@ -54,7 +54,7 @@ class Evidence:
         self.allowed = self.blur + 1e-5 * residual.max(axis=0)
 
         self.rows = list(range(len(survey.points)))[::-1]  # the given point is often special
-        self.tapes: list[Trace] = []
+        self.tapes: list[LossTape] = []
         if survey.exact:
             self.tapes = [tape.read_as(reading) for tape in survey.tapes]
             # Where f branches, another point may have another graph.

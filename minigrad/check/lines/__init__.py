@@ -4,6 +4,6 @@
 `scope`, `edits` and `additions` propose changes, `trials` runs those, and `search` picks the next.
 """
 
-from minigrad.check.lines.search import Fault, locate
+from minigrad.check.lines.search import FaultyLine, locate
 
-__all__ = ["Fault", "locate"]
+__all__ = ["FaultyLine", "locate"]

@@ -33,7 +33,7 @@ _FORWARD = re.compile(r"_?(sigmoid|softmax|relu|tanh)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Fault:
+class FaultyLine:
     """A line, with its `fix` if one was found. `right` names the intermediates that are right."""
 
     file: str
@@ -59,7 +59,7 @@ def locate(
     passes: Callable[[Problem], bool],
     seconds: float,
     search: Callable[[Trials, list[Suspect]], Search] | None = None,
-) -> list[Fault]:
+) -> list[FaultyLine]:
     """The likeliest faulty line, and then one on the other side if that may be to blame."""
     with warnings.catch_warnings(action="ignore"), suppress(Stopped, SystemExit):
         trials = Trials(survey, passes, time.perf_counter() + seconds)
@@ -105,7 +105,7 @@ class Search:
             # A result that nothing reads may have been meant for another variable.
             suspect.doubt += bool(suspect.moved and self.wrong - suspect.moved)
 
-    def faults(self) -> list[Fault]:
+    def faults(self) -> list[FaultyLine]:
         """Search the gradient's lines, and then the loss's."""
         own = [x for x in self.suspects if not x.moves_loss]
         if not (own and self.wrong) or all(x.is_forward and not x.moved for x in self.suspects):
@@ -210,7 +210,7 @@ class Search:
 
         return Lead(1.7, min(unknown[::-1], key=doubts)) if unknown else None
 
-    def _fault(self, lead: Lead) -> Fault:
+    def _fault(self, lead: Lead) -> FaultyLine:
         _, suspect, edits = lead
         source, names = suspect.statement.source, [x.name for x in self.suspects]
         line = edits[0].line if edits else suspect.statement.value.lineno
@@ -223,7 +223,7 @@ class Search:
             if self.gradients.has(x.results) and not suspect.moves_loss
         )
         says = " ".join(edit.says for edit in edits[::-1])
-        return Fault(
+        return FaultyLine(
             source.file, line, source.line(line), fix, kind, says, suspect.moves_loss, right
         )
 

@@ -13,7 +13,7 @@ from minigrad.autodiff.tape import Edge, Reading, Rule, Tape
 from minigrad.engine import Array, Node, Op, Value
 
 
-class Trace(Tape):
+class LossTape(Tape):
     """`named` has the arguments of f."""
 
     def __init__(
@@ -29,11 +29,11 @@ class Trace(Tape):
         self.variables: dict[str, Any] = {}  # f's own, where they are known
         self._shifts: set[Node | None] = set()
 
-    def read_as(self, reading: Reading) -> Trace:
+    def read_as(self, reading: Reading) -> LossTape:
         """The same run, split into steps in another way."""
         if reading == self.reading:
             return self
-        other = Trace(self.root, self.seed, self.leaves, self.named, reading)
+        other = LossTape(self.root, self.seed, self.leaves, self.named, reading)
         other.variables = self.variables
         return other
 
