@@ -63,6 +63,10 @@ class Problem:
         """The numeric arguments that are not checked, by position."""
         return {i: x for i, x in enumerate(self.args) if i not in self.positions and is_numeric(x)}
 
+    def rows(self, m: int, kept: Array) -> dict[int, Any]:
+        """The `kept` rows of each data argument that has an axis of `m`, by position."""
+        return {i: x.take(kept, x.shape.index(m)) for i, x in self.data.items() if m in np.shape(x)}
+
     def with_data(self, changes: Mapping[int, Any]) -> Problem:
         """The same problem with other values for some unchecked arguments."""
         other = copy(self)
@@ -93,6 +97,14 @@ class Problem:
         except Exception:  # such as math.log(-1), or a user's own check on the argument
             return np.nan
 
+    def slope(self, point: Point, direction: Point) -> float:
+        """One central difference, with no bound on its error."""
+        ahead, behind = (
+            self.value([x + h * v for x, v in zip(point, direction, strict=True)])
+            for h in (1e-6, -1e-6)
+        )
+        return (ahead - behind) / 2e-6
+
     def on_arrays(self) -> Any:
         """What `f` returns for plain arrays at the given point, or None if it needs tensors."""
         with suppress(Exception):
@@ -119,29 +131,25 @@ class Problem:
         except AttributeError:  # it uses a tensor's methods, such as x.relu()
             self.on_tensors = True
             out = self.output(self.start)
-        if out.size != 1:
-            self._weigh_outputs(out.shape)
+        if out.size != 1 and self.grad is None:
+            # Equal weights would hide a rule that ignores g, and all of a softmax.
+            self.weights = np.random.default_rng(0).uniform(0.5, 2, out.shape)
+            self.notes.append(f"f returns shape {out.shape}: a randomly weighted sum was checked.")
+        elif out.size != 1:
+            self.notes.append(f"f returns shape {out.shape}: its sum was checked.")
         if not np.isfinite(out).all() and not self.on_tensors:
             self.on_tensors = True
             self.on_tensors = bool(np.isfinite(self.value(self.start)))
             if self.on_tensors:
                 self.notes.append("In plain NumPy f is not finite here, so it was run on tensors.")
 
-    def _weigh_outputs(self, shape: tuple[int, ...]) -> None:
-        if self.grad is None:
-            # Equal weights would hide a rule that ignores g, and all of a softmax.
-            self.weights = np.random.default_rng(0).uniform(0.5, 2, shape)
-            self.notes.append(f"f returns shape {shape}: a randomly weighted sum was checked.")
-        else:
-            self.notes.append(f"f returns shape {shape}: its sum was checked.")
-
     def trace(self, point: Point) -> LossTape:
         """Run `f` on tracked tensors. It raises whatever stops `f` from running on them."""
-        if self.grad is None or self.is_lifted:
-            return self._trace(point)
         try:
             return self._trace(point)
         except Exception:
+            if self.grad is None or self.is_lifted:
+                raise
             self.is_lifted = True
             return self._trace(point)
 

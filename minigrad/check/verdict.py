@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeAlias
 
@@ -13,6 +14,7 @@ from minigrad.autodiff.transforms import positions_of
 from minigrad.check.arguments import Function
 from minigrad.check.comparison import PLAIN, SLIGHT, Comparison
 from minigrad.check.diagnosis import diagnose
+from minigrad.check.diagnosis.evidence import batch_size
 from minigrad.check.forms import cached_problem, joint_problem
 from minigrad.check.layers import layer_problem
 from minigrad.check.lines import FaultyLine, locate
@@ -26,6 +28,7 @@ from minigrad.nn import Module
 
 SECONDS = 6.5  # from the start of a check to the end of the search for a faulty line
 _FOR_DIAGNOSIS = 2.0  # seconds for explaining gaps that fail with or without an explanation
+_FEW_ROWS = 61  # a prime, so that it is unlikely to be the length of another axis
 _FORGIVEN = SLIGHT / 10  # the largest unexplained gap at the given point that still passes
 
 Finding: TypeAlias = tuple[Verdict, str]
@@ -86,10 +89,25 @@ def check(problem: Problem, nearby: int, seconds: float) -> Report:
         return Report("inconclusive", _RANDOM.format("f"))
     faults = []
     if (report is None or report.verdict == "fail") and problem.grad and seconds:
-        left = start + seconds - time.perf_counter()
-        faults = locate(survey, lambda edited: bool(check(edited, nearby, 0)), left)
+        faults = _faulty_lines(survey, nearby, start + seconds)
     survey.effort = 0.3 if faults and faults[0].fix else 1
     return _with_faults(_judge(survey) if report is None else report, faults)
+
+
+def _faulty_lines(survey: Survey, nearby: int, deadline: float) -> list[FaultyLine]:
+    """Search a few rows of a large batch first: edits are cheap there, and most faults show."""
+    problem, m = survey.problem, batch_size(survey)
+
+    def passes(edited: Problem) -> bool:
+        return bool(check(edited.with_data(problem.data), nearby, 0))  # on every row
+
+    if m > 8 * _FEW_ROWS and (rows := problem.rows(m, np.arange(_FEW_ROWS) * m // _FEW_ROWS)):
+        with suppress(Exception):  # the code may need all its rows
+            few = Survey(problem.with_data(rows), survey.points)
+            faults = locate(few, passes, (deadline - time.perf_counter()) / 2)
+            if faults and faults[0].fix:
+                return faults
+    return locate(survey, passes, deadline - time.perf_counter())
 
 
 def _pose(
@@ -115,17 +133,16 @@ def _pose(
     for name, function in (("f", f), ("grad", grad), ("backward", backward)):
         if not callable(function) and (function is not None or name == "f"):
             raise TypeError(f"{name} must be a function, not {type(function).__name__}")
-    if argnums is not None and len(set(positions := positions_of(argnums, len(args)))) < len(
-        positions
-    ):
+    positions = [] if argnums is None else positions_of(argnums, len(args))
+    if len(set(positions)) < len(positions):
         raise ValueError(f"argnums names an argument twice: {argnums}")
     if backward is not None:
         if grad is not None:
             raise TypeError("give grad= or backward=, not both")
         return cached_problem(f, backward, args, argnums)
-    if argnums is None and isinstance(f, Op) and grad is None:
-        argnums = [i for i, rule in enumerate(f.rules) if rule]
-    problem = Problem(f, args, positions_of(0 if argnums is None else argnums, len(args)), grad)
+    is_op = isinstance(f, Op) and grad is None
+    default = [i for i, rule in enumerate(f.rules) if rule] if is_op else 0
+    problem = Problem(f, args, positions or positions_of(default, len(args)), grad)
     if grad is None and isinstance(result := problem.on_arrays(), tuple) and len(result) > 1:
         return joint_problem(f, problem.args, argnums, result)
     return problem

@@ -40,9 +40,10 @@ def other_slices(evidence: Evidence) -> Iterator[Mistake]:
 def _on_slices(evidence: Evidence, slices: dict[str, Array]) -> Iterator[Mistake]:
     """It is the gradient on some of the data. This reruns f, and needs no graph."""
     few, m = evidence.few, batch_size(evidence.survey)
-    batch = {i: x for i, x in few.problem.data.items() if m in np.shape(x)}
-    for text, kept in slices.items() if batch and evidence.reading == "derived" else ():
-        gradient = few.with_data({i: x.take(kept, x.shape.index(m)) for i, x in batch.items()})
+    for text, kept in slices.items() if evidence.reading == "derived" else ():
+        if not (batch := few.problem.rows(m, kept)):
+            return
+        gradient = few.with_data(batch)
         # With fewer rows a mean has another divisor, and a penalty may or may not share it.
         for penalty in ([], [few.values]):
             if few.multiple_of(gradient, *penalty) > 0 and few.fit(few.truth, *penalty) is None:
