@@ -95,10 +95,21 @@ def _labels(table: Any) -> list[set[Any]]:
     return list(map(set, table.axes))
 
 
+def is_number(x: Any) -> bool:
+    """Whether `x` is a number, or an array of them."""
+    if isinstance(x, np.ndarray | np.generic):
+        return x.dtype.kind in "fiub"
+    return isinstance(x, int | float)
+
+
+def is_real(x: Any) -> bool:
+    """Whether `x` is a floating-point number, or an array of them."""
+    return is_number(x) and np.asarray(x).dtype.kind == "f"
+
+
 def is_numeric(x: Any) -> bool:
     """Whether `x` is a number, or an array or a table of numbers."""
-    is_plain = isinstance(x, np.ndarray | np.number | int | float) or _is_table(x)
-    return is_plain and np.asarray(x).dtype.kind in "fiub"
+    return is_number(np.asarray(x) if _is_table(x) else x)
 
 
 def private(x: Any) -> Any:

@@ -13,14 +13,13 @@ from minigrad.check.arguments import Function, bare_name, parameter_names, priva
 from minigrad.check.problem import Problem
 from minigrad.check.running import same_noise
 from minigrad.ops.declare import as_tensor
-from minigrad.trees import is_branch, leaves
+from minigrad.trees import is_branch, leaves, map_leaves, subtrees
 
 
 def joint_problem(f: Function, args: Sequence[Any], argnums: Any, result: Any) -> Problem:
     """`f` gives `(loss, gradient)`, or the loss and then a gradient for each argument."""
-    titles = parameter_names(f, len(args))
-    gradient = partial(_rest_of, f)
-    return _problem(partial(_first_of, f), gradient, args, titles, argnums, _rest(result))
+    loss, gradient = partial(_first_of, f), partial(_rest_of, f)
+    return _problem(loss, gradient, args, parameter_names(f, len(args)), argnums, _rest(result))
 
 
 def _first_of(f: Function, *args: Any) -> Any:
@@ -65,11 +64,9 @@ def upstream(outs: tuple[Any, ...]) -> tuple[Any, ...]:
     rng = np.random.default_rng(5)
 
     def like(out: Any) -> Any:
-        if is_branch(out):
-            return type(out)(map(like, out))
         return rng.normal(size=np.shape(out)) if np.ndim(out) else rng.uniform(1.2, 2)
 
-    return like(outs)  # type: ignore[no-any-return]
+    return map_leaves(like, outs, subtrees)  # type: ignore[no-any-return]
 
 
 def weighted(outs: Any, douts: Any) -> Any:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.check.arguments import bare_name, parameter_names, private
+from minigrad.check.arguments import bare_name, is_real, parameter_names, private
 from minigrad.check.forms import upstream, weighted
 from minigrad.check.problem import Problem
 from minigrad.check.running import same_noise
@@ -34,7 +34,7 @@ def layer_problem(layer: Any, args: Sequence[Any]) -> Problem:
     plan: dict[str, Any] = {"titles": titles, "weights": [], "dout": None, "stored": []}
     plan["dout"] = _upstream(twin, out, titles)
     before, after = _run(layer, plan, *args)
-    given = {title: x for title, x in zip(titles, args, strict=True) if _is_real(x)}
+    given = {title: x for title, x in zip(titles, args, strict=True) if is_real(x)}
     weights = {path: x for path, x in _arrays(layer).items() if not _is_gradient(path)}
 
     def matters(path: Path) -> bool:
@@ -52,9 +52,8 @@ def layer_problem(layer: Any, args: Sequence[Any]) -> Problem:
         if not any(x is weights[other] for other in sources):
             aliases = [alias for alias in weights if weights[alias] is x]
             source = _named(aliases, x, after)  # None, if it was applied
-            if (source or not np.array_equal(before.get(path, 0), after.get(path, 0))) and matters(
-                path
-            ):
+            is_applied = not np.array_equal(before.get(path, 0), after.get(path, 0))
+            if (source or is_applied) and matters(path):
                 sources[path] = source
     for title, x in given.items():
         if (source := _named([(title,)], x, returned)) is not None:
@@ -90,14 +89,10 @@ def layer_problem(layer: Any, args: Sequence[Any]) -> Problem:
     return problem
 
 
-def _is_real(x: Any) -> bool:
-    return isinstance(x, float) or (isinstance(x, np.ndarray | np.generic) and x.dtype.kind == "f")
-
-
 def _arrays(thing: Any) -> dict[Path, Any]:
     """Each array or real number in `thing`, under every name that it has."""
     holders = walk(thing, contents, once=True)
-    return {(*path, key): x for path, at in holders for key, x in contents(at) or () if _is_real(x)}
+    return {(*path, key): x for path, at in holders for key, x in contents(at) or () if is_real(x)}
 
 
 def _is_gradient(path: Path) -> bool:
@@ -211,28 +206,19 @@ def _gradients(layer: Any, plan: dict[str, Any], *values: Any) -> tuple[Any, ...
 
 def _rate(layer: Any, problem: Problem, is_applied: list[bool]) -> float:
     """The rate at which `backward` moves the weights: one that it names, if that can be it."""
-    named = [_GIVEN_RATE for name in _required(layer) if _RATE.fullmatch(name)]
-    named += [
-        p.default
-        for name, p in inspect.signature(layer.backward).parameters.items()
-        if _RATE.fullmatch(name) and _is_real(p.default)
-    ]
+    parameters = inspect.signature(layer.backward).parameters.values()
+    defaults = [p.default for p in parameters if _RATE.fullmatch(p.name)]
+    named = [_GIVEN_RATE if x is inspect.Parameter.empty else x for x in defaults]
+    named = list(filter(is_real, named))
     named += [
         x for path, x in _arrays(layer).items() if _RATE.fullmatch(str(path[-1])) and not np.ndim(x)
     ]
     measured = []
     for i, move in enumerate(problem.claimed(problem.start)):
         if is_applied[i] and (length := np.linalg.norm(move)):
-            ends = (
-                problem.value(
-                    [
-                        x + (i == j) * h * move / length if i == j else x
-                        for j, x in enumerate(problem.start)
-                    ]
-                )
-                for h in (1e-6, -1e-6)
-            )
-            measured.append(length * 2e-6 / abs(next(ends) - next(ends) or 1.0))
+            direction = [move / length if i == j else 0 * x for j, x in enumerate(problem.start)]
+            if slope := problem.slope(problem.start, direction):
+                measured.append(length / abs(slope))
     rows = [len(x) for x in problem.args[:1] if np.ndim(x)]
     for rate in (*named, *(rate / m for rate in named for m in rows)):  # a mean over the batch
         if np.isclose(measured, rate, rtol=1e-4, atol=0).any():

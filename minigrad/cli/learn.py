@@ -172,16 +172,12 @@ def show(
         webbrowser.open(page.resolve().as_uri())
 
 
-def verify(
-    folder: Annotated[Path | None, typer.Argument(metavar="[COURSE]")] = None,
-    course: CourseFolder = None,
-    only: Only = None,
-) -> None:
+def verify(course: Annotated[Path | None, typer.Argument()] = None, only: Only = None) -> None:
     """For authors: each stub fails, each solution passes, each planted mistake is named."""
     from minigrad.exercises.course import Course
     from minigrad.exercises.verify import flaws
 
-    exercises, flawed = Course(folder or course).select(only), 0
+    exercises, flawed = Course(course).select(only), 0
     for exercise in exercises:
         if found := list(flaws(exercise)):
             flawed += 1

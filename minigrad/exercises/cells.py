@@ -30,7 +30,7 @@ _MAGIC = re.compile(
     r"^([ \t]*)(?:(?:\w+ *= *)?(?:%+[a-z]|!(?!=))|(?:pip|conda) install |[\w.]+\?+$)(?:.*\\\n)*.*",
     re.MULTILINE,
 )
-_UNREADABLE = SyntaxError, ValueError, RecursionError, MemoryError
+UNREADABLE = SyntaxError, ValueError, RecursionError, MemoryError
 
 
 def for_pasting(stub: str) -> str:
@@ -113,7 +113,7 @@ def _syntax_error(code: str) -> BaseException | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             ast.parse(code)
-    except _UNREADABLE as error:
+    except UNREADABLE as error:
         return error
     return None
 
@@ -127,7 +127,7 @@ def needed(tree: ast.Module, file: str, wanted: list[str]) -> list[tuple[int, Co
     modules = {(x.asname or x.name).partition(".")[0] for x in imports}
     makers: dict[str, dict[int, CodeType]] = {}
     for place, statement in enumerate(tree.body):
-        with suppress(*_UNREADABLE):  # such as an await outside a function
+        with suppress(*UNREADABLE):  # such as an await outside a function
             code = compile(ast.Module([statement], []), file, "exec")
             for name in {*_names(code, "STORE"), *_changed(statement, modules)}:
                 makers.setdefault(name, {})[place] = code

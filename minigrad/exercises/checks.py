@@ -3,7 +3,6 @@
 import inspect
 import pickle
 import re
-import sys
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from copy import deepcopy
@@ -176,25 +175,25 @@ class Gradient(Values):
 
     def graph(self, case: Arguments | None = None) -> mg.Tensor:
         """`of` on a case, by default the first, with each tensor named after its variable."""
+        from minigrad.check.arguments import is_real
+        from minigrad.check.running import traced
+
         leaves = [
             mg.Tensor(value, requires_grad=name in self.wrt, name=name)
-            if name in self.wrt or (isinstance(value, float | np.ndarray) and _is_float(value))
+            if name in self.wrt or is_real(value)
             else value
             for name, value in zip(self.parameters, case or self.cases[0], strict=False)
         ]
 
-        def name_variables(frame: FrameType, event: str, _: object) -> None:
-            if event == "return" and frame.f_globals is getattr(self.of, "__globals__", None):
-                for name, value in frame.f_locals.items():
-                    if isinstance(value, mg.Tensor) and value.op is not None:
-                        value.name = name  # a caller returns later, so its name is the one kept
+        def name_variables(frame: FrameType, event: str, _: object) -> Any:
+            for name, value in frame.f_locals.items() if event == "return" else ():
+                if isinstance(value, mg.Tensor) and value.op is not None:
+                    value.name = name  # a caller returns later, so its name is the one kept
+            is_own = frame.f_globals is getattr(self.of, "__globals__", None)
+            return name_variables if is_own else None
 
-        profiler = sys.getprofile()
-        sys.setprofile(name_variables)
-        try:
+        with traced(name_variables):
             loss: mg.Tensor = self.of(*leaves)
-        finally:
-            sys.setprofile(profiler)
         return loss.named("L")
 
 
@@ -221,10 +220,6 @@ class Holds(Values):
             raise TypeError(f"test= should return a complaint or None, and gave {complaint!r}")
         if complaint:
             raise Rejected("property", complaint)
-
-
-def _is_float(value: Any) -> bool:
-    return np.asarray(value).dtype.kind == "f"
 
 
 def _listed(paired: Sequence[Part]) -> str:

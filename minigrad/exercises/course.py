@@ -14,7 +14,7 @@ from operator import eq
 from pathlib import Path
 from typing import Any
 
-from minigrad.exercises.cells import for_pasting
+from minigrad.exercises.cells import UNREADABLE, for_pasting
 from minigrad.exercises.checks import Values
 from minigrad.exercises.source import read_source
 
@@ -148,7 +148,7 @@ class Exercise:
         """Whether `source` is the stub, but for comments, layout and a notebook's own check."""
         try:
             return all(starmap(eq, zip_longest(_substance(source), self._stub_substance)))
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
+        except UNREADABLE:
             return False
 
     @cached_property

@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
+from minigrad.check.arguments import is_number
 from minigrad.check.lines import FaultyLine, locate
-from minigrad.check.lines.scope import is_number
 from minigrad.check.lines.search import Search
 from minigrad.check.lines.source import Edit
 from minigrad.check.lines.suspects import Known, Suspect, suspects_in
@@ -141,8 +141,8 @@ def _passes(check: Values, edited: Any) -> bool:
 def _printed(x: Suspect) -> str:
     """A statement's values as text, by which sizes, slices and tuples can be compared too."""
     with suppress(*FAILURES):
-        code = f"({x.statement.source.text(x.statement.value)})"
-        return re.sub(r" at 0x\w+", "", repr([eval(code, *scene) for scene in x.scenes]))
+        if values := x.evaluated():
+            return re.sub(r" at 0x\w+", "", repr(values))
     return str(id(x))
 
 

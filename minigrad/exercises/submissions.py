@@ -152,9 +152,7 @@ class Finder:
             except (OSError, ValueError) as error:
                 ungraded[shown] = str(error)
         if waiting:
-            ungraded[f"{waiting[0][1]} and the rest"] = (
-                f"there are over {Allowance().files:,} files"
-            )
+            ungraded[f"{waiting[0][1]} and the rest"] = f"there are over {allowance.files:,} files"
 
     def _exercise(self, file: str) -> str | None:
         """The exercise that a file is named for, perhaps as a copy."""

@@ -11,6 +11,7 @@ import pytest
 
 import minigrad as mg
 from minigrad import nn
+from minigrad.check import verdict
 from tests.check.student_programs import PROGRAMS, checked, pasted
 
 RIGHT = [path for path in PROGRAMS if "_ok_" in path.name]
@@ -250,3 +251,39 @@ def test_a_module_that_gives_several_outputs_is_checked_through_all(layer):
 
 def test_logits_with_class_labels_need_no_loss():
     assert mg.gradcheck(nn.Linear(3, 4, rng=0), X, np.arange(6) % 4)
+
+
+def test_a_large_batch_is_searched_on_a_few_rows_and_the_fix_holds_on_all(rng, monkeypatch):
+    searched, locate = [], verdict.locate
+
+    def noting_rows(survey, *rest):
+        searched.append(len(survey.problem.args[1]))
+        return locate(survey, *rest)
+
+    def gradient(w, X):
+        return X.T @ np.cos(X @ w)
+
+    monkeypatch.setattr(verdict, "locate", noting_rows)
+    rows = rng.normal(size=(5000, 3))
+    report = mg.gradcheck(lambda w, X: np.sin(X @ w).mean(), w, rows, grad=gradient)
+    assert "/ len(X)" in report.mistakes[0].fix and max(searched) < 100
+
+
+def test_a_large_batch_is_searched_whole_if_the_code_needs_all_its_rows(rng):
+    rows, labels = rng.normal(size=(600, 3)), rng.normal(size=600)
+
+    def gradient(w, X):
+        return X.T @ (X @ w + labels)
+
+    report = mg.gradcheck(lambda w, X: np.sum((X @ w - labels) ** 2) / 2, w, rows, grad=gradient)
+    assert report.mistakes[0].fix == "return X.T @ (X @ w - labels)"
+
+
+def test_a_forward_function_may_give_a_dict_of_outputs():
+    def forward(x):
+        return {"square": x * x, "sine": np.sin(x)}, x
+
+    def backward(dout, x):
+        return 2 * x * dout["square"] + np.cos(x) * dout["sine"]
+
+    mg.gradcheck(forward, w, backward=backward).assert_passed()

@@ -49,9 +49,8 @@ def _assigned(edge: Edge, g: Value) -> Value:
 
 
 def _spread(edge: Edge, g: Value) -> Value:
-    return edge.vjp(
-        g, np.zeros(edge.step.value.shape), [np.zeros(edge.parent.value.shape)]
-    )  # all tie
+    """As if all the elements tied."""
+    return edge.vjp(g, np.zeros(edge.step.value.shape), [np.zeros(edge.parent.value.shape)])
 
 
 _SKIPPED = Slip("skips the derivative of {}", lambda e, g: g)

@@ -128,7 +128,7 @@ def _causes(evidence: Evidence) -> list[tuple[float, str]]:
             (2 * m, rows + "both a 1/m and a 1/2 are missing"),
             (m / 2, rows + "both a 1/m and a 2 are missing"),
         ]
-        arrays = data_arrays(evidence.survey) + evidence.problem.start
+        arrays = data + evidence.problem.start
         for n in sorted({n for x in arrays for n in x.shape} - {0, 1, m}):
             causes.append((m / n, rows + f"it is divided by {n}, the length of another axis"))
             causes.append((1 / n, f": perhaps it is also divided by the axis of length {n}"))

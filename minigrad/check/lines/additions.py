@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.check.lines.scope import Scope, binding, is_number
+from minigrad.check.arguments import is_number
+from minigrad.check.lines.scope import Scope, binding
 from minigrad.check.lines.source import Edit
 
 # What an array may be in need of, and the factors and the terms that may be made of one.
@@ -93,10 +94,7 @@ class Additions(Scope):
         starts = [getattr(getattr(x, "lower", x), "left", None) for x in index.elts[::-1]]
         spots = [x for x in starts if isinstance(x, ast.Name)]
         for name in self.numbers if spots else ():
-            edits = (
-                Edit(x.lineno, x.col_offset, x.end_col_offset or 0, f"{x.id} * {name}")
-                for x in spots
-            )
+            edits = (Edit.over(x, f"{x.id} * {name}") for x in spots)
             yield self.put(
                 index, self.text(index, *edits), 1.3, "shape", f"It lacks the stride `{name}`."
             )
@@ -142,15 +140,9 @@ class Additions(Scope):
                 for name in alike
             ]
             if part is self.statement.value:
-                terms += [
-                    f"{a} * {b}"
-                    for a, b in combinations(
-                        [x for x in alike if np.shape(self.names[x]) == shape][:25], 2
-                    )
-                ]
-                for y, g in permutations(
-                    [x for x in alike if np.shape(self.names[x]) == shape][:10], 2
-                ):
+                equal = [x for x in alike if np.shape(self.names[x]) == shape]
+                terms += [f"{a} * {b}" for a, b in combinations(equal[:25], 2)]
+                for y, g in permutations(equal[:10], 2):
                     for axis in (0, -1):  # the rule of a softmax
                         yield self.put(
                             part, f"{y} * ({g} - ({g} * {y}).sum(axis={axis}, keepdims=True))", 2.2

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from minigrad.check.arguments import is_number
 from minigrad.check.lines.additions import Additions
-from minigrad.check.lines.scope import binding, is_number
-from minigrad.check.lines.source import Edit
+from minigrad.check.lines.scope import binding
+from minigrad.check.lines.source import Edit, instead
 
 _SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.MatMult: "@", ast.Pow: "**"}
 _OTHER_SIGNS = {"+": "-*", "-": "+", "*": "/@+", "/": "*", "@": "*", "**": "*"}
@@ -35,8 +36,7 @@ class Editor(Additions):
         ]
         if left.end_lineno == right.lineno and old.encode() in gap:
             start = left.end_col_offset + gap.index(old.encode())
-            says = f"It has `{old}` where it needs `{new}`."
-            yield Edit(right.lineno, start, start + len(old), new, 1, kind, says)
+            yield Edit(right.lineno, start, start + len(old), new, 1, kind, instead(old, new))
 
     def changes(self) -> Iterator[Edit]:
         """Edits to what is written: another name, operator, number or function, or one less."""
@@ -82,16 +82,7 @@ class Editor(Additions):
                     and self.parents[x] is self.parents[part]
                 ]
                 for new in self._slices(part):
-                    says = f"It has `{text}` where it needs `{new}`."
-                    yield Edit(
-                        part.lineno,
-                        part.col_offset,
-                        part.end_col_offset or 0,
-                        new,
-                        1.2,
-                        "shape",
-                        says,
-                    )
+                    yield Edit.over(part, new, 1.2, "shape", instead(text, new))
                     if twins[1:] and part is twins[0]:
                         yield self.at_each(twins, new, 1.3)
             elif isinstance(part, ast.Constant) and is_number(value):
@@ -163,8 +154,7 @@ class Editor(Additions):
                 yield self._with_first(call, form.format(self.operand(call.args[0], 3)))
 
     def _with_first(self, call: ast.Call, text: str) -> str:
-        first: Any = call.args[0]
-        return self.text(call, Edit(first.lineno, first.col_offset, first.end_col_offset, text))
+        return self.text(call, Edit.over(call.args[0], text))
 
     def _like(self, value: Any) -> Iterable[str]:
         return (
@@ -181,11 +171,7 @@ class Editor(Additions):
         """The text of `node`, with each two of its `items` exchanged."""
         for a, b in permutations(items, 2):
             if a.col_offset < b.col_offset:
-                spans = (
-                    (x.lineno, x.col_offset, x.end_col_offset, self.text(y))
-                    for x, y in ((b, a), (a, b))
-                )
-                yield self.text(node, *(Edit(*span) for span in spans))
+                yield self.text(node, Edit.over(b, self.text(a)), Edit.over(a, self.text(b)))
 
     def _of_call(self, call: ast.Call) -> Iterator[Edit]:
         function, text = call.func, self.text(call)
@@ -193,15 +179,9 @@ class Editor(Additions):
         others = [x for family in _FAMILIES if name in family for x in family]
         for other in others + self.functions * isinstance(function, ast.Name):
             end: Any = function.end_col_offset
-            says = f"It has `{name}` where it needs `{other}`."
+            kind = "scale" if other in _FAMILIES[0] else "rule"
             yield Edit(
-                call.lineno,
-                end - len(name.encode()),
-                end,
-                other,
-                1,
-                "scale" if other in _FAMILIES[0] else "rule",
-                says,
+                call.lineno, end - len(name.encode()), end, other, 1, kind, instead(name, other)
             )
         owner = getattr(function, "value", None)
         given = [x for x in (owner, *call.args) if self.has_axes(x) or name == "reversed"]
@@ -256,31 +236,14 @@ class Editor(Additions):
                 ufunc = "subtract" if old == "-=" else "add"
                 text = f"np.{ufunc}.at({self.text(target.value)}, {index}, {value})"
                 says = "An index that comes twice counts once: it needs `np.add.at`."
-                yield Edit(
-                    node.lineno, node.col_offset, node.end_col_offset, text, 1.2, "missing", says
-                )
+                yield Edit.over(node, text, 1.2, "missing", says)
             target = target.value
         if isinstance(target, ast.Tuple):
             yield from (self.put(target, x, 1.1) for x in self._swaps(target, target.elts))
         elif old != "=":
-            yield Edit(
-                node.lineno,
-                node.col_offset,
-                node.end_col_offset,
-                "pass",
-                1.6,
-                "extra",
-                "It should not be there.",
-            )
+            yield Edit.over(node, "pass", 1.6, "extra", "It should not be there.")
+        shape = np.shape(self.evaluated(self.text(target if stored is not None else node.value)))
         for other in self.arrays:
-            is_alike = np.shape(self.names[other]) == np.shape(
-                self.evaluated(self.text(target if stored is not None else node.value))
-            )
-            if other != self.text(target) and is_alike:
-                yield self.put(
-                    target,
-                    other,
-                    1.4,
-                    "missing",
-                    f"It writes to `{name}` where it needs `{other}`.",
-                )
+            if other != self.text(target) and np.shape(self.names[other]) == shape:
+                says = f"It writes to `{name}` where it needs `{other}`."
+                yield self.put(target, other, 1.4, "missing", says)

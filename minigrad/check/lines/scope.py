@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.check.lines.source import Edit, Statement
+from minigrad.check.arguments import is_number
+from minigrad.check.lines.source import Edit, Statement, instead
 from minigrad.check.lines.watching import FAILURES
 from minigrad.nn.contents import contents
 
@@ -120,7 +121,7 @@ class Scope:
 
     def put(self, node: Any, text: str, cost: float, kind: str = "rule", says: str = "") -> Edit:
         """`text` for `node`, in brackets if it binds more loosely than its place needs."""
-        says = says or f"It has `{self.text(node)}` where it needs `{text}`."
+        says = says or instead(self.text(node), text)
         parent, line = self.parents.get(node), self.statement.source.lines[node.lineno - 1]
         is_bracketed = (
             line[node.col_offset - 1 : node.col_offset]
@@ -135,7 +136,7 @@ class Scope:
             needed = 2 * isinstance(parent, ast.UnaryOp)
         if needed and not is_bracketed and _binding_of(text) < needed:
             text = f"({text})"
-        return Edit(node.lineno, node.col_offset, node.end_col_offset, text, cost, kind, says)
+        return Edit.over(node, text, cost, kind, says)
 
     def operand(self, node: Any, needed: int = 5) -> str:
         return self.text(node) if binding(node) >= needed else f"({self.text(node)})"
@@ -145,27 +146,12 @@ class Scope:
         first, *_, last = spots = sorted(spots, key=lambda x: x.col_offset)
         line = self.statement.source.lines[first.lineno - 1]
         text = new.join(line[a.end_col_offset : b.col_offset].decode() for a, b in pairwise(spots))
-        says = f"It has `{self.text(first)}` where it needs `{new}`."
-        return Edit(
-            first.lineno,
-            first.col_offset,
-            last.end_col_offset,
-            new + text + new,
-            cost,
-            "rule",
-            says,
-        )
+        edit = Edit.over(first, new + text + new, cost, "rule", instead(self.text(first), new))
+        return edit._replace(stop=last.end_col_offset)
 
     def has_axes(self, part: Any) -> bool:
         """Whether a part is an array."""
         return bool(np.ndim(self.values.get(part, 0)))
-
-
-def is_number(x: Any) -> bool:
-    """Whether it is a number, or an array of them."""
-    if isinstance(x, np.ndarray | np.generic):
-        return x.dtype.kind in "fiub"
-    return isinstance(x, int | float)
 
 
 @lru_cache(4096)

@@ -167,7 +167,7 @@ class Search:
             return None if edits[1:] else _ON_TAPE / 2
         if not (results := suspect.results_after(*edits)):
             return None
-        mark = tuple((np.shape(x), np.asarray(x).tobytes()) for x in results)
+        mark = hash(tuple((np.shape(x), np.asarray(x).tobytes()) for x in results))
         is_old = mark in suspect.tried or all(map(is_same, results, suspect.results))
         # A few runs of a loop cannot tell all whole numbers apart.
         if is_old and not (
@@ -187,8 +187,8 @@ class Search:
             return 0
         if edits[1:]:
             return None
-        is_reshaped: bool = np.shape(results[0]) != np.shape(suspect.results[0])
-        return _ON_TAPE + 0.4 * bool(is_large) + 0.6 * is_reshaped
+        is_reshaped = np.shape(results[0]) != np.shape(suspect.results[0])
+        return _ON_TAPE + 0.4 * is_large + 0.6 * bool(is_reshaped)
 
     def _first_unknown(self, own: list[Suspect]) -> Lead | None:
         """With no fix: the first line that reaches each wrong gradient and is not on the tape."""

@@ -22,6 +22,20 @@ class Edit(NamedTuple):
     kind: str = "rule"
     says: str = ""
 
+    @classmethod
+    def over(cls, node: Any, text: str, *details: Any) -> Edit:
+        """In place of the whole of `node`, which is on one line."""
+        return cls(node.lineno, node.col_offset, node.end_col_offset, text, *details)
+
+    def applied(self, line: bytes) -> bytes:
+        """`line` after this edit."""
+        return line[: self.start] + self.text.encode() + line[self.stop :]
+
+
+def instead(old: str, new: str) -> str:
+    """What most edits say."""
+    return f"It has `{old}` where it needs `{new}`."
+
 
 class Source:
     """A function's definition in its file. `tree` is None if that cannot be found."""
@@ -42,17 +56,14 @@ class Source:
         lines = self.lines[node.lineno - 1 : node.end_lineno]
         lines[-1] = lines[-1][: node.end_col_offset]
         for edit in edits:
-            line = lines[edit.line - node.lineno]
-            lines[edit.line - node.lineno] = (
-                line[: edit.start] + edit.text.encode() + line[edit.stop :]
-            )
+            lines[edit.line - node.lineno] = edit.applied(lines[edit.line - node.lineno])
         return b"".join(lines)[node.col_offset :].decode()
 
     def line(self, number: int, *edits: Edit) -> str:
         """One line, after `edits`, without its indentation."""
         line = self.lines[number - 1]
         for edit in edits:
-            line = line[: edit.start] + edit.text.encode() + line[edit.stop :]
+            line = edit.applied(line)
         return line.decode().strip()
 
     def compiled(self, *edits: Edit) -> CodeType:

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from minigrad.check.arguments import is_number
 from minigrad.check.lines.edits import Editor
-from minigrad.check.lines.scope import is_number
 from minigrad.check.lines.source import Edit, Statement
 from minigrad.check.lines.watching import FAILURES, Watcher
 
@@ -32,7 +32,7 @@ class Suspect:
     doubt: float = 0  # what speaks against it being the faulty one
     moves_loss: bool = False
     moved: set[int] | None = None  # the gradients that depend on it; None if that is not known
-    tried: set[Any] = field(default_factory=set)  # the values that edits have given it
+    tried: set[int] = field(default_factory=set)  # hashes of the values that edits have given it
 
     @cached_property
     def editor(self) -> Editor:
@@ -45,13 +45,16 @@ class Suspect:
         return self.results_after()
 
     def results_after(self, *edits: Edit) -> list[Any]:
-        """The same after `edits`; nothing, if they break it."""
+        """The same after `edits`."""
+        results = self.evaluated(*edits)
+        return results if all(map(is_number, results)) else []
+
+    def evaluated(self, *edits: Edit) -> list[Any]:
+        """Its value in each scene after `edits`; nothing, if they break it."""
         with suppress(*FAILURES):
-            code = compile(
-                f"({self.statement.source.text(self.statement.value, *edits)})", "", "eval"
-            )
-            results = [eval(code, *scene) for scene in self.scenes]
-            return results if all(map(is_number, results)) else []
+            text = self.statement.source.text(self.statement.value, *edits)
+            code = compile(f"({text})", "", "eval")
+            return [eval(code, *scene) for scene in self.scenes]
         return []
 
     @cached_property

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from minigrad.check.arguments import is_real
 from minigrad.check.comparison import by_differences
 from minigrad.check.lines.source import Edit, Source, Statement
 from minigrad.check.lines.suspects import Suspect, is_same
@@ -61,18 +62,14 @@ class Trials:
 
     def probe(self, suspect: Suspect) -> None:
         """See what a change in its value reaches."""
-        value, [result, *_] = suspect.statement.value, suspect.results or [None]
+        value = suspect.statement.value
         if time.perf_counter() > self.deadline:
             raise Stopped
-        if isinstance(result, float) or getattr(result, "dtype", np.dtype(int)).kind == "f":
+        if suspect.results and is_real(suspect.results[0]):
+            end, start = value.end_col_offset, value.col_offset
             edits = [
-                Edit(
-                    value.end_lineno,
-                    value.end_col_offset,
-                    value.end_col_offset,
-                    ") * 1.37 + 0.0613)",
-                ),
-                Edit(value.lineno, value.col_offset, value.col_offset, "(("),
+                Edit(value.end_lineno, end, end, ") * 1.37 + 0.0613)"),
+                Edit(value.lineno, start, start, "(("),
             ]
             problem = self._guarded(lambda: self._problem(suspect, edits))
             if claims := self._guarded(lambda: problem.claimed(self.point)):
@@ -89,15 +86,9 @@ class Trials:
                 found.append((slice(None), self.claims[i].ravel()))
                 continue
             if table is None or not len(table.elements):
-                zeros = [np.zeros(x.shape)] * len(self.survey.points)
-                table = by_differences(
-                    self.problem,
-                    self.survey.points[: self.row + 1],
-                    i,
-                    zeros[: self.row + 1],
-                    sample(x.size, 8),
-                    0,
-                )
+                points = self.survey.points[: self.row + 1]
+                zeros = [np.zeros(x.shape)] * len(points)
+                table = by_differences(self.problem, points, i, zeros, sample(x.size, 8), 0)
             found.append((table.elements, table.reference[self.row, : len(table.elements)]))
         return found
 
@@ -127,13 +118,8 @@ class Trials:
                 return False  # a loss that is flat agrees with anything
             if any(claim.shape != x.shape for claim, x in zip(claims, self.point, strict=True)):
                 return False
-            moves = self._direction
-            ahead, behind = (
-                problem.value([x + h * v for x, v in zip(self.point, moves, strict=True)])
-                for h in (1e-6, -1e-6)
-            )
-            slope = sum(np.vdot(claim, v) for claim, v in zip(claims, moves, strict=True))
-            if not abs((ahead - behind) / 2e-6 - slope) < 1e-5 * abs(slope):
+            slope = sum(map(np.vdot, claims, self._direction))
+            if not abs(problem.slope(self.point, self._direction) - slope) < 1e-5 * abs(slope):
                 return False
         elif self.wrong(claims) or not np.isclose(problem.value(self.point), self.loss, 1e-12, 0):
             return False

@@ -95,7 +95,7 @@ def until(deadline: float) -> Callable[..., Any]:
     """A tracer that stops the code at `deadline`, for an edit may make a loop endless."""
 
     def tracer(frame: FrameType, event: str, argument: Any) -> Any:
-        if type(frame.f_globals) is dict:
+        if type(frame.f_globals) is dict:  # only a copy has globals of another class
             return None
         if time.perf_counter() > deadline:
             raise Stopped
@@ -108,15 +108,13 @@ class Watcher:
     """A tracer. `scenes` has the variables before some runs of each line, in order of first run."""
 
     def __init__(self, deadline: float) -> None:
-        self.deadline = deadline
+        self._follows = until(deadline)
         self.scenes: dict[tuple[str, int], list[tuple[dict[str, Any], dict[str, Any]]]] = {}
         self.counts: dict[tuple[str, int], int] = {}
 
     def __call__(self, frame: FrameType, event: str, argument: Any) -> Any:
-        if type(frame.f_globals) is dict:  # only a copy has globals of another class
+        if not self._follows(frame, event, argument):
             return None
-        if time.perf_counter() > self.deadline:
-            raise Stopped
         if event == "line":
             place = frame.f_code.co_filename, frame.f_lineno
             count = self.counts[place] = self.counts.get(place, 0) + 1
