@@ -141,7 +141,7 @@ def _pose(
             raise TypeError("give grad= or backward=, not both")
         return cached_problem(f, backward, args, argnums)
     is_op = isinstance(f, Op) and grad is None
-    default = [i for i, rule in enumerate(f.rules) if rule] if is_op else 0
+    default = tuple(i for i, rule in enumerate(f.rules) if rule) if is_op else 0
     problem = Problem(f, args, positions or positions_of(default, len(args)), grad)
     if grad is None and isinstance(result := problem.on_arrays(), tuple) and len(result) > 1:
         return joint_problem(f, problem.args, argnums, result)

@@ -104,10 +104,10 @@ class _Search(Search):
                 self.open.append(_line(x))
                 x.doubt -= 0.4 * (not is_new)
 
-    def _against(self, suspect: Suspect, edits: tuple[Edit, ...]) -> float | None:
+    def _against(self, suspect: Suspect, edit: Edit) -> float | None:
         if suspect.results and isinstance(suspect.results[0], int):
             suspect.tried.clear()  # two sizes that are equal in this case may differ in the next
-        return super()._against(suspect, edits)
+        return super()._against(suspect, edit)
 
     def faults(self) -> list[FaultyLine]:
         return [fault for fault in super().faults() if fault.fix] or self.open

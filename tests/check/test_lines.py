@@ -15,8 +15,8 @@ from minigrad.check import verdict
 from tests.check.student_programs import PROGRAMS, checked, pasted
 
 RIGHT = [path for path in PROGRAMS if "_ok_" in path.name]
-# Two of each form, and a fault in the loss. These take far less than the search is allowed.
-QUICK = ("a01", "a08", "a16", "a17", "a26", "a33", "a38", "a41", "b13", "b15", "b37")
+# Two of each form, and faults in the loss. These take far less than the search is allowed.
+QUICK = ("a01", "a08", "a09", "a16", "a17", "a26", "a33", "a38", "a41", "b13", "b15", "b37")
 X = np.random.default_rng(0).normal(size=(6, 3))
 y, w = np.array([0.0, 1, 1, 0, 1, 0]), np.array([0.5, -0.3, 0.8])
 

@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, combinations, count
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +28,7 @@ from minigrad.check.survey import Survey
 
 _FOR_THE_LOSS = 0.3  # seconds, once the gradient's side has a fix
 _ON_TAPE = 0.6  # what it is worth to an edit that it makes its line a true gradient
+_GUESS = 2.5  # the cost of a line with no fix: above a fix to the loss, unless that cuts it down
 _GRADIENT = re.compile(r"(^|[.\['\"])(d|g|err|res)|grad|delta|^$", re.IGNORECASE)
 _FORWARD = re.compile(r"_?(sigmoid|softmax|relu|tanh)", re.IGNORECASE)
 
@@ -47,11 +48,11 @@ class FaultyLine:
 
 
 class Lead(NamedTuple):
-    """A line, and the edits that mend it, if any. The lower its `cost`, the likelier it is."""
+    """A line, and the edit that mends it, if any. The lower its `cost`, the likelier it is."""
 
     cost: float
     suspect: Suspect
-    edits: tuple[Edit, ...] = ()
+    edit: Edit | None = None
 
 
 def locate(
@@ -112,15 +113,14 @@ class Search:
             return []
         of_loss = [x for x in self.suspects if x.moves_loss and not x.moved]
         shared = [x for x in self.suspects if x.moves_loss and x.moved]
-        found = self._best(own, {_simple: 0, _additions: 1.5}, 0.8)
+        found = self._best(own, {_simple: 0, Editor.additions: 1.5}, 0.8)
         if found:
             self.trials.deadline = min(self.trials.deadline, time.perf_counter() + _FOR_THE_LOSS)
         other = self._best(of_loss, {_of_the_loss: 0}, 1 if found else 0.3)
-        found = found or (None if other else self._best(own, {_pairs: 0}, 0.7))
         if not found and not other and (other := self._best(shared, {_of_the_loss: 0}, 1)):
             other = other._replace(cost=other.cost + 1)
         found = found or self._first_unknown(own)
-        if found and not other and found.edits[:1] and found.edits[0].kind == "extra":
+        if found and not other and found.edit and found.edit.kind == "extra":
             other = next((Lead(9, x) for x in of_loss[::-1] if x.computes), None)
         leads = sorted(filter(None, (found, other)), key=lambda lead: lead.cost)
         return [self._fault(lead) for lead in leads]
@@ -145,27 +145,24 @@ class Search:
         ]
         heapq.heapify(waiting)
         while waiting and time.perf_counter() < deadline:
-            cost, _, suspect, edits, is_weighed = heapq.heappop(waiting)
-            if callable(edits):
-                for each in edits(suspect.editor):
-                    least = sum(edit.cost for edit in each) + suspect.doubt - _ON_TAPE
+            cost, _, suspect, edit, is_weighed = heapq.heappop(waiting)
+            if callable(edit):
+                for each in edit(suspect.editor):
+                    least = each.cost + suspect.doubt - _ON_TAPE
                     heapq.heappush(waiting, (max(least, cost), next(ties), suspect, each, False))
             elif not is_weighed:
-                if (more := self._against(suspect, edits)) is not None:
-                    heapq.heappush(waiting, (cost + more, next(ties), suspect, edits, True))
-            elif self.trials.holds(suspect, edits):
-                return Lead(cost, suspect, edits)
+                if (more := self._against(suspect, edit)) is not None:
+                    heapq.heappush(waiting, (cost + more, next(ties), suspect, edit, True))
+            elif self.trials.holds(suspect, edit):
+                return Lead(cost, suspect, edit)
         return None
 
-    def _against(self, suspect: Suspect, edits: tuple[Edit, ...]) -> float | None:
+    def _against(self, suspect: Suspect, edit: Edit) -> float | None:
         """What the edited line's own value says against a trial. None if it cannot help."""
-        value, is_large = suspect.statement.value, sum(edit.cost for edit in edits) >= 2
-        if not suspect.results or (edits[-1].line, edits[-1].start) < (
-            value.lineno,
-            value.col_offset,
-        ):
-            return None if edits[1:] else _ON_TAPE / 2
-        if not (results := suspect.results_after(*edits)):
+        value, is_large = suspect.statement.value, edit.cost >= 2
+        if not suspect.results or (edit.line, edit.start) < (value.lineno, value.col_offset):
+            return _ON_TAPE / 2
+        if not (results := suspect.results_after(edit)):
             return None
         mark = hash(tuple((np.shape(x), np.asarray(x).tobytes()) for x in results))
         is_old = mark in suspect.tried or all(map(is_same, results, suspect.results))
@@ -185,8 +182,6 @@ class Search:
             suspect.computes or is_large
         ):
             return 0
-        if edits[1:]:
-            return None
         is_reshaped = np.shape(results[0]) != np.shape(suspect.results[0])
         return _ON_TAPE + 0.4 * is_large + 0.6 * bool(is_reshaped)
 
@@ -208,13 +203,12 @@ class Search:
         def doubts(x: Suspect) -> tuple[bool, ...]:
             return not x.computes, x.moved != self.wrong, not _GRADIENT.search(x.name)
 
-        return Lead(1.7, min(unknown[::-1], key=doubts)) if unknown else None
+        return Lead(_GUESS, min(unknown[::-1], key=doubts)) if unknown else None
 
     def _fault(self, lead: Lead) -> FaultyLine:
-        _, suspect, edits = lead
+        _, suspect, edit = lead
         source, names = suspect.statement.source, [x.name for x in self.suspects]
-        line = edits[0].line if edits else suspect.statement.value.lineno
-        fix, kind = (source.line(line, *edits), edits[0].kind) if edits else (None, "unknown")
+        line = edit.line if edit else suspect.statement.value.lineno
         right = tuple(
             x.name
             for x in self.suspects[: self.suspects.index(suspect)]
@@ -222,39 +216,23 @@ class Search:
             if len(x.scenes) == 1 and isinstance(x.statement.node, ast.Assign) and x.computes
             if self.gradients.has(x.results) and not suspect.moves_loss
         )
-        says = " ".join(edit.says for edit in edits[::-1])
-        return FaultyLine(
-            source.file, line, source.line(line), fix, kind, says, suspect.moves_loss, right
-        )
+        mend = (source.line(line, edit), edit.kind, edit.says) if edit else (None, "unknown", "")
+        return FaultyLine(source.file, line, source.line(line), *mend, suspect.moves_loss, right)
 
 
-def _simple(editor: Editor) -> Iterator[tuple[Edit]]:
-    return zip(
-        chain(editor.of_statement(), editor.changes(), editor.scalings(), editor.wrappings())
-    )
+def _simple(editor: Editor) -> Iterator[Edit]:
+    return chain(editor.of_statement(), editor.changes(), editor.scalings(), editor.wrappings())
 
 
-def _additions(editor: Editor) -> Iterator[tuple[Edit]]:
-    return zip(editor.additions())
-
-
-def _of_the_loss(editor: Editor) -> Iterator[tuple[Edit]]:
+def _of_the_loss(editor: Editor) -> Iterator[Edit]:
     """Any loss can be scaled or cut down to fit a gradient, so such edits count for less."""
     for edit in chain(editor.changes(), editor.wrappings()):
         if "[1:]" in edit.text:  # the bias is left out of a penalty by custom
-            yield (edit._replace(cost=0.5),)
+            yield edit._replace(cost=0.5)
         elif edit.cost < 1.5 and edit.text not in ("sign", "abs"):
             is_cut = (
                 edit.kind in ("scale", "extra", "shape")
                 or len(edit.text) < edit.stop - edit.start - 3
             )
             is_cut |= edit.kind == "rule" and len(edit.text) == 1
-            yield (edit._replace(cost=edit.cost + (0.15 if edit.kind == "sign" else 0.7) + is_cut),)
-
-
-def _pairs(editor: Editor) -> Iterator[tuple[Edit, ...]]:
-    """Two changes to one line, the one on the right first."""
-    edits = sorted(chain(editor.changes(), editor.scalings()), key=lambda edit: edit.cost)[:150]
-    for a, b in combinations(edits, 2):
-        if a.line == b.line and (a.stop <= b.start or b.stop <= a.start):
-            yield (a, b) if a.start > b.start else (b, a)
+            yield edit._replace(cost=edit.cost + (0.15 if edit.kind == "sign" else 0.7) + is_cut)

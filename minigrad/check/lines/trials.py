@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -33,11 +33,11 @@ class Trials:
         self.loss = self.problem.value(self.point)
         self.noise = np.random.get_state()  # noqa: NPY002
 
-    def holds(self, suspect: Suspect, edits: tuple[Edit, ...]) -> bool:
-        """Whether the whole check passes after `edits`."""
-        return bool(self._guarded(lambda: self._holds(suspect, edits)))
+    def holds(self, suspect: Suspect, edit: Edit) -> bool:
+        """Whether the whole check passes after `edit`."""
+        return bool(self._guarded(lambda: self._holds(suspect, edit)))
 
-    def _problem(self, suspect: Suspect, edits: Iterable[Edit]) -> Problem:
+    def _problem(self, suspect: Suspect, *edits: Edit) -> Problem:
         source = suspect.statement.source
         return sealed(self.problem, Sealer({source.code: source.compiled(*edits)}))
 
@@ -71,7 +71,7 @@ class Trials:
                 Edit(value.end_lineno, end, end, ") * 1.37 + 0.0613)"),
                 Edit(value.lineno, start, start, "(("),
             ]
-            problem = self._guarded(lambda: self._problem(suspect, edits))
+            problem = self._guarded(lambda: self._problem(suspect, *edits))
             if claims := self._guarded(lambda: problem.claimed(self.point)):
                 suspect.moved = {i for i, x in enumerate(claims) if not is_same(x, self.claims[i])}
                 suspect.moves_loss = self._guarded(lambda: problem.value(self.point)) != self.loss
@@ -109,8 +109,8 @@ class Trials:
         """Which of these gradients are wrong."""
         return {i for i, gap in enumerate(self._gaps(claims)) if gap > self._tolerance}
 
-    def _holds(self, suspect: Suspect, edits: tuple[Edit, ...]) -> bool:
-        problem = self._problem(suspect, edits)
+    def _holds(self, suspect: Suspect, edit: Edit) -> bool:
+        problem = self._problem(suspect, edit)
         is_apart = suspect.moves_loss and not suspect.moved
         claims = self.claims if is_apart else problem.claimed(self.point)
         if suspect.moves_loss:
@@ -123,7 +123,7 @@ class Trials:
                 return False
         elif self.wrong(claims) or not np.isclose(problem.value(self.point), self.loss, 1e-12, 0):
             return False
-        return self.passes(self._problem(suspect, edits))
+        return self.passes(self._problem(suspect, edit))
 
     @cached_property
     def _direction(self) -> list[Array]:
