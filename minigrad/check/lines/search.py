@@ -9,7 +9,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, count
 from typing import Any, NamedTuple
 
@@ -216,8 +216,12 @@ class Search:
             if len(x.scenes) == 1 and isinstance(x.statement.node, ast.Assign) and x.computes
             if self.gradients.has(x.results) and not suspect.moves_loss
         )
-        mend = (source.line(line, edit), edit.kind, edit.says) if edit else (None, "unknown", "")
-        return FaultyLine(source.file, line, source.line(line), *mend, suspect.moves_loss, right)
+        fault = FaultyLine(
+            source.file, line, source.line(line), is_in_loss=suspect.moves_loss, right=right
+        )
+        if edit is None:
+            return fault
+        return replace(fault, fix=source.line(line, edit), kind=edit.kind, says=edit.says)
 
 
 def _simple(editor: Editor) -> Iterator[Edit]:
