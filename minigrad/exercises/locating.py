@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from minigrad.check.lines import Fault, locate
-from minigrad.check.lines.scope import is_number
+from minigrad.check.arguments import is_number
+from minigrad.check.lines import FaultyLine, locate
 from minigrad.check.lines.search import Search
 from minigrad.check.lines.source import Edit
 from minigrad.check.lines.suspects import Known, Suspect, suspects_in
@@ -57,7 +57,7 @@ def faulty_line(
     """
     # Functions of minigrad's own are never edited, so the search keeps to the student's.
     answer = partial(Values.call, check, check.subject_in(names))
-    faults: list[Fault] = []
+    faults: list[FaultyLine] = []
     with suppress(Exception), np.errstate(all="ignore"):  # the verdict stands without a line
         if (number := _first_wrong(check, answer)) is not None:
             search = partial(_Search, check, number, passed, given)
@@ -104,18 +104,18 @@ class _Search(Search):
                 self.open.append(_line(x))
                 x.doubt -= 0.4 * (not is_new)
 
-    def _against(self, suspect: Suspect, edits: tuple[Edit, ...]) -> float | None:
+    def _against(self, suspect: Suspect, edit: Edit) -> float | None:
         if suspect.results and isinstance(suspect.results[0], int):
             suspect.tried.clear()  # two sizes that are equal in this case may differ in the next
-        return super()._against(suspect, edits)
+        return super()._against(suspect, edit)
 
-    def faults(self) -> list[Fault]:
+    def faults(self) -> list[FaultyLine]:
         return [fault for fault in super().faults() if fault.fix] or self.open
 
 
-def _line(x: Suspect) -> Fault:
+def _line(x: Suspect) -> FaultyLine:
     source, line = x.statement.source, x.statement.value.lineno
-    return Fault(source.file, line, source.line(line))
+    return FaultyLine(source.file, line, source.line(line))
 
 
 def _first_wrong(check: Values, answer: Function) -> int | None:
@@ -141,8 +141,8 @@ def _passes(check: Values, edited: Any) -> bool:
 def _printed(x: Suspect) -> str:
     """A statement's values as text, by which sizes, slices and tuples can be compared too."""
     with suppress(*FAILURES):
-        code = f"({x.statement.source.text(x.statement.value)})"
-        return re.sub(r" at 0x\w+", "", repr([eval(code, *scene) for scene in x.scenes]))
+        if values := x.evaluated():
+            return re.sub(r" at 0x\w+", "", repr(values))
     return str(id(x))
 
 
