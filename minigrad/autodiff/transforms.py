@@ -27,7 +27,7 @@ Argnums: TypeAlias = int | tuple[int, ...]
 _ELEMENTS_AT_ONCE = 2**17  # in one array of a batched backward pass, so that it stays in the cache
 
 
-class Evaluation:
+class ForwardPass:
     """One call of `f` on tensors, ready to be differentiated in the arguments `argnums`.
 
     `targets` are the arrays in those arguments, and `outputs` the arrays in the result.
@@ -152,7 +152,7 @@ def value_and_grad(
     @_transform(f, argnums)
     def value_and_gradient(*args: Any, **options: Any) -> tuple[Any, Any]:
         aux: list[Any] = []
-        run = Evaluation(partial(_without_aux, f, aux) if has_aux else f, argnums, args, options)
+        run = ForwardPass(partial(_without_aux, f, aux) if has_aux else f, argnums, args, options)
         if is_branch(run.result):
             raise TypeError(
                 f"f must return a number for grad, not a {type(run.result).__name__}: "
@@ -203,7 +203,7 @@ def elementwise_grad(f: Function, argnums: Argnums = 0) -> Function:
 
     @_transform(f, argnums)
     def slopes(*args: Any, **options: Any) -> Tree:
-        run = Evaluation(f, argnums, args, options)
+        run = ForwardPass(f, argnums, args, options)
         return run.shaped_as_argnums(run.vjp(ones(run.out.value)))
 
     return slopes
@@ -214,7 +214,7 @@ def jacobian(f: Function, argnums: Argnums = 0) -> Function:
 
     @_transform(f, argnums)
     def derivatives(*args: Any, **options: Any) -> Tree:
-        run = Evaluation(f, argnums, args, options)
+        run = ForwardPass(f, argnums, args, options)
         rows = _jacobian_rows(run)
 
         def blocks(out: Value, end: int) -> Tree:
@@ -227,7 +227,7 @@ def jacobian(f: Function, argnums: Argnums = 0) -> Function:
     return derivatives
 
 
-def _jacobian_rows(run: Evaluation) -> list[Value]:
+def _jacobian_rows(run: ForwardPass) -> list[Value]:
     """For each target, its gradient from each element of the result. Many are found at once."""
     from minigrad.autodiff.mapping import over_rows
 
@@ -255,7 +255,7 @@ def vjp(f: Function, argnums: Argnums = 0) -> Callable[..., tuple[Tree, Callable
 
     @_transform(f, argnums)
     def value_and_vjp(*args: Any, **options: Any) -> tuple[Tree, Function]:
-        run = Evaluation(f, argnums, args, options)
+        run = ForwardPass(f, argnums, args, options)
         return run.value(), run.vjp_of_tree
 
     return value_and_vjp
@@ -275,10 +275,10 @@ def jvp(f: Function, argnums: Argnums = 0) -> Callable[..., tuple[Tree, Tree]]:
     @_transform(f, argnums)
     def value_and_tangent(*args: Any, **options: Any) -> tuple[Tree, Tree]:
         args, v = _without_vector(argnums, args)
-        run = Evaluation(f, argnums, args, options)
+        run = ForwardPass(f, argnums, args, options)
         # u ↦ uJ is linear, so its VJP with v is Jv, whatever u is.
         u = rebuild(run.result, (np.ones_like(out.value) for out in run.outputs))
-        transposed = Evaluation(run.vjp_of_tree, 0, (u,), {})
+        transposed = ForwardPass(run.vjp_of_tree, 0, (u,), {})
         return run.value(), transposed.vjp_of_tree(v)
 
     return value_and_tangent
@@ -294,7 +294,7 @@ def hvp(f: Function, argnums: Argnums = 0) -> Function:
     @wraps(f)
     def product(*args: Any, **options: Any) -> Tree:
         args, v = _without_vector(argnums, args)
-        return Evaluation(gradient, argnums, args, options).vjp_of_tree(
+        return ForwardPass(gradient, argnums, args, options).vjp_of_tree(
             v
         )  # the Hessian is symmetric
 

@@ -45,7 +45,6 @@ class Listing:
         self._taken, self._suffixes = {*_RESERVED, program.name}, Counter[str]()
         self._products: list[str] = []
         self._declarations: dict[str, str] = {}
-        self._constants = [node.detail for node in nodes if node.kind == "constant"]
 
         blocks = [block for stage in stages if (block := Block(stage, self)).lines]
         self.storage.plan([x.node for x in block.arrays] for block in blocks)
