@@ -36,7 +36,7 @@ def grade(
 ) -> None:
     """Grade students' exercises. Their code runs with your rights: this is no sandbox."""
     from rich.console import Console
-    from tqdm import tqdm
+    from rich.progress import track
 
     from minigrad.exercises import reports
     from minigrad.exercises.child import Limits
@@ -66,7 +66,11 @@ def grade(
             feedback.mkdir(exist_ok=True)
         lines = bool(feedback) or len(students) == 1  # they take time, and only feedback shows them
         with grading(students, exercises, limits, jobs, lines) as finished:
-            grades = list(tqdm(finished, "Grading", len(students), leave=False, unit=" students"))
+            screen = Console(stderr=True)
+            bar = track(
+                finished, "Grading", len(students), console=screen, transient=screen.is_terminal
+            )
+            grades = list(bar)
     grades = grades if only else without_unused(grades)
 
     for each in grades:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import shutil
 import sys
 import time
-from typing import Any, Self
+from datetime import timedelta
+from typing import Self
 
 from minigrad.train.history import History
 from minigrad.train.interrupts import in_notebook
 
-_PATIENCE = 1.0  # seconds; a shorter run shows no bar, and does not pay for importing one
+_PATIENCE = 1.0  # seconds; a shorter run shows no bar
 _REDRAW = 0.1
+_WIDTH = 10
 
 
 def _is_watched() -> bool:
@@ -26,27 +29,29 @@ class ProgressBar:
         self.started = time.monotonic()
         wait = 0.0 if wanted else _PATIENCE if wanted is None and _is_watched() else float("inf")
         self.due = self.started + wait
-        self.bar: Any = None
+        self.line = ""
 
     def __enter__(self) -> Self:
         return self
 
-    def show(self, epochs_done: float) -> None:
+    def show(self, epochs_done: float, end: str = "") -> None:
         """Move the bar, if it is time to."""
         if (now := time.monotonic()) < self.due:
             return
         self.due = now + _REDRAW
-        if self.bar is None:
-            from tqdm import tqdm
+        # A notebook paints stderr red. It obeys "\r", where rich's bars would need ipywidgets.
+        screen = sys.stdout if in_notebook() else sys.stderr
+        room = None if in_notebook() else shutil.get_terminal_size().columns - 1
+        self.line = self._text(epochs_done, now).ljust(len(self.line))[:room]
+        print("\r" + self.line, end=end, file=screen, flush=True)
 
-            layout = "{percentage:3.0f}%|{bar}| epoch {n:.0f}/{total} [{remaining} left{postfix}]"
-            screen = sys.stdout if in_notebook() else sys.stderr  # a notebook paints stderr red
-            self.bar = tqdm(total=self.epochs, initial=epochs_done, bar_format=layout, file=screen)
-        self.bar.n = epochs_done
-        self.bar.set_postfix_str(self.history.latest())
+    def _text(self, done: float, now: float) -> str:
+        share = done / self.epochs if self.epochs else 1.0
+        left = timedelta(seconds=round((now - self.started) * (1 - share) / share)) if done else "?"
+        bar = ("#" * int(_WIDTH * share)).ljust(_WIDTH)
+        return f"|{bar}| epoch {int(done)}/{self.epochs} [{left} left] {self.history.latest()}"
 
     def __exit__(self, *exception: object) -> None:
-        if self.bar is not None:
+        if self.line:
             self.due = 0
-            self.show(len(self.history.loss) - self.earlier)
-            self.bar.close()
+            self.show(len(self.history.loss) - self.earlier, end="\n")
