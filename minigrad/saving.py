@@ -17,8 +17,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors
-import safetensors.numpy
 
 from minigrad import nn, optim
 from minigrad.engine import Array, Tensor
@@ -40,6 +38,7 @@ def save(state_dict: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
     arrays: dict[str, Array] = {}
     tree = _flatten(state_dict, (), arrays)
     entry = {"version": FORMAT_VERSION, "tree": tree} | _checksum(FORMAT_VERSION, tree, arrays)
+    safetensors = _safetensors()
     with replacing(path) as draft:
         try:
             safetensors.numpy.save_file(arrays, draft, {"minigrad": json.dumps(entry)})
@@ -51,6 +50,7 @@ def load(path: str | os.PathLike[str]) -> dict[str, Any]:
     """What `save` wrote. A damaged, foreign or newer file raises a ValueError that says which."""
     if not Path(path).is_file():
         raise FileNotFoundError(f"there is no file {path}")
+    safetensors = _safetensors()
     try:
         with safetensors.safe_open(path, "numpy") as file:
             if "minigrad" not in (metadata := file.metadata() or {}):
@@ -69,6 +69,18 @@ def load(path: str | os.PathLike[str]) -> dict[str, Any]:
         return dict(_rebuild(entry["tree"], arrays))
     except (safetensors.SafetensorError, json.JSONDecodeError, KeyError, TypeError) as error:
         raise ValueError(f"{path} is damaged, or is not a minigrad file ({error})") from None
+
+
+def _safetensors() -> Any:
+    """The package, which has no wheel for free-threaded Python and so is not installed there."""
+    try:
+        import safetensors.numpy
+    except ImportError:
+        raise RuntimeError(
+            "saving and loading need safetensors: run `pip install safetensors`, "
+            "which compiles it with Rust on a free-threaded Python"
+        ) from None
+    return safetensors
 
 
 def _flatten(value: Any, path: tuple[str, ...], arrays: dict[str, Array]) -> Any:
