@@ -168,7 +168,7 @@ def _with_faults(report: Report, faults: list[Fault]) -> Report:
 
 
 def _judge(survey: Survey) -> Report:
-    deadline = time.perf_counter() + _FOR_DIAGNOSIS
+    deadline = time.thread_time() + _FOR_DIAGNOSIS  # so that a busy machine finds the same
     largest = max((table.sizes.max() for table in survey.tables.values()), default=0.0)
     arguments, reasons, explanations = [], [], []
     for index, name in enumerate(survey.problem.names):

@@ -49,7 +49,7 @@ def diagnose(survey: Survey, index: int, deadline: float) -> list[Mistake]:
         readings.append(Evidence(survey, index, reading="written"))
     is_plain = survey.tables[index].gaps[0].max() > PLAIN
     for searches in _ROUNDS:
-        if is_plain and time.perf_counter() > deadline:
+        if is_plain and time.thread_time() > deadline:
             break
         for reading in readings:
             found = {m.explanation: m for search in searches for m in search(reading)}
