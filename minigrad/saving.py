@@ -76,7 +76,7 @@ def _safetensors() -> Any:
     try:
         import safetensors.numpy
     except ImportError:
-        raise RuntimeError(
+        raise ModuleNotFoundError(
             "saving and loading need safetensors: run `pip install safetensors`, "
             "which compiles it with Rust on a free-threaded Python"
         ) from None

@@ -45,5 +45,5 @@ def test_what_each_platform_goes_without(
 
 def test_saving_without_safetensors_says_how_to_get_it(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "safetensors.numpy", None)
-    with pytest.raises(RuntimeError, match="pip install safetensors"):
+    with pytest.raises(ModuleNotFoundError, match="pip install safetensors"):
         mg.save({}, tmp_path / "model.safetensors")

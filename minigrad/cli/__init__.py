@@ -40,7 +40,8 @@ def main() -> None:
         sys.exit(130)
     except Exception as error:
         is_usage_error = hasattr(error, "format_message")
-        if not (is_usage_error or isinstance(error, ValueError | OSError | FloatingPointError)):
+        mendable = ValueError | OSError | FloatingPointError | ModuleNotFoundError
+        if not (is_usage_error or isinstance(error, mendable)):
             raise
         message = error.format_message() if is_usage_error else str(error)  # type: ignore[attr-defined]
         print("minigrad:", *message.splitlines(), file=sys.stderr)

@@ -22,9 +22,9 @@ def render(source: str, kind: str) -> bytes:
     try:
         return bytes(graphviz.pipe("dot", kind, source.encode(), quiet=True))
     except graphviz.ExecutableNotFound:
-        raise RuntimeError(
-            "drawing needs Graphviz: run `pip install pygraphviz`, or install it from "
-            "https://graphviz.org/download so that `dot` is on the PATH"
+        raise ModuleNotFoundError(
+            "drawing needs Graphviz: install it from https://graphviz.org/download so that `dot` "
+            "is on the PATH, or run `pip install pygraphviz` where that has a wheel"
         ) from None
 
 
