@@ -64,6 +64,11 @@ def torch():
 
 
 @pytest.fixture
+def numba():
+    return pytest.importorskip("numba", reason="Numba is not installed")
+
+
+@pytest.fixture
 def rng():
     return np.random.default_rng(0)
 

@@ -214,7 +214,7 @@ class _Maker:
         if anchor is None or not array.size or array.dtype.kind not in "fiub":
             return array
         twin: Value = np.empty_like(
-            anchor, array.dtype, "F" if np.isfortran(array) else "C", shape=array.shape
+            anchor, array.dtype, "F" if array.flags.fnc else "C", shape=array.shape
         )
         twin[...] = 0 if self.make is np.empty else array
         twin.is_array = True

@@ -2,11 +2,6 @@ import pytest
 
 
 @pytest.fixture
-def numba():
-    return pytest.importorskip("numba", reason="Numba is not installed")
-
-
-@pytest.fixture
 def replay(monkeypatch):
     """`jit` as it is without Numba."""
     monkeypatch.setattr("minigrad.compile.jit.has_numba", lambda: False)

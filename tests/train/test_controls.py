@@ -85,7 +85,9 @@ def test_patience_restores_the_best_weights_and_buffers():
 @pytest.mark.parametrize(
     ("compile", "batch_size", "classes"), [(None, 8, 2), (None, None, 3), (True, 8, 2)]
 )
-def test_the_controls_keep_the_quick_paths(compile, batch_size, classes, eager_steps):
+def test_the_controls_keep_the_quick_paths(compile, batch_size, classes, eager_steps, request):
+    if compile:
+        request.getfixturevalue("numba")
     seen = []
     history = compare(
         lambda: nn.LogisticRegression(3, classes),
@@ -126,7 +128,7 @@ def test_what_a_callback_changes_takes_effect(change, is_replayed, batch_size, e
     assert (eager_steps.count(eager_steps[0]) == 1) == is_replayed
 
 
-def test_a_compiled_run_sees_a_callback_change_a_closure():
+def test_a_compiled_run_sees_a_callback_change_a_closure(numba):
     scale = [1.0]
 
     def make():
@@ -138,7 +140,9 @@ def test_a_compiled_run_sees_a_callback_change_a_closure():
 
 
 @pytest.mark.parametrize("compile", [None, True])
-def test_running_statistics_are_the_same_however_fit_runs(compile, eager_steps):
+def test_running_statistics_are_the_same_however_fit_runs(compile, eager_steps, request):
+    if compile:
+        request.getfixturevalue("numba")
     ours, eager = (train(normalised, way)[0].state_dict() for way in (compile, False))
     for name in eager:
         close(ours[name], eager[name], 1e-12 if compile else 0)
@@ -169,7 +173,7 @@ def test_token_ids_train_the_same_however_fit_runs(eager_steps):
     compare(make, compile=None, X=(X > 0).astype(np.uint8))
 
 
-def test_layer_norm_and_gelu_compile():
+def test_layer_norm_and_gelu_compile(numba):
     def make():
         return nn.Sequential(nn.LayerNorm(3), nn.MLP([3, 4, 1], rng=0, activation="gelu"))
 
