@@ -31,7 +31,7 @@ def _gradients(root: Node, seed: Value, floor: int) -> dict[Node, Value]:
     for node, g in found.items():
         if node.tag and node.tag.watchers and not floor:
             return Tape(root, seed).gradients
-        if isinstance(g, StandIn):
+        if type(g) is not np.ndarray and isinstance(g, StandIn):
             has_nan = g.has_nan() or has_nan
         elif g.size and isnan(g.item(g.argmax())):  # the quickest way to find one
             has_nan = True

@@ -7,10 +7,12 @@ program, and stores what that changed. Only our own names get into its text.
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
 from types import CellType
 from typing import Any
 
 MISS = object()  # the result of a call that the trace does not hold for
+_compiled = lru_cache(64)(compile)
 Run = Callable[[int], bool]
 
 
@@ -19,6 +21,7 @@ class Script:
 
     def __init__(self) -> None:
         self.names: dict[str, Any] = {"MISS": MISS}
+        self._constants: dict[int, str] = {}
         self.checks: list[str] = []
         self.before: list[str] = []  # just before the run
         self.undo: list[str] = []  # if one of the program's guards fails
@@ -28,7 +31,8 @@ class Script:
 
     def constant(self, thing: Any) -> str:
         """A name for `thing`."""
-        self.names[name := f"c{id(thing):x}"] = thing
+        name = self._constants.setdefault(id(thing), f"c{len(self._constants)}")
+        self.names[name] = thing
         return name
 
     def variable(self, expression: str) -> str:
@@ -80,5 +84,5 @@ class Script:
             *(f"        {line}" for line in [*self.undo, "return MISS"]),
             *(f"    {line}" for line in [*self.stores, f"return {self.result}"]),
         ]
-        exec("\n".join(lines), self.names)
+        exec(_compiled("\n".join(lines), "<guards>", "exec"), self.names)
         return self.names.pop("call")  # type: ignore[no-any-return]

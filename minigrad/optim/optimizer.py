@@ -39,18 +39,22 @@ class Bundle:
         return self.weights
 
     def gradient(self) -> Value:
-        """The flat gradient, or None if one is missing."""
+        """The flat gradient, or None if one is missing. It brings `weights` up to date too."""
         gradients = []
-        for p in self.params:
+        for p, part in zip(self.params, self.parts):  # noqa: B905
             node: Any = p.node
             if not node.tracked or node.tag.grad is None:
                 return None
             gradients.append(node.tag.grad)
+            if node.value is not part:
+                self.weights = None
+        if self.weights is None:
+            self.weights = self.current()
         return _flat(gradients)
 
     def advance(self, optimizer: Optimizer, g: Value) -> None:
         """Take one step along the flat gradient `g`."""
-        w = self.current()
+        w = self.weights
         new, self.state = optimizer.update(w, g, self.state, self.step + 1)
         self.step += 1
         self.bind(new if new.dtype is w.dtype else new.astype(w.dtype))
