@@ -33,7 +33,7 @@ def first_call(name):
 
 def main():
     repeats = 1 if "--quick" in sys.argv else 3
-    print_header("Model, on 768 rows", "First call, s (target: under 2)", "Later calls, s")
+    print_header("Model, on 768 rows", "First call, s", "Later calls, s")
     for f in models.cases():
         first = statistics.median(first_call(f.__name__) for _ in range(repeats))
         later = race({"": partial(models.derived, f, m=768, n=8, k=16)}, repeats)[""]
