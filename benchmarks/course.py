@@ -36,11 +36,11 @@ WORKLOADS = {
 }
 
 
-def minigrad_step(model, batches, clip):
+def minigrad_step(model, batches, clip, wrap=lambda step: step):
     adam, supply = optim.Adam(model.parameters(), RATE), cycle(batches)
 
-    def step():
-        X, y = next(supply)
+    @wrap
+    def step(X, y):
         adam.zero_grad()
         loss = nn.categorical_cross_entropy(model(X), y, from_logits=True)
         loss.backward()
@@ -49,7 +49,7 @@ def minigrad_step(model, batches, clip):
         adam.step()
         return loss.item()
 
-    return step
+    return lambda: step(*next(supply))
 
 
 STEPS = {"minigrad": minigrad_step, "PyTorch": torch_step, "JAX": jax_step}

@@ -12,7 +12,6 @@ import subprocess
 import sys
 import tempfile
 from functools import partial
-from itertools import cycle
 from unittest.mock import patch
 
 import course
@@ -20,7 +19,6 @@ import loops
 import numpy as np
 
 import minigrad as mg
-from minigrad import nn, optim
 
 
 def repeat(f, times):
@@ -136,20 +134,7 @@ def small():
     jax.config.update("jax_enable_x64", False)
 
 
-def jit_step(model, batches, clip):
-    adam, supply = optim.Adam(model.parameters(), course.RATE), cycle(batches)
-
-    @mg.jit
-    def step(X, y):
-        adam.zero_grad()
-        loss = nn.categorical_cross_entropy(model(X), y, from_logits=True)
-        loss.backward()
-        if clip:
-            optim.clip_grad_norm(adam.params, clip)
-        adam.step()
-        return loss.item()
-
-    return lambda: step(*next(supply))
+jit_step = partial(course.minigrad_step, wrap=mg.jit)
 
 
 def models():
