@@ -191,7 +191,8 @@ class Objective(Transparent):
         """The scores on all of `rows`, in evaluation mode."""
         with no_grad(), in_mode(self.model, training=False):
             parts = [self._totals(rows, piece) for piece in self.pieces(rows)]
-        return [sum(column) / self.counted(rows) for column in zip(*parts, strict=True)]
+        counted = self.counted(rows)
+        return [sum(column) / counted for column in zip(*parts, strict=True)]
 
 
 def _unwrapped(loss: Loss) -> tuple[Any, dict[str, Any]]:

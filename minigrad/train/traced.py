@@ -50,7 +50,7 @@ class TracedTraining:
     def __init__(self, training: Training, for_loops: bool) -> None:
         self.training, self.for_loops = training, for_loops
         self.totals = np.zeros((2, 2))  # loss and hits, of each set of rows
-        self.shuffles = training.batches > 1
+        self.shuffles, self.is_small = training.batches > 1, training.work < 2
         self.calls: dict[Any, Job] = {}
         self.table = [*self._steps(), *self._scores()]
         self.length = self.shuffles + len(self.table)
@@ -64,19 +64,22 @@ class TracedTraining:
         )
         for start in range(0, training.count, training.batch_size):
             size = min(training.batch_size, training.count - start)
-            chosen = Place(training.order, size) if self.shuffles else slice(None)
-            self.calls[size] = Job("step", step, (*map(Place, training.rows), chosen))
+            if size not in self.calls:
+                chosen = Place(training.order, size) if self.shuffles else slice(None)
+                self.calls[size] = Job("step", step, (*map(Place, training.rows), chosen))
             yield size, start
 
     def _scores(self) -> Iterator[tuple[Any, int]]:
         objective = self.training.objective
         for slot, (rows, _) in enumerate(self.training.scored):
-            is_small = self.training.work < 2
-            length = _piece_size(len(rows.X)) if is_small else max(self.training.batch_size, 32)
+            length = (
+                _piece_size(len(rows.X)) if self.is_small else max(self.training.batch_size, 32)
+            )
             for piece in objective.pieces(rows, length if self.for_loops else None):
                 size = piece.stop - piece.start
-                args = *(Place(x, size) for x in rows), Place(self.totals[slot])
-                self.calls[slot, size] = Job("scores", partial(_score, objective), args)
+                if (slot, size) not in self.calls:
+                    args = *(Place(x, size) for x in rows), Place(self.totals[slot])
+                    self.calls[slot, size] = Job("scores", partial(_score, objective), args)
                 yield (slot, size), piece.start
 
     def _trace(self) -> None:
@@ -85,7 +88,7 @@ class TracedTraining:
         self.traces: dict[Any, Trace] = {}
         for key, (name, f, args) in self.calls.items():
             # In a large model, machine code for an odd batch would never repay its making.
-            is_rare = counts[key] == 1 and self.training.work >= 2 and self.traces
+            is_rare = counts[key] == 1 and not self.is_small and self.traces
             for_loops, first = self.for_loops and not is_rare, (self.training.optimizer,)
             trace = Trace(f, args, {}, experience, for_loops, name, first)
             if trace.refusal is not None:
