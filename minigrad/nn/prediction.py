@@ -23,7 +23,7 @@ _PLACES_AT_ONCE = 2048  # pixels or tokens, each of which becomes a whole vector
 def is_built_in(model: Module) -> bool:
     """Whether it is made of minigrad's own modules alone.
 
-    In evaluation mode they treat each row by itself. A trace of them is right, or is refused.
+    In evaluation mode they treat each row by itself.
     """
     return all(
         isinstance(part, Module)
